@@ -47,6 +47,9 @@ include(cmake/Library.cmake)
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c cli/${system}/*.c)
 add_executable(jitstack ${program_sources})
 target_link_libraries(jitstack PRIVATE jitstack::static)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux)
+  include(cmake/Delayed.cmake)
+endif()
 
 include(cmake/Install.cmake)
 

@@ -268,7 +268,8 @@ static bool unpack(struct unpack_job *job, const struct source *source, unsigned
         unpacker->archive = archive_read_new();
     bool ok = (unpacker->gunzip || unpacker->archive) && take_all(unpacker);
     gunzip_destroy(unpacker->gunzip);
-    archive_read_free(unpacker->archive);
+    if (unpacker->archive)
+        archive_read_free(unpacker->archive);
     free(unpacker);
     return ok;
 }
