@@ -8,25 +8,18 @@ void id_map_deinit(struct id_map *map)
     *map = (struct id_map){0};
 }
 
-static void place(struct id_map *map, struct id_slot slot)
-{
-    size_t i = mix_bits(slot.key) & map->mask;
-    while (map->slots[i].id_plus_one && map->slots[i].key != slot.key)
-        i = (i + 1) & map->mask;
-    map->count += !map->slots[i].id_plus_one;
-    map->slots[i] = slot;
-}
-
 static bool grow(struct id_map *map)
 {
     size_t old_size = map->slots ? map->mask + 1 : 0;
     size_t size = old_size ? old_size * 2 : 16;
-    struct id_map grown = {calloc(size, sizeof(struct id_slot)), size - 1, 0};
+    struct id_map grown = {calloc(size, sizeof(struct id_slot)), size - 1, map->count, map->seed};
     if (!grown.slots)
         return false;
+    if (old_size == 0)
+        grown.seed = seed_from_address(grown.slots);
     for (size_t i = 0; i < old_size; i++)
         if (map->slots[i].id_plus_one)
-            place(&grown, map->slots[i]);
+            *id_map_slot(&grown, map->slots[i].key) = map->slots[i];
     free(map->slots);
     *map = grown;
     return true;
@@ -36,6 +29,8 @@ bool id_map_put(struct id_map *map, uint64_t key, uint32_t id)
 {
     if ((!map->slots || map->count >= map->mask / 4 * 3) && !grow(map))
         return false;
-    place(map, (struct id_slot){key, id + 1});
+    struct id_slot *slot = id_map_slot(map, key);
+    map->count += !slot->id_plus_one;
+    *slot = (struct id_slot){key, id + 1};
     return true;
 }

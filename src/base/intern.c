@@ -4,40 +4,80 @@
 
 #include <string.h>
 
+struct intern_slot {
+    uint32_t hash;
+    uint32_t id_plus_one;
+};
+
 void intern_deinit(struct intern *table)
 {
     vector_free(&table->entries);
-    id_map_deinit(&table->by_hash);
+    free(table->slots);
     arena_deinit(&table->storage);
+    *table = (struct intern){0};
 }
 
-/* Strings whose hashes collide take the following keys. Leaves `*key` at the match or the first free key. */
-static uint32_t probe(const struct intern *table, const void *data, size_t size, uint64_t *key)
+static size_t first_slot(uint32_t hash, size_t slot_count)
 {
-    for (*key = XXH3_64bits(data, size);; ++*key) {
-        uint32_t id = id_map_get(&table->by_hash, *key);
-        if (id == NO_ID)
-            return NO_ID;
-        struct bytes entry = table->entries.items[id];
+    return (size_t)((uint64_t)hash * slot_count >> 32);
+}
+
+/* The string's slot, or the free one where it belongs. */
+static struct intern_slot *find_slot(const struct intern *table, const void *data, size_t size,
+                                     uint32_t *hash)
+{
+    *hash = (uint32_t)XXH3_64bits_withSeed(data, size, table->seed);
+    for (size_t i = first_slot(*hash, table->slot_count);; i = (i + 1) & (table->slot_count - 1)) {
+        struct intern_slot *slot = &table->slots[i];
+        if (!slot->id_plus_one)
+            return slot;
+        if (slot->hash != *hash)
+            continue;
+        struct bytes entry = table->entries.items[slot->id_plus_one - 1];
         if (entry.size == size && (size == 0 || memcmp(entry.data, data, size) == 0))
-            return id;
+            return slot;
     }
+}
+
+static bool grow(struct intern *table)
+{
+    size_t count = table->slots ? 2 * table->slot_count : 16;
+    struct intern_slot *slots = calloc(count, sizeof *slots);
+    if (!slots)
+        return false;
+    if (!table->slots)
+        table->seed = seed_from_address(slots);
+    for (size_t old = 0; table->slots && old < table->slot_count; old++) {
+        if (!table->slots[old].id_plus_one)
+            continue;
+        size_t i = first_slot(table->slots[old].hash, count);
+        while (slots[i].id_plus_one)
+            i = (i + 1) & (count - 1);
+        slots[i] = table->slots[old];
+    }
+    free(table->slots);
+    table->slots = slots;
+    table->slot_count = count;
+    return true;
 }
 
 uint32_t intern_find(const struct intern *table, const void *data, size_t size)
 {
-    uint64_t key;
-    return probe(table, data, size, &key);
+    uint32_t hash;
+    return table->slots ? find_slot(table, data, size, &hash)->id_plus_one - 1 : NO_ID;
 }
 
 uint32_t intern_add(struct intern *table, const void *data, size_t size)
 {
-    uint64_t key;
-    uint32_t id = probe(table, data, size, &key);
-    if (id != NO_ID)
-        return id;
-    id = (uint32_t)table->entries.count;
-    struct bytes copy = {arena_copy(&table->storage, data, size), size};
-    return copy.data && vector_push(&table->entries, copy) && id_map_put(&table->by_hash, key, id) ? id
-                                                                                                   : NO_ID;
+    if (table->entries.count >= table->slot_count / 8 * 5 && !grow(table))
+        return NO_ID;
+    uint32_t hash;
+    struct intern_slot *slot = find_slot(table, data, size, &hash);
+    if (!slot->id_plus_one) {
+        struct bytes copy = {arena_copy(&table->storage, data, size), size};
+        if (!copy.data || !vector_push(&table->entries, copy))
+            return NO_ID;
+        *slot = (struct intern_slot){hash, (uint32_t)table->entries.count};
+    }
+    return slot->id_plus_one - 1;
 }

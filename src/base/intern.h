@@ -8,7 +8,9 @@
 
 struct intern {
     VECTOR(struct bytes) entries;
-    struct id_map by_hash;
+    struct intern_slot *slots; /* in the order of their hashes, nearly */
+    size_t slot_count;
+    uint64_t seed;
     struct arena storage;
 };
 
