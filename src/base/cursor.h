@@ -4,6 +4,7 @@
 #define JITSTACK_BASE_CURSOR_H
 
 #include "base/base.h"
+#include "base/machine.h"
 
 #include <string.h>
 
@@ -106,10 +107,6 @@ static inline uint64_t cursor_varuint(struct cursor *in)
 {
     if (in->at != in->end && *in->at < 0x80)
         return *in->at++;
-    if (cursor_left(in) >= 2 && in->at[1] < 0x80) {
-        in->at += 2;
-        return (uint64_t)(in->at[-2] & 0x7f) | (uint64_t)in->at[-1] << 7;
-    }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && in->at != in->end; shift += 7) {
         uint8_t byte = *in->at++;
@@ -128,8 +125,11 @@ static inline struct bytes cursor_utf16z(struct cursor *in)
     size_t left = cursor_left(in);
     for (; size + 8 <= left; size += 8) { /* four characters at a time, until one of them is NUL */
         uint64_t four = load_u64(in->at + size);
-        if ((four - 0x0001000100010001U) & ~four & 0x8000800080008000U)
+        uint64_t nuls = (four - 0x0001000100010001U) & ~four & 0x8000800080008000U;
+        if (nuls) {
+            size += trailing_zeros(nuls) / 16 * 2;
             break;
+        }
     }
     while (size + 2 <= left && load_u16(in->at + size) != 0)
         size += 2;

@@ -1,5 +1,7 @@
 #include "base/vector.h"
 
+#include "base/machine.h"
+
 #include <string.h>
 
 enum {
@@ -30,14 +32,9 @@ void sort_items(void *items, size_t count, size_t item_size, int (*compare)(cons
         qsort(items, count, item_size, compare);
 }
 
-struct keyed {
-    uint64_t key;
-    size_t index;
-};
-
 static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t count, unsigned shift)
 {
-    size_t starts[DIGITS + 1] = {0};
+    uint32_t starts[DIGITS + 1] = {0};
     for (size_t i = 0; i < count; i++)
         starts[(from[i].key >> shift) % DIGITS + 1]++;
     for (size_t digit = 1; digit < DIGITS; digit++)
@@ -46,36 +43,63 @@ static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t cou
         to[starts[(from[i].key >> shift) % DIGITS]++] = from[i];
 }
 
-bool sort_by_key(void *items, size_t count, size_t item_size, uint64_t (*key_of)(const void *item))
+bool sort_keyed(struct keyed *keys, size_t count)
 {
-    uint8_t *bytes = items;
     uint64_t varying = 0;
     bool is_sorted = true;
-    for (uint64_t i = 1, last = count ? key_of(bytes) : 0; i < count; i++) {
-        uint64_t key = key_of(bytes + i * item_size);
-        varying |= key ^ last;
-        is_sorted &= key >= last;
-        last = key;
+    for (size_t i = 1; i < count; i++) {
+        varying |= keys[i].key ^ keys[0].key;
+        is_sorted &= keys[i].key >= keys[i - 1].key;
     }
     if (is_sorted)
         return true;
-    struct keyed *order = allocate_zeroed(count, sizeof *order);
-    struct keyed *spare = order ? allocate_zeroed(count, (size_t)max_u64(sizeof *spare, item_size)) : NULL;
-    for (size_t i = 0; spare && i < count; i++)
-        order[i] = (struct keyed){key_of(bytes + i * item_size), i};
-    for (unsigned shift = 0; spare && shift < 64; shift += DIGIT_BITS) {
-        if ((varying >> shift) % DIGITS == 0)
-            continue;
-        sort_by_digit(order, spare, count, shift);
-        memcpy(order, spare, count * sizeof *order);
+    struct keyed *spare = malloc(count * sizeof *spare);
+    if (!spare)
+        return false;
+    struct keyed *from = keys;
+    for (; varying != 0; from = from == keys ? spare : keys) {
+        unsigned shift = trailing_zeros(varying);
+        sort_by_digit(from, from == keys ? spare : keys, count, shift);
+        varying &= ~((uint64_t)(DIGITS - 1) << shift);
     }
-    if (spare)
-        memcpy(spare, items, count * item_size);
-    for (size_t i = 0; spare && i < count; i++)
-        memcpy(bytes + i * item_size, (uint8_t *)spare + order[i].index * item_size, item_size);
-    bool ok = spare != NULL;
-    free(order);
+    if (from != keys)
+        memcpy(keys, from, count * sizeof *keys);
     free(spare);
+    return true;
+}
+
+/* Each cycle of the permutation is followed once, so that large items need no second array. */
+static void put_in_order(uint8_t *items, size_t count, size_t item_size, struct keyed *order, uint8_t *held)
+{
+    for (uint32_t first = 0; first < count; first++) {
+        if (order[first].index == first)
+            continue;
+        memcpy(held, items + first * item_size, item_size);
+        uint32_t to = first;
+        for (uint32_t from; (from = order[to].index) != first; to = from) {
+            memcpy(items + to * item_size, items + from * item_size, item_size);
+            order[to].index = to;
+        }
+        memcpy(items + to * item_size, held, item_size);
+        order[to].index = to;
+    }
+}
+
+bool sort_by_key(void *items, size_t count, size_t item_size, uint64_t (*key_of)(const void *item))
+{
+    uint8_t *bytes = items;
+    size_t sorted = 1;
+    while (sorted < count && key_of(bytes + (sorted - 1) * item_size) <= key_of(bytes + sorted * item_size))
+        sorted++;
+    if (sorted >= count)
+        return true;
+    struct keyed *order = malloc(count * sizeof *order + item_size);
+    for (uint32_t i = 0; order && i < count; i++)
+        order[i] = (struct keyed){key_of(bytes + i * item_size), i, 0};
+    bool ok = order && sort_keyed(order, count);
+    if (ok)
+        put_in_order(bytes, count, item_size, order, (uint8_t *)(order + count));
+    free(order);
     return ok;
 }
 

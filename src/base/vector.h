@@ -22,6 +22,15 @@ void sort_items(void *items, size_t count, size_t item_size, int (*compare)(cons
 /* A stable radix sort, for large arrays on the way of every run. Sort by a lesser key first. */
 bool sort_by_key(void *items, size_t count, size_t item_size, uint64_t (*key_of)(const void *item));
 
+struct keyed {
+    uint64_t key;
+    uint32_t index;
+    uint32_t extra; /* for the caller */
+};
+
+/* The same sort, for a caller that needs only the order. */
+bool sort_keyed(struct keyed *keys, size_t count);
+
 /* calloc that returns NULL only on failure. */
 void *allocate_zeroed(size_t count, size_t item_size);
 

@@ -4,27 +4,20 @@
 
 enum {
     WIDE = 32,
-    MOST_LITERALS = 32
+    MOST_LITERALS = 32,
+    ROOM = MOST_LITERALS + WIDE,
+    HAS_NIBBLE = 16,
 };
 
 static const uint64_t NO_FLAGS_LEFT = (uint64_t)1 << 63;
 
-/* A length is spread over up to five fields, each used when the one before it is at its maximum. Two matches
- * share the byte that holds their second fields. */
-static inline uint64_t read_length(struct cursor *in, unsigned first_field, int *spare_nibble)
+static inline uint64_t flags_from(uint32_t word)
 {
-    if (first_field < 7)
-        return first_field + 3;
-    unsigned nibble = (unsigned)*spare_nibble;
-    if (*spare_nibble < 0) {
-        uint8_t pair = cursor_u8(in);
-        nibble = pair & 15U;
-        *spare_nibble = pair >> 4;
-    } else {
-        *spare_nibble = -1;
-    }
-    if (nibble < 15)
-        return nibble + 10;
+    return (uint64_t)word << 32 | NO_FLAGS_LEFT >> 32;
+}
+
+static inline uint64_t read_long_length(struct cursor *in)
+{
     unsigned byte = cursor_u8(in);
     if (byte < 255)
         return byte + 25;
@@ -36,50 +29,103 @@ static inline uint64_t read_length(struct cursor *in, unsigned first_field, int 
     return whole + 3;
 }
 
-static inline void copy_match(uint8_t *to, size_t distance, size_t length, size_t room)
+/* A length is spread over up to five fields, each used when the one before it is at its maximum. Two matches
+ * share the byte that holds their second fields. */
+static uint64_t read_length(struct cursor *in, unsigned first_field, unsigned *spare_nibble)
 {
-    const uint8_t *from = to - distance;
-    if (distance >= WIDE && length + WIDE <= room) {
-        for (size_t i = 0; i < length; i += WIDE)
-            memcpy(to + i, from + i, WIDE);
-    } else if (distance >= 8 && length + 8 <= room) {
-        for (size_t i = 0; i < length; i += 8)
-            memcpy(to + i, from + i, 8);
-    } else {
-        for (size_t i = 0; i < length; i++)
-            to[i] = from[i];
-    }
+    if (first_field < 7)
+        return first_field + 3;
+    unsigned pair = *spare_nibble ? 0 : cursor_u8(in) | HAS_NIBBLE << 4;
+    unsigned nibble = (*spare_nibble | pair) & 15;
+    *spare_nibble = pair >> 4;
+    return nibble < 15 ? nibble + 10 : read_long_length(in);
 }
 
-/* Not for 0. */
-static inline unsigned leading_zeros(uint64_t bits)
+struct decoder {
+    struct cursor in;
+    size_t size;
+    uint64_t flags;        /* at the top, with a set bit after the last of them */
+    unsigned spare_nibble; /* with HAS_NIBBLE, or 0 */
+};
+
+/* The source may end within WIDE bytes of `to`. */
+static inline void copy_wide(uint8_t *to, const uint8_t *from)
 {
-#ifdef __GNUC__
-    return (unsigned)__builtin_clzll(bits);
-#else
-    unsigned count = 0;
-    for (; !(bits >> 63); bits <<= 1)
-        count++;
-    return count;
-#endif
+    uint8_t held[WIDE];
+    memcpy(held, from, WIDE);
+    memcpy(to, held, WIDE);
+}
+
+/* Far from both ends, nearly every item is decoded without a check of either, and with few branches: their
+ * mispredictions are most of the time. Stops before a match that is wrong or comes near the end. */
+static void expand_roomy_part(struct decoder *decoder, uint8_t *out, size_t capacity)
+{
+    if (cursor_left(&decoder->in) < ROOM || capacity < ROOM)
+        return;
+    const uint8_t *at = decoder->in.at;
+    const uint8_t *last_at = decoder->in.end - ROOM;
+    uint8_t *to = out;
+    const uint8_t *last_to = out + capacity - ROOM;
+    uint64_t flags = decoder->flags;
+    unsigned spare = 0;
+    while (at <= last_at && to <= last_to) {
+        size_t literals = leading_zeros(flags);
+        flags <<= literals;
+        memcpy(to, at, MOST_LITERALS);
+        to += literals;
+        at += literals;
+        if (flags == NO_FLAGS_LEFT) {
+            flags = flags_from(load_u32(at));
+            at += 4;
+            continue;
+        }
+        unsigned match = load_u16(at);
+        size_t distance = (match >> 3) + 1;
+        unsigned is_long = ((match & 7) + 1) >> 3;
+        unsigned takes_byte = is_long & ~(spare / HAS_NIBBLE);
+        unsigned pair = (at[2] | HAS_NIBBLE << 4) & -takes_byte;
+        unsigned nibble = (spare | pair) & 15 & -is_long;
+        size_t length = (match & 7) + 3 + nibble;
+        const uint8_t *next = at + 2 + takes_byte;
+        if (nibble == 15) {
+            struct cursor rest = {next, decoder->in.end, false};
+            length = (size_t)min_u64(read_long_length(&rest), capacity);
+            next = rest.at;
+            if (!cursor_ok(&rest) || length + WIDE > (size_t)(out + capacity - to))
+                break;
+        }
+        if (distance > (size_t)(to - out))
+            break;
+        if (distance >= length) {
+            copy_wide(to, to - distance);
+            for (size_t i = WIDE; i < length; i += WIDE)
+                copy_wide(to + i, to - distance + i);
+        } else {
+            for (size_t i = 0; i < length; i++)
+                to[i] = (to - distance)[i];
+        }
+        to += length;
+        at = next;
+        flags <<= 1;
+        spare = (spare & (is_long - 1)) | pair >> 4;
+    }
+    *decoder = (struct decoder){{at, decoder->in.end, false}, (size_t)(to - out), flags, spare};
 }
 
 size_t lz77_expand(struct bytes packed, uint8_t *out, size_t capacity)
 {
-    struct cursor in = cursor_over(packed);
-    size_t size = 0;
-    int spare_nibble = -1;
-    /* The flags are at the top, with a set bit after the last of them. */
-    for (uint64_t flags = NO_FLAGS_LEFT; size < capacity;) {
+    struct decoder start = {.in = cursor_over(packed), .flags = NO_FLAGS_LEFT};
+    expand_roomy_part(&start, out, capacity);
+    struct cursor in = start.in;
+    size_t size = start.size;
+    for (uint64_t flags = start.flags; size < capacity;) {
         if (flags == NO_FLAGS_LEFT)
-            flags = (uint64_t)cursor_u32(&in) << 32 | NO_FLAGS_LEFT >> 32;
+            flags = flags_from(cursor_u32(&in));
         size_t literals = leading_zeros(flags);
         flags <<= literals;
-        if (cursor_left(&in) >= MOST_LITERALS && capacity - size >= MOST_LITERALS) {
-            memcpy(out + size, in.at, MOST_LITERALS);
-        } else if ((literals = (size_t)min_u64(literals, min_u64(cursor_left(&in), capacity - size))) > 0) {
+        literals = (size_t)min_u64(literals, min_u64(cursor_left(&in), capacity - size));
+        if (literals > 0)
             memcpy(out + size, in.at, literals);
-        }
         size += literals;
         cursor_skip(&in, literals);
         if (cursor_left(&in) == 0)
@@ -89,11 +135,11 @@ size_t lz77_expand(struct bytes packed, uint8_t *out, size_t capacity)
         flags <<= 1;
         unsigned match = cursor_u16(&in);
         size_t distance = (match >> 3) + 1;
-        uint64_t length = read_length(&in, match & 7, &spare_nibble);
+        uint64_t length = read_length(&in, match & 7, &start.spare_nibble);
         if (!cursor_ok(&in) || distance > size || length > capacity - size)
             break;
-        copy_match(out + size, distance, (size_t)length, capacity - size);
-        size += (size_t)length;
+        for (; length > 0; length--, size++)
+            out[size] = out[size - distance];
     }
     return size;
 }

@@ -49,23 +49,25 @@ static bool load_compressed(struct etl_reader *reader, struct stream *stream, st
     const struct etl_buffer *buffer = stream->buffer;
     size_t stored = buffer->stored_size - ETL_BUFFER_HEADER_SIZE;
     size_t used = buffer->used_size - ETL_BUFFER_HEADER_SIZE;
+    struct unpacked_cache *cache = reader->options.cache;
+    uint8_t *reserved =
+        cache ? unpacked_cache_reserve(cache, reader->options.file, buffer->offset, used) : NULL;
     stream->content.size = 0;
-    if (!read_bytes(reader, buffer->offset + ETL_BUFFER_HEADER_SIZE, stored, &reader->packed, error) ||
-        !buffer_extend(&stream->content, used))
+    uint8_t *room = reserved ? reserved : buffer_extend(&stream->content, used);
+    if (!room || !read_bytes(reader, buffer->offset + ETL_BUFFER_HEADER_SIZE, stored, &reader->packed, error))
         return false;
-    stream->content.size = lz77_expand(buffer_bytes(&reader->packed), stream->content.data, used);
-    if (stream->content.size == used)
-        return !reader->options.cache || unpacked_cache_offer(reader->options.cache, reader->options.file,
-                                                              buffer->offset, buffer_bytes(&stream->content));
+    stream->events = (struct bytes){room, lz77_expand(buffer_bytes(&reader->packed), room, used)};
+    if (stream->events.size == used)
+        return !reserved || unpacked_cache_keep(cache, reader->options.file, buffer->offset, stream->events);
 
     reader->packed.size = size_before_zeros(reader, buffer, stored);
     if (reader->packed.size < stored) {
-        stream->content.size = lz77_expand(buffer_bytes(&reader->packed), stream->content.data, used);
+        stream->events.size = lz77_expand(buffer_bytes(&reader->packed), room, used);
         if (!buffer->is_cut)
             health_note_ending(&reader->base.health, ENDING_ZEROS, reader->index.data_end);
     } else if (!buffer->is_cut) {
         /* Where the stream went wrong is unknown, so none of its bytes can be trusted. */
-        stream->content.size = 0;
+        stream->events.size = 0;
         health_note_damage(&reader->base.health, buffer->offset);
     }
     return true;
@@ -112,21 +114,33 @@ static bool load(struct etl_reader *reader, struct stream *stream, struct error 
         if (stream->events.size > 0)
             return true;
     }
-    bool ok = (buffer->is_compressed ? load_compressed : load_plain)(reader, stream, error);
+    if (buffer->is_compressed)
+        return load_compressed(reader, stream, error);
+    bool ok = load_plain(reader, stream, error);
     stream->events = buffer_bytes(&stream->content);
     return ok;
 }
 
-static enum read_status advance(struct etl_reader *reader, struct stream *stream, struct error *error)
+static inline bool take_record(struct stream *stream)
 {
-    for (;;) {
+    if (stream->position >= stream->events.size)
+        return false;
+    struct bytes rest = {stream->events.data + stream->position, stream->events.size - stream->position};
+    if (!etl_decode_record(rest, &stream->event, &stream->type))
+        return false;
+    stream->position += align_up(stream->event.record.size, ETL_EVENT_ALIGNMENT);
+    prefetch(stream->events.data, min_u64(stream->position, stream->events.size));
+    return true;
+}
+
+/* Moves on to the next buffer that has an event. */
+static NOT_INLINE enum read_status advance(struct etl_reader *reader, struct stream *stream,
+                                           struct error *error)
+{
+    do {
         if (stream->position < stream->events.size) {
             struct bytes rest = {stream->events.data + stream->position,
                                  stream->events.size - stream->position};
-            if (etl_decode_record(rest, &stream->event, &stream->type)) {
-                stream->position += align_up(stream->event.record.size, ETL_EVENT_ALIGNMENT);
-                return READ_EVENT;
-            }
             bool is_whole = stream->events.size + ETL_BUFFER_HEADER_SIZE == stream->buffer->used_size;
             bool is_padding = rest.size < 4 || (stream->position > 0 && load_u32(rest.data) == UINT32_MAX);
             if (is_whole && !is_padding)
@@ -143,10 +157,11 @@ static enum read_status advance(struct etl_reader *reader, struct stream *stream
         reader->base.bytes_read += stream->buffer->stored_size;
         if (!load(reader, stream, error))
             return READ_FAILED;
-    }
+    } while (!take_record(stream));
+    return READ_EVENT;
 }
 
-static bool start_streams(struct etl_reader *reader, struct error *error)
+static NOT_INLINE bool start_streams(struct etl_reader *reader, struct error *error)
 {
     if (!etl_index_buffers(reader->source, &reader->logfile, &reader->index, &reader->base.health, error))
         return false;
@@ -184,7 +199,7 @@ static enum read_status next_event(struct reader *base, struct error *error)
             return READ_FAILED;
     } else if (reader->order.heap.count > 0) {
         struct stream *stream = oldest_stream(reader);
-        enum read_status status = advance(reader, stream, error);
+        enum read_status status = take_record(stream) ? READ_EVENT : advance(reader, stream, error);
         if (status == READ_FAILED)
             return status;
         if (status == READ_END)

@@ -8,55 +8,57 @@ enum {
     MODERN_HAS_EXTENDED_DATA = 1,
 };
 
-static void read_thread(struct cursor *in, struct event *event)
+static inline void load_thread(const uint8_t *at, struct event *event)
 {
-    uint32_t tid = cursor_u32(in);
+    uint32_t tid = load_u32(at);
     event->tid = tid == UINT32_MAX ? NO_TID : tid;
-    event->pid = cursor_u32(in);
+    event->pid = load_u32(at + 4);
 }
 
-static void read_guid(struct cursor *in, struct event_type *type)
+static inline void load_guid(const uint8_t *at, struct event_type *type)
 {
-    struct bytes guid = cursor_bytes(in, sizeof type->guid);
-    if (guid.size)
-        memcpy(&type->guid, guid.data, sizeof type->guid);
+    memcpy(&type->guid, at, sizeof type->guid);
     type->provider = provider_from_guid(&type->guid);
 }
 
-/* System, compact and perfinfo headers. */
-static void read_kernel_header(struct cursor *in, unsigned kind, struct event *event, struct event_type *type)
+/* System, compact and perfinfo headers: version, kind, marker, size, opcode, group, and then as below. */
+static inline void read_kernel_header(struct cursor *in, unsigned kind, struct event *event,
+                                      struct event_type *type)
 {
-    uint64_t start = cursor_u64(in); /* version, kind, marker, size, opcode, group */
-    unsigned version = (uint16_t)start;
+    unsigned version = load_u16(in->at);
+    size_t time_offset = kind < ETL_PERFINFO_32 ? 16 : 8;
+    size_t cpu_times = kind <= ETL_SYSTEM_64;
+    size_t counters = (version >> 8 & 7) + (version >> 15); /* with the PEBS index */
+    const uint8_t *header = cursor_bytes(in, time_offset + 8 * (1 + cpu_times + counters)).data;
+    if (!cursor_ok(in))
+        return;
     type->version = version & 0xff;
-    type->id = type->opcode = (uint8_t)(start >> 48);
-    uint8_t group = (uint8_t)(start >> 56);
-    type->provider = provider_from_kernel_group(group);
+    type->id = type->opcode = header[6];
+    type->provider = provider_from_kernel_group(header[7]);
     if (type->provider == PROVIDER_KERNEL_PROCESS && type->opcode == KERNEL_IMAGE_LOAD_OPCODE)
         type->provider = PROVIDER_KERNEL_IMAGE;
     type->guid = *provider_guid(type->provider);
     if (type->provider == PROVIDER_OTHER)
-        type->guid.bytes[0] = group; /* keeps unknown groups apart */
+        type->guid.bytes[0] = header[7]; /* keeps unknown groups apart */
     if (kind < ETL_PERFINFO_32)
-        read_thread(in, event);
-    event->file_time = ticks_from_file(cursor_u64(in));
-    if (kind <= ETL_SYSTEM_64)
-        cursor_skip(in, 8);                                                /* CPU times */
-    cursor_skip(in, (uint64_t)8 * ((version >> 8 & 7) + (version >> 15))); /* counter values, PEBS index */
+        load_thread(header + 8, event);
+    event->file_time = ticks_from_file(load_u64(header + time_offset));
 }
 
 /* Classic and instance headers. */
-static void read_classic_header(struct cursor *in, unsigned kind, struct event *event,
-                                struct event_type *type)
+static inline void read_classic_header(struct cursor *in, unsigned kind, struct event *event,
+                                       struct event_type *type)
 {
-    cursor_skip(in, 4);
-    type->id = type->opcode = cursor_u8(in);
-    type->level = cursor_u8(in);
-    type->version = cursor_u16(in);
-    read_thread(in, event);
-    event->file_time = ticks_from_file(cursor_u64(in));
-    read_guid(in, type);
-    cursor_skip(in, kind == ETL_INSTANCE_32 || kind == ETL_INSTANCE_64 ? 32 : 8);
+    const uint8_t *header =
+        cursor_bytes(in, kind == ETL_INSTANCE_32 || kind == ETL_INSTANCE_64 ? 72 : 48).data;
+    if (!cursor_ok(in))
+        return;
+    type->id = type->opcode = header[4];
+    type->level = header[5];
+    type->version = load_u16(header + 6);
+    load_thread(header + 8, event);
+    event->file_time = ticks_from_file(load_u64(header + 16));
+    load_guid(header + 24, type);
     if (type->provider == PROVIDER_CLR || type->provider == PROVIDER_CLR_RUNDOWN)
         type->provider = PROVIDER_OTHER; /* their events are known by id, which this header lacks */
 }
@@ -82,23 +84,21 @@ static void read_extended_data(struct cursor *in, struct event *event, struct ev
 }
 
 /* EVENT_HEADER, used by manifest and TraceLogging providers. */
-static void read_modern_header(struct cursor *in, struct event *event, struct event_type *type)
+static inline void read_modern_header(struct cursor *in, struct event *event, struct event_type *type)
 {
-    cursor_skip(in, 4);
-    unsigned flags = cursor_u16(in);
-    cursor_skip(in, 2);
-    read_thread(in, event);
-    event->file_time = ticks_from_file(cursor_u64(in));
-    read_guid(in, type);
-    type->id = cursor_u16(in);
-    type->version = cursor_u8(in);
-    cursor_skip(in, 1); /* channel */
-    type->level = cursor_u8(in);
-    type->opcode = cursor_u8(in);
-    type->task = cursor_u16(in);
-    type->keywords = cursor_u64(in);
-    cursor_skip(in, 24); /* CPU times, activity id */
-    if (flags & MODERN_HAS_EXTENDED_DATA)
+    const uint8_t *header = cursor_bytes(in, 80).data; /* it ends with CPU times and the activity id */
+    if (!cursor_ok(in))
+        return;
+    load_thread(header + 8, event);
+    event->file_time = ticks_from_file(load_u64(header + 16));
+    load_guid(header + 24, type);
+    type->id = load_u16(header + 40);
+    type->version = header[42];
+    type->level = header[44];
+    type->opcode = header[45];
+    type->task = load_u16(header + 46);
+    type->keywords = load_u64(header + 48);
+    if (load_u16(header + 4) & MODERN_HAS_EXTENDED_DATA)
         read_extended_data(in, event, type);
     /* Relogging through Windows' API can give a classic event this header. */
     if (type->provider >= PROVIDER_IMAGE_ID)
@@ -116,13 +116,15 @@ static void read_message_header(struct cursor *in, struct event *event, struct e
         cursor_skip(in, 4);
     if (options & MESSAGE_COMPONENT)
         cursor_skip(in, 4);
-    else if (options & MESSAGE_GUID)
-        read_guid(in, type);
-    type->provider = PROVIDER_OTHER;
+    struct bytes guid =
+        cursor_bytes(in, options & MESSAGE_GUID && !(options & MESSAGE_COMPONENT) ? sizeof type->guid : 0);
+    if (guid.size)
+        memcpy(&type->guid, guid.data, guid.size);
     if (options & (MESSAGE_TIME | MESSAGE_COUNTER_TIME))
         event->file_time = ticks_from_file(cursor_u64(in));
-    if (options & MESSAGE_THREAD)
-        read_thread(in, event);
+    struct bytes thread = cursor_bytes(in, options & MESSAGE_THREAD ? 8 : 0);
+    if (thread.size)
+        load_thread(thread.data, event);
 }
 
 static bool is_kernel_kind(unsigned kind)
@@ -145,7 +147,8 @@ bool etl_decode_record(struct bytes bytes, struct event *event, struct event_typ
     unsigned kind = bytes.data[2];
     bool is_message = (bytes.data[3] & 0xf0) == ETL_MARKER_MESSAGE;
     size_t size = load_u16(bytes.data + (!is_message && is_kernel_kind(kind) ? 4 : 0));
-    if (size > bytes.size || (!is_message && (bytes.data[3] & ETL_MARKER_EVENT) != ETL_MARKER_EVENT))
+    if (size < 8 || size > bytes.size ||
+        (!is_message && (bytes.data[3] & ETL_MARKER_EVENT) != ETL_MARKER_EVENT))
         return false;
 
     static const struct event_type blank; /* copying it is quicker than the loop that zeroing becomes */

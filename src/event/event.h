@@ -53,6 +53,11 @@ struct event {
     const struct event_origin *origin; /* EventPipe: the rest of what is stored */
 };
 
+static inline bool is_thread_sample(const struct event_type *type)
+{
+    return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0;
+}
+
 static inline uint64_t raw_stack_address(const struct raw_stack *stack, size_t index)
 {
     const uint8_t *at = stack->addresses + index * stack->pointer_size;

@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-static const struct {
-    const char *name;
-    struct guid guid;
-} providers[PROVIDER_COUNT] = {
+const struct provider_identity known_providers[PROVIDER_COUNT] = {
     [PROVIDER_CLR] = {"Microsoft-Windows-DotNETRuntime",
                       GUID(0xe13c0d23, 0xccbc, 0x4e12, 0x931b, 0xd9cc2eee27e4)},
     [PROVIDER_CLR_RUNDOWN] = {"Microsoft-Windows-DotNETRuntimeRundown",
@@ -43,7 +40,7 @@ enum provider provider_from_guid(const struct guid *guid)
 {
     /* The zero GUID matches PROVIDER_OTHER first. */
     for (int provider = 0; provider < PROVIDER_COUNT; provider++)
-        if (memcmp(guid, &providers[provider].guid, sizeof *guid) == 0)
+        if (memcmp(guid, &known_providers[provider].guid, sizeof *guid) == 0)
             return (enum provider)provider;
     return PROVIDER_OTHER;
 }
@@ -52,29 +49,12 @@ enum provider provider_from_name(const char *name)
 {
     /* Kernel events exist only in ETW, which knows them by GUID. */
     for (int provider = PROVIDER_CLR; provider <= PROVIDER_UNIVERSAL_EVENTS; provider++)
-        if (strcmp(name, providers[provider].name) == 0)
+        if (strcmp(name, known_providers[provider].name) == 0)
             return (enum provider)provider;
     return PROVIDER_OTHER;
 }
 
-enum provider provider_from_kernel_group(uint8_t group)
-{
-    static const uint8_t by_group[] = {
-        [0x00] = PROVIDER_KERNEL_TRACE,   [0x01] = PROVIDER_KERNEL_DISK, [0x02] = PROVIDER_KERNEL_MEMORY,
-        [0x03] = PROVIDER_KERNEL_PROCESS, [0x04] = PROVIDER_KERNEL_FILE, [0x05] = PROVIDER_KERNEL_THREAD,
-        [0x06] = PROVIDER_KERNEL_TCP,     [0x08] = PROVIDER_KERNEL_UDP,  [0x09] = PROVIDER_KERNEL_REGISTRY,
-        [0x0b] = PROVIDER_KERNEL_CONFIG,  [0x0f] = PROVIDER_KERNEL_PERF, [0x14] = PROVIDER_KERNEL_IMAGE,
-        [0x18] = PROVIDER_KERNEL_STACK,
-    };
-    return group < COUNT_OF(by_group) ? (enum provider)by_group[group] : PROVIDER_OTHER;
-}
-
 const char *provider_name(enum provider provider)
 {
-    return providers[provider].name;
-}
-
-const struct guid *provider_guid(enum provider provider)
-{
-    return &providers[provider].guid;
+    return known_providers[provider].name;
 }

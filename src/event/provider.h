@@ -60,12 +60,31 @@ struct guid {
 
 enum provider provider_from_guid(const struct guid *guid);
 enum provider provider_from_name(const char *name);
-enum provider provider_from_kernel_group(uint8_t group);
 
 /* NULL for PROVIDER_OTHER. */
 const char *provider_name(enum provider provider);
 
+static inline enum provider provider_from_kernel_group(uint8_t group)
+{
+    static const uint8_t by_group[UINT8_MAX + 1] = {
+        [0x00] = PROVIDER_KERNEL_TRACE,   [0x01] = PROVIDER_KERNEL_DISK, [0x02] = PROVIDER_KERNEL_MEMORY,
+        [0x03] = PROVIDER_KERNEL_PROCESS, [0x04] = PROVIDER_KERNEL_FILE, [0x05] = PROVIDER_KERNEL_THREAD,
+        [0x06] = PROVIDER_KERNEL_TCP,     [0x08] = PROVIDER_KERNEL_UDP,  [0x09] = PROVIDER_KERNEL_REGISTRY,
+        [0x0b] = PROVIDER_KERNEL_CONFIG,  [0x0f] = PROVIDER_KERNEL_PERF, [0x14] = PROVIDER_KERNEL_IMAGE,
+        [0x18] = PROVIDER_KERNEL_STACK,
+    };
+    return (enum provider)by_group[group];
+}
+
+extern const struct provider_identity {
+    const char *name;
+    struct guid guid;
+} known_providers[PROVIDER_COUNT];
+
 /* All zero for a provider that has none. */
-const struct guid *provider_guid(enum provider provider);
+static inline const struct guid *provider_guid(enum provider provider)
+{
+    return &known_providers[provider].guid;
+}
 
 #endif

@@ -54,14 +54,23 @@ enum read_status {
     READ_WAIT, /* for a live source to grow */
 };
 
+/* Thread samples that a reader was allowed to pass over. */
+struct sample_tally {
+    uint64_t count;
+    int64_t earliest; /* these two in ticks of the file, if there are any */
+    int64_t latest;
+};
+
 struct reader {
     enum read_status (*next)(struct reader *reader, struct error *error);
     void (*destroy)(struct reader *reader);
     struct event event;
     struct trace_header header;
     struct file_health health; /* final after READ_END */
-    uint64_t bytes_read;       /* roughly, for showing progress */
-    uint64_t position;         /* after READ_WAIT: the bytes before it are needed no more */
+    struct sample_tally tally;
+    uint64_t bytes_read; /* roughly, for showing progress */
+    uint64_t reported;   /* for the caller: how many events it had when it last showed progress */
+    uint64_t position;   /* after READ_WAIT: the bytes before it are needed no more */
 };
 
 struct source;
@@ -71,6 +80,7 @@ struct read_options {
     uint32_t file;
     struct unpacked_cache *cache; /* or NULL */
     bool skip_stacks;             /* the reader may leave event.stack empty, if that saves work */
+    bool tally_samples;           /* it may leave out thread samples, if it adds them to its tally */
     bool in_time_order;           /* an ETL is read so anyway */
     bool must_finish;             /* recording_read goes on even if its watcher says to stop */
     bool (*pause)(void *context); /* if set, recording_read calls it before it waits for a live source */

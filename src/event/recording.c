@@ -156,6 +156,10 @@ static inline enum read_status advance(const struct pass *pass, uint32_t index, 
         file->last_time = max_i64(file->last_time, reader->event.time);
     } else if (status == READ_END) {
         file->health = reader->health;
+        file->health.events += reader->tally.count;
+        file->tally = reader->tally;
+        if (file->tally.count > 0)
+            file->last_time = max_i64(file->last_time, recording_time(recording, index, file->tally.latest));
     } else if (error->offset_plus_one == 0) {
         error_locate(error, file->name, reader->bytes_read);
     }
@@ -183,14 +187,24 @@ static bool report_progress(const struct pass *pass, struct reader **readers, bo
            pass->options.must_finish || error_set(error, ERROR_CANCELLED, "cancelled");
 }
 
+/* Whether enough has been read since the last report. */
+static inline bool is_report_due(struct reader *reader)
+{
+    uint64_t done = reader->health.events + reader->tally.count;
+    if (done - reader->reported < EVENTS_PER_REPORT)
+        return false;
+    reader->reported = done;
+    return true;
+}
+
 static bool read_alone(const struct pass *pass, struct reader *reader, struct error *error)
 {
     enum read_status status;
-    bool ok = true;
-    for (uint32_t count = 1; ok && (status = advance(pass, 0, reader, error)) == READ_EVENT; count++)
-        ok = pass->visit(pass->context, &reader->event) &&
-             (count % EVENTS_PER_REPORT != 0 || report_progress(pass, &reader, false, error));
-    return ok && status == READ_END;
+    while ((status = advance(pass, 0, reader, error)) == READ_EVENT)
+        if (!pass->visit(pass->context, &reader->event) ||
+            (is_report_due(reader) && !report_progress(pass, &reader, false, error)))
+            return false;
+    return status == READ_END;
 }
 
 static bool merge_readers(const struct pass *pass, struct reader **readers, struct error *error)
@@ -202,16 +216,16 @@ static bool merge_readers(const struct pass *pass, struct reader **readers, stru
         ok = status == READ_END || (status == READ_EVENT && time_heap_push(&order, readers[i]->event.time,
                                                                            rank_of(&readers[i]->event)));
     }
-    for (uint32_t count = 1; ok && order.heap.count > 0; count++) {
+    while (ok && order.heap.count > 0) {
         uint32_t index = (uint32_t)order.heap.items[0].stream;
         struct reader *reader = readers[index];
         enum read_status status =
             pass->visit(pass->context, &reader->event) ? advance(pass, index, reader, error) : READ_FAILED;
-        ok = status != READ_FAILED &&
-             (count % EVENTS_PER_REPORT != 0 || report_progress(pass, readers, false, error));
+        ok =
+            status != READ_FAILED && (!is_report_due(reader) || report_progress(pass, readers, false, error));
         if (status == READ_END)
             time_heap_pop(&order);
-        else if (order.heap.count > 1)
+        else
             time_heap_replace_first(&order, reader->event.time, rank_of(&reader->event));
     }
     time_heap_deinit(&order);

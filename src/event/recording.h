@@ -14,6 +14,7 @@ struct recording_file {
     struct file_health health; /* known after the first whole pass */
     bool inherits_gaps;        /* likewise */
     int64_t last_time;         /* likewise; of its latest event */
+    struct sample_tally tally; /* of the last whole pass */
 };
 
 /* Whether events can be missing from between those that it has. An ETL that stops early lacks the buffers

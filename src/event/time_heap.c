@@ -2,7 +2,7 @@
 
 static bool precedes(struct time_heap_item a, struct time_heap_item b)
 {
-    return a.time != b.time ? a.time < b.time : a.stream < b.stream;
+    return (a.time < b.time) | ((a.time == b.time) & (a.stream < b.stream));
 }
 
 void time_heap_deinit(struct time_heap *heap)
@@ -23,13 +23,12 @@ bool time_heap_push(struct time_heap *heap, int64_t time, uint64_t stream)
     return true;
 }
 
-static void sink_from_top(struct time_heap *heap, struct time_heap_item item)
+void time_heap_sink(struct time_heap *heap, struct time_heap_item item)
 {
     struct time_heap_item *items = heap->heap.items;
     size_t at = 0;
     for (size_t child = 1; child < heap->heap.count; at = child, child = 2 * at + 1) {
-        if (child + 1 < heap->heap.count && precedes(items[child + 1], items[child]))
-            child++;
+        child += child + 1 < heap->heap.count && precedes(items[child + 1], items[child]);
         if (!precedes(items[child], item))
             break;
         items[at] = items[child];
@@ -40,10 +39,5 @@ static void sink_from_top(struct time_heap *heap, struct time_heap_item item)
 void time_heap_pop(struct time_heap *heap)
 {
     heap->heap.count--;
-    sink_from_top(heap, heap->heap.items[heap->heap.count]);
-}
-
-void time_heap_replace_first(struct time_heap *heap, int64_t time, uint64_t stream)
-{
-    sink_from_top(heap, (struct time_heap_item){time, stream});
+    time_heap_sink(heap, heap->heap.items[heap->heap.count]);
 }

@@ -17,6 +17,17 @@ void time_heap_deinit(struct time_heap *heap);
 bool time_heap_push(struct time_heap *heap, int64_t time, uint64_t stream);
 void time_heap_pop(struct time_heap *heap);
 
-void time_heap_replace_first(struct time_heap *heap, int64_t time, uint64_t stream);
+/* Puts the item in the place of the first. */
+void time_heap_sink(struct time_heap *heap, struct time_heap_item item);
+
+/* One stream often has many events in a row. */
+static inline void time_heap_replace_first(struct time_heap *heap, int64_t time, uint64_t stream)
+{
+    struct time_heap_item *items = heap->heap.items;
+    if (heap->heap.count > 2 && time < items[1].time && time < items[2].time)
+        items[0] = (struct time_heap_item){time, stream};
+    else
+        time_heap_sink(heap, (struct time_heap_item){time, stream});
+}
 
 #endif

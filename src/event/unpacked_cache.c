@@ -24,12 +24,16 @@ struct bytes unpacked_cache_find(const struct unpacked_cache *cache, uint32_t fi
     return index == NO_ID ? (struct bytes){0} : cache->contents.items[index];
 }
 
-bool unpacked_cache_offer(struct unpacked_cache *cache, uint32_t file, uint64_t offset, struct bytes content)
+uint8_t *unpacked_cache_reserve(struct unpacked_cache *cache, uint32_t file, uint64_t offset, size_t size)
 {
-    if (content.size > MOST_BYTES - cache->size || place_of(file, offset) == UINT64_MAX)
-        return true;
-    cache->size += content.size;
-    content.data = arena_copy(&cache->storage, content.data, content.size);
-    return content.data && vector_push(&cache->contents, content) &&
+    if (size > MOST_BYTES - cache->size || place_of(file, offset) == UINT64_MAX)
+        return NULL;
+    cache->size += size;
+    return arena_allocate(&cache->storage, size);
+}
+
+bool unpacked_cache_keep(struct unpacked_cache *cache, uint32_t file, uint64_t offset, struct bytes content)
+{
+    return vector_push(&cache->contents, content) &&
            id_map_put(&cache->by_place, place_of(file, offset), (uint32_t)cache->contents.count - 1);
 }

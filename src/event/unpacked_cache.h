@@ -19,7 +19,10 @@ void unpacked_cache_deinit(struct unpacked_cache *cache);
 /* Empty if it is not kept. */
 struct bytes unpacked_cache_find(const struct unpacked_cache *cache, uint32_t file, uint64_t offset);
 
-/* Copies the content, unless the cache is full. */
-bool unpacked_cache_offer(struct unpacked_cache *cache, uint32_t file, uint64_t offset, struct bytes content);
+/* Room to decompress a buffer into, or NULL if the cache is full. */
+uint8_t *unpacked_cache_reserve(struct unpacked_cache *cache, uint32_t file, uint64_t offset, size_t size);
+
+/* The content must be in reserved room. */
+bool unpacked_cache_keep(struct unpacked_cache *cache, uint32_t file, uint64_t offset, struct bytes content);
 
 #endif

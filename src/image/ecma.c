@@ -303,19 +303,6 @@ uint32_t ecma_enclosing_type(const struct ecma *ecma, uint32_t token)
     return make_token(TABLE_TYPE_DEF, ecma_cell(ecma, TABLE_NESTED_CLASS, row, 1));
 }
 
-uint32_t ecma_read_number(struct cursor *in)
-{
-    uint32_t value = cursor_u8(in);
-    if (value < 0x80)
-        return value;
-    if (value >= 0xe0)
-        cursor_fail(in);
-    int more = value < 0xc0 ? 1 : 3;
-    for (value &= 0x3f; more > 0; more--)
-        value = value << 8 | cursor_u8(in);
-    return value;
-}
-
 uint32_t ecma_read_type_token(struct cursor *in)
 {
     static const enum ecma_table tables[] = {TABLE_TYPE_DEF, TABLE_TYPE_REF, TABLE_TYPE_SPEC, TABLE_MODULE};

@@ -75,7 +75,19 @@ uint32_t ecma_method_owner(const struct ecma *ecma, uint32_t method_row);
 uint32_t ecma_enclosing_type(const struct ecma *ecma, uint32_t token);
 
 /* A signature's compressed unsigned integer. */
-uint32_t ecma_read_number(struct cursor *in);
+static inline uint32_t ecma_read_number(struct cursor *in)
+{
+    uint32_t first = cursor_u8(in);
+    if (first < 0x80)
+        return first;
+    uint32_t value = (first & 0x3f) << 8 | cursor_u8(in);
+    if (first < 0xc0)
+        return value;
+    if (first >= 0xe0)
+        cursor_fail(in);
+    value = value << 8 | cursor_u8(in);
+    return value << 8 | cursor_u8(in);
+}
 
 /* A signature's TypeDef, TypeRef or TypeSpec, as a token. */
 uint32_t ecma_read_type_token(struct cursor *in);

@@ -9,9 +9,11 @@ enum {
 
 struct function_table function_table_over(const struct pe *pe, struct rva_range range)
 {
-    struct function_table table = {pe, pe_bytes(pe, range), pe->machine == MACHINE_X64 ? 12 : 8, 0};
+    struct function_table table = {pe, pe_bytes(pe, range), pe->machine == MACHINE_X64 ? 12 : 8, 0, NULL};
     if (pe->machine == MACHINE_X64 || pe->machine == MACHINE_X86 || pe->machine == MACHINE_ARM64)
         table.count = (uint32_t)(table.entries.size / table.entry_size);
+    if (table.count > 0)
+        table.code = pe_section_at(pe, load_u32(table.entries.data));
     return table;
 }
 
@@ -48,7 +50,9 @@ static uint32_t x86_size(const struct pe *pe, uint32_t unwind, uint32_t room)
 struct rva_range function_table_get(const struct function_table *table, uint32_t index)
 {
     struct rva_range code = {field(table, index, 0), 0};
-    const struct pe_section *section = pe_section_at(table->pe, code.rva);
+    const struct pe_section *section = table->code;
+    if (!section || code.rva - section->rva >= section->size)
+        section = pe_section_at(table->pe, code.rva);
     if (!section || !(section->flags & SECTION_EXECUTABLE))
         return code;
     uint32_t end = section->rva + section->file_size;

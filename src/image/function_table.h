@@ -10,6 +10,7 @@ struct function_table {
     struct bytes entries;
     uint32_t entry_size;
     uint32_t count;
+    const struct pe_section *code; /* of the first entry, and mostly of all; or NULL */
 };
 
 /* Empty if the image lacks the range, or is not for x64, x86 or Arm64. */

@@ -9,12 +9,10 @@ enum {
 };
 
 /* The low one-bits of the first byte count the bytes that follow. */
-static uint32_t read_integer(struct cursor *in, unsigned *width)
+static inline uint32_t read_integer(struct cursor *in, unsigned *width)
 {
     uint32_t value = cursor_u8(in);
-    unsigned more = 0;
-    while (more < 4 && value >> more & 1)
-        more++;
+    unsigned more = trailing_zeros(~value | 16);
     *width = more == 4 ? 32 : 7 * (more + 1);
     if (more == 4)
         return cursor_u32(in);
@@ -71,6 +69,50 @@ bool native_array_get(const struct native_array *array, uint32_t index, struct c
             *element = start;
             cursor_skip(element, node >> 2);
         }
+    }
+    return true;
+}
+
+struct array_visit {
+    uint32_t count;
+    native_element_visitor *accept;
+    void *context;
+};
+
+/* Visits the subtree that has `size` indexes from `first`, as native_array_get would find its elements. */
+static bool visit_subtree(struct cursor in, uint32_t first, uint32_t size, const struct array_visit *visit)
+{
+    while (size > 1) {
+        struct cursor high = in;
+        uint32_t node = native_read_unsigned(&in);
+        if (!cursor_ok(&in))
+            break;
+        if (!(node & (HAS_LOW_CHILD | HAS_HIGH_CHILD))) {
+            uint32_t place = (node >> 2) - first % BLOCK_SIZE;
+            if (place >= size)
+                return true;
+            first += place;
+            break;
+        }
+        size /= 2;
+        if (node & HAS_LOW_CHILD && !visit_subtree(in, first, size, visit))
+            return false;
+        if (!(node & HAS_HIGH_CHILD))
+            return true;
+        in = high;
+        cursor_skip(&in, node >> 2);
+        first += size;
+    }
+    return first >= visit->count || visit->accept(visit->context, first, &in);
+}
+
+bool native_array_visit(const struct native_array *array, native_element_visitor *accept, void *context)
+{
+    struct array_visit visit = {array->count, accept, context};
+    for (uint32_t first = 0; first < array->count; first += BLOCK_SIZE) {
+        uint64_t offset = offset_at(array->blocks, first / BLOCK_SIZE, array->offset_size);
+        if (!visit_subtree(cursor_at(array->blocks, offset), first, BLOCK_SIZE, &visit))
+            return false;
     }
     return true;
 }

@@ -20,6 +20,13 @@ bool native_array_init(struct native_array *array, struct bytes bytes);
 /* False if there is no element at the index. Damage gives true and a cursor that has failed. */
 bool native_array_get(const struct native_array *array, uint32_t index, struct cursor *element);
 
+/* Returns false to end the visit. Damage gives it a cursor that has failed. */
+typedef bool native_element_visitor(void *context, uint32_t index, struct cursor *element);
+
+/* Gives each element in order, at a fraction of the cost of asking for each. False if the visitor ended it.
+ */
+bool native_array_visit(const struct native_array *array, native_element_visitor *accept, void *context);
+
 /* Goes through the values of a hash table. */
 struct native_table {
     struct bytes body;

@@ -64,23 +64,26 @@ static uint32_t read_entry_point(struct cursor *in)
     return value >> (value & 1 ? 2 : 1);
 }
 
+/* There is room for every element. */
+static bool add_method_entry(void *context, uint32_t index, struct cursor *in)
+{
+    struct r2r *r2r = context;
+    r2r->methods.items[r2r->methods.count++] = (struct r2r_method){
+        .token = make_token(TABLE_METHOD_DEF, index + 1), .function = read_entry_point(in)};
+    return cursor_ok(in);
+}
+
 static bool read_method_entries(struct r2r *r2r, struct error *error)
 {
     struct rva_range section = r2r_section(r2r, R2R_METHOD_ENTRIES);
     struct native_array entries = {0};
+    uint32_t function_count = function_table_over(r2r->pe, r2r_section(r2r, R2R_RUNTIME_FUNCTIONS)).count;
     bool ok = section.size == 0 || native_array_init(&entries, pe_bytes_from(r2r->pe, section.rva));
     ok = ok && entries.count <= r2r->metadata.tables[TABLE_METHOD_DEF].count + 1;
-    for (uint32_t i = 0; ok && i < entries.count; i++) {
-        struct cursor in;
-        if (!native_array_get(&entries, i, &in))
-            continue;
-        struct r2r_method method = {.token = make_token(TABLE_METHOD_DEF, i + 1),
-                                    .function = read_entry_point(&in)};
-        ok = cursor_ok(&in);
-        if (!vector_push(&r2r->methods, method))
-            return false;
-    }
-    return ok || file_refuse(error, r2r->pe->name, "its table of methods is damaged");
+    if (ok && !vector_reserve(&r2r->methods, max_u64(entries.count, function_count)))
+        return false;
+    return (ok && native_array_visit(&entries, add_method_entry, r2r)) ||
+           file_refuse(error, r2r->pe->name, "its table of methods is damaged");
 }
 
 static bool read_instance_entries(struct r2r *r2r, struct error *error)
@@ -194,7 +197,7 @@ static bool find_parts(struct r2r *r2r, struct error *error)
     struct rva_range section = r2r_section(r2r, R2R_HOT_COLD_MAP);
     struct bytes map = pe_bytes(r2r->pe, section);
     bool ok = map.size == section.size;
-    if (!vector_sort_by_key(&r2r->methods, function_of) ||
+    if (!vector_sort_by_key(&r2r->methods, function_of) || !vector_reserve(&r2r->parts, r2r->methods.count) ||
         !find_hot_parts(r2r, &functions, map.size >= PAIR_SIZE ? load_u32(map.data) : functions.count, &ok) ||
         !find_cold_parts(r2r, &functions, cursor_over(map), &ok))
         return false;

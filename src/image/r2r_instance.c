@@ -121,9 +121,13 @@ static void walk_shape(const struct walk *walk)
 
 static void walk_named_type(const struct walk *walk, uint32_t module)
 {
+    if (!walk->out) {
+        ecma_read_number(walk->in);
+        return;
+    }
     uint32_t token = ecma_read_type_token(walk->in);
-    const struct ecma *metadata = walk->out ? r2r_module(walk->r2r, module) : NULL;
-    if (walk->out && !(metadata && signature_write_type_name(metadata, token, walk->out)))
+    const struct ecma *metadata = r2r_module(walk->r2r, module);
+    if (!(metadata && signature_write_type_name(metadata, token, walk->out)))
         cursor_fail(walk->in);
 }
 

@@ -192,8 +192,17 @@ bool evidence_read(struct evidence *evidence, struct error *error)
 {
     struct recording *recording = evidence->recording;
     struct timeline *timeline = evidence->timeline;
-    if (!recording_read(recording, (struct read_options){.skip_stacks = true}, add_event, evidence, error))
+    struct read_options options = {.skip_stacks = true, .tally_samples = true};
+    if (!recording_read(recording, options, add_event, evidence, error))
         return false;
+    for (uint32_t i = 0; i < recording->files.count; i++) {
+        const struct sample_tally *tally = &recording->files.items[i].tally;
+        evidence->thread_samples += tally->count;
+        if (tally->count > 0) {
+            evidence_note_sample_time(evidence, i, recording_time(recording, i, tally->earliest));
+            evidence_note_sample_time(evidence, i, recording_time(recording, i, tally->latest));
+        }
+    }
     thread_table_seal(&timeline->threads);
     stack_keys_seal(&evidence->stack_keys);
     return process_table_seal(&timeline->processes, recording->clock.frequency);

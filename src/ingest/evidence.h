@@ -122,10 +122,15 @@ bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struc
 /* Adds a process's own or the kernel's word on it, naming it after the file in `program`. */
 bool evidence_add_process(struct evidence *evidence, struct process_record record, const char *program);
 
+static inline void evidence_note_sample_time(struct evidence *evidence, uint32_t file, int64_t time)
+{
+    struct time_span *span = &evidence->files[file].samples;
+    *span = (struct time_span){min_i64(span->from, time), max_i64(span->until, time + 1)};
+}
+
 static inline void evidence_add_sample(struct evidence *evidence, const struct event *event, uint64_t *count)
 {
-    struct time_span *span = &evidence->files[event->file].samples;
-    *span = (struct time_span){min_i64(span->from, event->time), max_i64(span->until, event->time + 1)};
+    evidence_note_sample_time(evidence, event->file, event->time);
     ++*count;
 }
 
@@ -135,11 +140,6 @@ static inline bool is_core_library(const struct evidence *evidence, const struct
     return record->subject == CLR_MODULE && !is_made_up_module(record->id) &&
            text_equal_folded(path_module_name(timeline_string(evidence->timeline, record->text)),
                              "System.Private.CoreLib");
-}
-
-static inline bool is_thread_sample(const struct event_type *type)
-{
-    return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0;
 }
 
 #endif

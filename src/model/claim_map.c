@@ -1,5 +1,7 @@
 #include "model/claim_map.h"
 
+#include "base/machine.h"
+
 #include <string.h>
 
 /* Two nodes for each level of the tree. */
@@ -9,8 +11,8 @@ enum {
 
 /* Tree nodes are numbered from 1, and the children of n are 2n and 2n + 1. */
 struct leaf_range {
-    size_t first;
-    size_t end;
+    uint32_t first;
+    uint32_t end;
 };
 
 void claim_map_deinit(struct claim_map *map)
@@ -24,7 +26,7 @@ void claim_map_deinit(struct claim_map *map)
 
 bool claim_map_add(struct claim_map *map, struct claim claim)
 {
-    claim.order = (uint32_t)map->claims.count;
+
     claim.previous = claim.next = NO_ID;
     return claim.end <= claim.start || vector_push(&map->claims, claim);
 }
@@ -55,6 +57,8 @@ size_t count_places_up_to(const void *items, size_t count, size_t item_size, str
 {
     size_t low = 0;
     for (; count > 0; count /= 2) { /* without a branch, which would be mispredicted half of the time */
+        prefetch(items, (low + count / 4) * item_size);
+        prefetch(items, (low + count - count / 4) * item_size);
         const struct place *middle = (const void *)((const char *)items + (low + count / 2) * item_size);
         bool is_below = (middle->space < place.space) |
                         ((middle->space == place.space) & (middle->address <= place.address));
@@ -63,11 +67,9 @@ size_t count_places_up_to(const void *items, size_t count, size_t item_size, str
     return low;
 }
 
-static int compare_claims(const void *left, const void *right)
+static uint64_t time_of(const void *claim)
 {
-    const struct claim *a = left;
-    const struct claim *b = right;
-    return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->order, b->order);
+    return (uint64_t)((const struct claim *)claim)->time ^ (uint64_t)1 << 63;
 }
 
 /* The leaf of the piece that holds the place. The first leaf lies below every bound. */
@@ -76,24 +78,48 @@ static size_t leaf_at(const struct claim_map *map, struct place place)
     return map->leaf_count + count_places_up_to(map->bounds.items, map->bounds.count, sizeof place, place);
 }
 
-static bool collect_bounds(struct claim_map *map)
+/* An end is a claim's start if its index is even. */
+static struct place place_of_end(const struct claim_map *map, uint32_t index)
 {
-    for (size_t i = 0; i < map->claims.count; i++) {
-        const struct claim *claim = &map->claims.items[i];
-        if (!vector_push(&map->bounds, (struct place){claim->start, claim->space}) ||
-            !vector_push(&map->bounds, (struct place){claim->end, claim->space}))
-            return false;
+    const struct claim *claim = &map->claims.items[index / 2];
+    return (struct place){index % 2 ? claim->end : claim->start, claim->space};
+}
+
+static bool sort_ends(const struct claim_map *map, struct keyed *ends, size_t count)
+{
+    bool has_one_space = true;
+    for (uint32_t i = 0; i < count; i++) {
+        struct place place = place_of_end(map, i);
+        ends[i] = (struct keyed){place.address, i, place.space};
+        has_one_space &= place.space == ends[0].extra;
     }
-    if (!sort_by_place(map->bounds.items, map->bounds.count, sizeof(struct place)))
+    if (!sort_keyed(ends, count))
         return false;
-    size_t kept = 0;
-    for (size_t i = 0; i < map->bounds.count; i++)
-        if (kept == 0 || compare_places(&map->bounds.items[kept - 1], &map->bounds.items[i]) != 0)
-            map->bounds.items[kept++] = map->bounds.items[i];
-    map->bounds.count = kept;
-    for (map->leaf_count = 1; map->leaf_count <= kept;)
-        map->leaf_count *= 2;
+    for (size_t i = 0; !has_one_space && i < count; i++)
+        ends[i].key = ends[i].extra;
+    if (!has_one_space && !sort_keyed(ends, count))
+        return false;
+    for (size_t i = 0; !has_one_space && i < count; i++)
+        ends[i].key = place_of_end(map, ends[i].index).address;
     return true;
+}
+
+/* Also gives each claim's range, counted from the first leaf. */
+static bool collect_bounds(struct claim_map *map, struct leaf_range *ranges)
+{
+    size_t count = 2 * map->claims.count;
+    struct keyed *ends = count < NO_ID / 4 ? malloc(count * sizeof *ends + 1) : NULL;
+    bool ok = ends && sort_ends(map, ends, count);
+    for (size_t i = 0; ok && i < count; i++) {
+        if (i == 0 || ends[i].key != ends[i - 1].key || ends[i].extra != ends[i - 1].extra)
+            ok = vector_push(&map->bounds, (struct place){ends[i].key, ends[i].extra});
+        struct leaf_range *range = &ranges[ends[i].index / 2];
+        *(ends[i].index % 2 ? &range->end : &range->first) = (uint32_t)map->bounds.count;
+    }
+    free(ends);
+    for (map->leaf_count = 1; map->leaf_count <= map->bounds.count;)
+        map->leaf_count *= 2;
+    return ok;
 }
 
 /* The fewest nodes that together cover exactly these leaves. */
@@ -181,21 +207,15 @@ static bool link_neighbours(struct claim_map *map, const struct leaf_range *rang
 
 bool claim_map_seal(struct claim_map *map)
 {
-    vector_sort(&map->claims, compare_claims);
-    struct leaf_range *ranges =
-        collect_bounds(map) ? allocate_zeroed(map->claims.count, sizeof *ranges) : NULL;
-    if (!ranges)
-        return false;
-    for (size_t i = 0; i < map->claims.count; i++) {
-        const struct claim *claim = &map->claims.items[i];
-        ranges[i].first = leaf_at(map, (struct place){claim->start, claim->space});
-        struct place end = {claim->end, claim->space};
-        bool is_one_piece = compare_places(&map->bounds.items[ranges[i].first - map->leaf_count], &end) == 0;
-        ranges[i].end = is_one_piece ? ranges[i].first + 1 : leaf_at(map, end);
+    struct leaf_range *ranges = allocate_zeroed(map->claims.count, sizeof *ranges);
+    bool ok = ranges && vector_sort_by_key(&map->claims, time_of) && collect_bounds(map, ranges);
+    for (size_t i = 0; ok && i < map->claims.count; i++) {
+        ranges[i].first += (uint32_t)map->leaf_count;
+        ranges[i].end += (uint32_t)map->leaf_count;
         while ((ranges[i].end - ranges[i].first) >> map->levels)
             map->levels++;
     }
-    bool ok = build_lists(map, ranges) && (map->survives_partial_overlap || link_neighbours(map, ranges));
+    ok = ok && build_lists(map, ranges) && (map->survives_partial_overlap || link_neighbours(map, ranges));
     free(ranges);
     return ok;
 }

@@ -28,7 +28,6 @@ struct claim {
     uint32_t owner;
     uint32_t source; /* for the caller: the record that it comes from */
     enum claim_kind kind;
-    uint32_t order;    /* how many were added before it; decides between equal times */
     uint32_t previous; /* once sealed: the nearest claims in time that overlap it, or NO_ID */
     uint32_t next;
 };
@@ -39,7 +38,7 @@ struct place {
 };
 
 struct claim_map {
-    VECTOR(struct claim) claims;   /* in time order once sealed */
+    VECTOR(struct claim) claims;   /* once sealed, by time and then as they were added */
     bool survives_partial_overlap; /* true for mappings, which can be split; false for code, which is freed
                                       whole */
     VECTOR(struct place) bounds;

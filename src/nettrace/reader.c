@@ -17,6 +17,7 @@ struct nettrace_reader {
     struct interned_table labels;
     struct event_origin origin;
     bool skips_stacks;
+    bool tallies_samples;
     uint64_t damage_seen;
 
     struct block block;
@@ -34,7 +35,7 @@ struct nettrace_reader {
 /* For events whose metadata was in a damaged part of the file. */
 static const struct event_type undefined_type = {.provider_name = "Undefined", .name = ""};
 
-static struct raw_stack find_stack(const struct nettrace_reader *reader)
+static inline struct raw_stack find_stack(const struct nettrace_reader *reader)
 {
     const struct interned_table *table = &reader->stacks;
     uint32_t pointer_size = reader->base.header.pointer_size;
@@ -64,25 +65,20 @@ static inline bool starts_with_zeros(const struct cursor *in)
            memcmp(in->at, zeros, sizeof zeros) == 0;
 }
 
-static inline bool read_checked_row(struct nettrace_reader *reader, struct cursor *rows)
+static bool read_row(struct nettrace_reader *reader, struct cursor *rows)
 {
-    struct cursor in = *rows; /* a copy stays in registers */
+    if (reader->blocks.version == NETPERF_VERSION)
+        return read_netperf_row(rows, &reader->row);
+    if (!reader->are_rows_compressed)
+        return read_plain_row(rows, reader->blocks.version, &reader->row);
+    struct cursor in = {rows->at, rows->end, false}; /* a copy stays in registers */
     if (!starts_with_zeros(&in) && read_compressed_row(&in, reader->blocks.version, &reader->row) &&
-        !(in.at[-1] == 0 && starts_with_zeros(&in))) {
+        !(starts_with_zeros(&in) && in.at[-1] == 0)) {
         rows->at = in.at;
         return true;
     }
     cursor_fail(rows); /* a row that runs into the zeros may be partly erased too */
     return false;
-}
-
-static inline bool read_row(struct nettrace_reader *reader, struct cursor *in)
-{
-    uint32_t version = reader->blocks.version;
-    if (reader->are_rows_compressed)
-        return read_checked_row(reader, in);
-    return version == NETPERF_VERSION ? read_netperf_row(in, &reader->row)
-                                      : read_plain_row(in, version, &reader->row);
 }
 
 static bool read_metadata(struct nettrace_reader *reader, struct cursor *in)
@@ -177,85 +173,144 @@ static enum read_status next_block(struct nettrace_reader *reader, struct error 
     return READ_EVENT;
 }
 
+static bool follow_sequence(struct nettrace_reader *reader, const struct event_type *type)
+{
+    const struct nettrace_row *row = &reader->row;
+    if (!reader->capturer || reader->capturer_key != row->capture_thread) {
+        reader->capturer = nettrace_threads_get(&reader->threads, row->capture_thread);
+        reader->capturer_key = row->capture_thread;
+        if (!reader->capturer)
+            return false;
+    }
+    struct nettrace_thread *thread = reader->capturer;
+    if (reader->blocks.version == NETPERF_VERSION)
+        return true;
+    if (type->provider == PROVIDER_CLR_RUNDOWN)
+        thread->writes_rundown = true;
+    if (row->sequence != thread->sequence + 1)
+        nettrace_thread_skip_to(thread, row->sequence - 1, &reader->base.health);
+    thread->sequence = row->sequence;
+    return true;
+}
+
+/* In format 6 a row has only indexes into tables. */
+static NOT_INLINE bool publish_thread_and_labels(struct nettrace_reader *reader)
+{
+    struct event_origin *origin = &reader->origin;
+    origin->capture_thread_row = reader->capturer->row;
+    origin->labels = interned_at(&reader->labels, interned_find(&reader->labels, reader->row.label_list));
+    ptrdiff_t capturer = reader->capturer - reader->threads.threads.items;
+    const struct nettrace_thread *thread = nettrace_threads_get(&reader->threads, reader->row.thread);
+    if (!thread)
+        return false;
+    reader->capturer = reader->threads.threads.items + capturer; /* the table can move */
+    reader->base.event.pid = thread->pid;
+    reader->base.event.tid = thread->tid;
+    origin->thread = thread->row;
+    return true;
+}
+
+/* What a short row can change. */
+static ALWAYS_INLINE bool publish_changes(struct nettrace_reader *reader)
+{
+    const struct nettrace_row *row = &reader->row;
+    struct event *event = &reader->base.event;
+    event->file_time = ticks_from_file(row->time);
+    event->tid = row->thread;
+    event->payload.data = row->payload.data;
+    if (row->is_sorted)
+        reader->origin.sorted_until = event->file_time;
+    if (!reader->skips_stacks)
+        event->stack = find_stack(reader);
+    return reader->blocks.version < NETTRACE_TABLE_VERSION || publish_thread_and_labels(reader);
+}
+
 static bool publish_row(struct nettrace_reader *reader, const struct event_type *type)
 {
     const struct nettrace_row *row = &reader->row;
     struct event *event = &reader->base.event;
-    if (!reader->capturer || reader->capturer_key != row->capture_thread) {
-        reader->capturer = nettrace_threads_get(&reader->threads, row->capture_thread);
-        reader->capturer_key = row->capture_thread;
-    }
-    struct nettrace_thread *thread = reader->capturer;
-    if (!thread)
-        return false;
-    if (reader->blocks.version > NETPERF_VERSION) {
-        thread->writes_rundown |= type->provider == PROVIDER_CLR_RUNDOWN;
-        if (row->sequence != thread->sequence + 1)
-            nettrace_thread_skip_to(thread, row->sequence - 1, &reader->base.health);
-        thread->sequence = row->sequence;
-    }
     struct event_origin *origin = &reader->origin;
-    origin->capture_thread = thread->tid;
+    event->type = type;
+    event->processor = row->processor;
+    event->payload.size = row->payload.size;
+    origin->capture_thread = reader->capturer->tid;
     origin->events_lost = reader->base.health.events_lost;
     origin->activity = row->activity;
     origin->related_activity = row->related_activity;
-    if (row->is_sorted)
-        origin->sorted_until = ticks_from_file(row->time);
-    event->tid = row->thread;
-    if (reader->blocks.version >= NETTRACE_TABLE_VERSION) {
-        origin->capture_thread_row = thread->row;
-        origin->labels = interned_at(&reader->labels, interned_find(&reader->labels, row->label_list));
-        reader->capturer = NULL; /* the table can move */
-        thread = nettrace_threads_get(&reader->threads, row->thread);
-        if (!thread)
+    return publish_changes(reader);
+}
+
+/* Sets the reader's type, unless the row is no event or is damaged. */
+static bool change_type(struct nettrace_reader *reader)
+{
+    bool is_damaged = false;
+    reader->type_id = reader->row.metadata_id;
+    reader->type = NULL;
+    if (reader->type_id == 0 && reader->blocks.version == NETPERF_VERSION) {
+        if (!metadata_table_add(&reader->metadata, NETPERF_VERSION, reader->row.payload, &is_damaged))
             return false;
-        event->pid = thread->pid;
-        event->tid = thread->tid;
-        origin->thread = thread->row;
+    } else if (!(reader->type = metadata_table_find(&reader->metadata, reader->type_id))) {
+        /* With no damage before it to explain the missing definition, the row itself is garbage. */
+        is_damaged = reader->base.health.damaged_places == 0;
+        reader->type = is_damaged ? NULL : &undefined_type;
     }
-    event->type = type;
-    event->file_time = ticks_from_file(row->time);
-    event->processor = row->processor;
-    event->payload = row->payload;
-    if (!reader->skips_stacks)
-        event->stack = find_stack(reader);
+    if (is_damaged)
+        note_damaged_block(reader);
     return true;
 }
 
-static const struct event_type *find_type(struct nettrace_reader *reader)
+static NOT_INLINE enum read_status read_any_event(struct reader *base, struct error *error)
 {
-    if (!reader->type || reader->type_id != reader->row.metadata_id ||
-        reader->blocks.version == NETPERF_VERSION) {
-        reader->type = metadata_table_find(&reader->metadata, reader->row.metadata_id);
-        reader->type_id = reader->row.metadata_id;
+    struct nettrace_reader *reader = (struct nettrace_reader *)base;
+    for (;;) {
+        if (cursor_left(&reader->rows) == 0) {
+            enum read_status status = next_block(reader, error);
+            if (status != READ_EVENT)
+                return status;
+            continue;
+        }
+        if (!read_row(reader, &reader->rows)) {
+            note_damaged_block(reader);
+            continue;
+        }
+        if ((!reader->type || reader->type_id != reader->row.metadata_id) && !change_type(reader))
+            return READ_FAILED;
+        if (reader->type)
+            return follow_sequence(reader, reader->type) && publish_row(reader, reader->type) ? READ_EVENT
+                                                                                              : READ_FAILED;
     }
-    return reader->type;
+}
+
+/* It ends with its block at the latest, so the caller can still show progress. */
+static NOT_INLINE void tally_samples(struct nettrace_reader *reader)
+{
+    struct nettrace_row row = reader->row;
+    struct sample_tally tally = reader->base.tally;
+    const uint8_t *at = reader->rows.at;
+    for (const uint8_t *next; (next = read_short_row(at, (size_t)(reader->rows.end - at), &row)); at = next) {
+        int64_t time = ticks_from_file(row.time);
+        tally = (struct sample_tally){tally.count + 1, min_i64(tally.earliest, time),
+                                      max_i64(tally.latest, time)};
+    }
+    reader->rows.at = at;
+    reader->row = row;
+    reader->base.tally = tally;
+    reader->capturer->sequence = row.sequence;
 }
 
 static enum read_status next_event(struct reader *base, struct error *error)
 {
     struct nettrace_reader *reader = (struct nettrace_reader *)base;
-    for (;;) {
-        bool is_damaged = false;
-        if (cursor_left(&reader->rows) == 0) {
-            enum read_status status = next_block(reader, error);
-            if (status != READ_EVENT)
-                return status;
-        } else if (!read_row(reader, &reader->rows)) {
-            is_damaged = true;
-        } else if (reader->row.metadata_id != 0 || reader->blocks.version != NETPERF_VERSION) {
-            const struct event_type *type = find_type(reader);
-            /* With no damage before it to explain the missing definition, the row itself is garbage. */
-            if (type || base->health.damaged_places > 0)
-                return publish_row(reader, type ? type : &undefined_type) ? READ_EVENT : READ_FAILED;
-            is_damaged = true;
-        } else if (!metadata_table_add(&reader->metadata, NETPERF_VERSION, reader->row.payload,
-                                       &is_damaged)) {
-            return READ_FAILED;
-        }
-        if (is_damaged)
-            note_damaged_block(reader);
-    }
+    if (!reader->capturer || !reader->are_rows_compressed || cursor_left(&reader->rows) == 0)
+        return read_any_event(base, error);
+    if (reader->tallies_samples && is_thread_sample(reader->type))
+        tally_samples(reader);
+    const uint8_t *next = read_short_row(reader->rows.at, cursor_left(&reader->rows), &reader->row);
+    if (!next)
+        return read_any_event(base, error);
+    reader->rows.at = next;
+    reader->capturer->sequence = reader->row.sequence;
+    return publish_changes(reader) ? READ_EVENT : READ_FAILED;
 }
 
 static void destroy(struct reader *base)
@@ -283,6 +338,8 @@ struct reader *nettrace_reader_open(const struct source *source, struct read_opt
         return NULL;
     }
     reader->skips_stacks = options.skip_stacks;
+    reader->tallies_samples = options.tally_samples && !options.in_time_order;
+    reader->base.tally.earliest = INT64_MAX;
     reader->stacks.first_serial = ((uint64_t)options.file << 40) + 1;
     reader->threads.default_pid = reader->base.event.pid = reader->base.header.pid;
     reader->base.event.pointer_size = reader->base.header.pointer_size;

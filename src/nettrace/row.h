@@ -62,6 +62,48 @@ static inline bool read_compressed_row(struct cursor *in, uint32_t version, stru
     return cursor_ok(in);
 }
 
+/* Takes at most four bytes, and clears `*fits` if the number has more. */
+static inline uint32_t take_small_varuint(const uint8_t **at, bool *fits)
+{
+    uint32_t value = 0;
+    for (unsigned shift = 0; shift < 28; shift += 7) {
+        uint32_t byte = *(*at)++;
+        value += byte << shift;
+        if (byte < 0x80)
+            return value;
+        value -= 0x80U << shift;
+    }
+    *fits = false;
+    return 0;
+}
+
+enum {
+    LONGEST_SHORT_ROW = 1 + 3 * 4
+};
+
+/* Most rows differ from the one before only in thread, stack and time, as a sampler's do. This reads such a
+ * row with one check of the bounds. For any other it changes nothing and returns NULL. */
+static ALWAYS_INLINE const uint8_t *read_short_row(const uint8_t *at, size_t left, struct nettrace_row *row)
+{
+    unsigned fields = *at++;
+    if (fields & ~(unsigned)(ROW_THREAD | ROW_STACK_ID | ROW_IS_SORTED) ||
+        left < LONGEST_SHORT_ROW + (uint64_t)row->payload_size + 2 || (fields == 0 && *at == 0))
+        return NULL;
+    bool fits = true;
+    uint64_t thread = fields & ROW_THREAD ? take_small_varuint(&at, &fits) : row->thread;
+    uint32_t stack_id = fields & ROW_STACK_ID ? take_small_varuint(&at, &fits) : row->stack_id;
+    uint32_t ticks = take_small_varuint(&at, &fits);
+    if (!fits || load_u16(at + row->payload_size) == 0) /* zeros may be damage */
+        return NULL;
+    row->sequence++;
+    row->thread = thread;
+    row->stack_id = stack_id;
+    row->time += ticks;
+    row->is_sorted = fields & ROW_IS_SORTED;
+    row->payload.data = at;
+    return at + row->payload_size;
+}
+
 static inline void skip_padding(struct cursor *in, uint64_t size)
 {
     cursor_skip(in, min_u64(align_up(size, 4) - size, cursor_left(in)));

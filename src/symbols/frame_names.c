@@ -22,20 +22,28 @@ static void write_module(struct bytes module, const char *otherwise, struct buff
     buffer_text(out, "!");
 }
 
+/* The result's type, which begins the signature, is not shown. */
+static struct bytes arguments_in(struct bytes signature)
+{
+    size_t start = 0;
+    while (start < signature.size && load_u16(signature.data + start) != '(')
+        start += 2;
+    return (struct bytes){signature.data + start, signature.size - start};
+}
+
 static void write_clr_method(struct frame_namer *namer, struct bytes names, struct buffer *out)
 {
+    struct cursor in = cursor_over(names);
+    struct bytes type = cursor_utf16z(&in);
+    struct bytes name = cursor_utf16z(&in);
+    struct bytes arguments = arguments_in(cursor_utf16z(&in));
     namer->scratch.size = 0;
-    text_to_utf8(&namer->converter, ENCODING_UTF16, names, &namer->scratch);
+    buffer_append(&namer->scratch, type.data, type.size);
+    buffer_integer(&namer->scratch, '.', type.size ? 2 : 0);
+    buffer_append(&namer->scratch, name.data, name.size);
+    buffer_append(&namer->scratch, arguments.data, cursor_ok(&in) ? arguments.size : 0);
     out->failed |= namer->scratch.failed;
-    struct cursor in = cursor_over(buffer_bytes(&namer->scratch));
-    struct bytes type = cursor_stringz(&in);
-    struct bytes name = cursor_stringz(&in);
-    struct bytes signature = cursor_stringz(&in);
-    buffer_append(out, type.data, type.size);
-    buffer_text(out, type.size ? "." : "");
-    buffer_append(out, name.data, name.size);
-    const char *arguments = cursor_ok(&in) ? strchr((const char *)signature.data, '(') : NULL;
-    buffer_text(out, arguments ? arguments : "");
+    text_to_utf8(&namer->converter, ENCODING_UTF16, buffer_bytes(&namer->scratch), out);
 }
 
 /* A perf map says "valuetype [Library]Type" where an event says "value class Type". */
@@ -119,13 +127,36 @@ bool name_frame(struct frame_namer *namer, struct profile *profile, struct frame
     return frame->name != NO_ID && frame->method != NO_ID && (!frame->has_module || frame->module != NO_ID);
 }
 
+/* The tiers of a method, and the places in it, have one name. */
+static void share_name(const struct frame *named, struct frame *frame, const struct code_body *body)
+{
+    frame->name = named->name;
+    frame->method = named->method;
+    frame->module = named->module;
+    frame->has_module = named->has_module;
+    frame->tier = body->tier;
+}
+
 bool name_frames(struct profile *profile, struct error *error)
 {
     struct frame_namer namer;
     struct buffer text = {0};
+    struct id_map named = {0};
     bool ok = frame_namer_init(&namer, error);
-    for (size_t i = 0; ok && i < profile->frames.count; i++)
-        ok = name_frame(&namer, profile, &profile->frames.items[i], &text);
+    for (uint32_t i = 0; ok && i < profile->frames.count; i++) {
+        struct frame *frame = &profile->frames.items[i];
+        const struct code_body *body =
+            frame->body == NO_ID ? NULL : code_map_body(&profile->timeline->code, frame->body);
+        bool can_share =
+            body && body->spelling == SPELLING_CLR && body->module != NO_ID && frame->image == NO_ID;
+        uint32_t twin = can_share ? id_map_get(&named, id_pair(body->module, body->name)) : NO_ID;
+        if (twin != NO_ID)
+            share_name(&profile->frames.items[twin], frame, body);
+        else
+            ok = name_frame(&namer, profile, frame, &text) &&
+                 (!can_share || id_map_put(&named, id_pair(body->module, body->name), i));
+    }
+    id_map_deinit(&named);
     buffer_deinit(&text);
     frame_namer_deinit(&namer);
     return ok;

@@ -1,0 +1,33 @@
+/* Instructions and hints that C17 has no words for. */
+#ifndef JITSTACK_BASE_MACHINE_H
+#define JITSTACK_BASE_MACHINE_H
+
+#include <stdint.h>
+
+#ifdef __GNUC__
+/* The address need not be valid. */
+#define prefetch(address, offset) __builtin_prefetch((const char *)(address) + (offset))
+#define NOT_INLINE __attribute__((noinline))
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+#define leading_zeros(bits) ((unsigned)__builtin_clzll(bits)) /* these two are not for 0 */
+#define trailing_zeros(bits) ((unsigned)__builtin_ctzll(bits))
+#else
+#define prefetch(address, offset) ((void)0)
+#define NOT_INLINE
+#define ALWAYS_INLINE inline
+
+static inline unsigned leading_zeros(uint64_t bits)
+{
+    unsigned count = 0;
+    for (; !(bits >> 63); bits <<= 1)
+        count++;
+    return count;
+}
+
+static inline unsigned trailing_zeros(uint64_t bits)
+{
+    return 63 - leading_zeros(bits & (0 - bits));
+}
+#endif
+
+#endif
