@@ -23,9 +23,9 @@ void arena_deinit(struct arena *arena)
     arena->used = 0;
 }
 
-void *arena_allocate(struct arena *arena, size_t size)
+void *arena_copy(struct arena *arena, const void *data, size_t size)
 {
-    size_t needed = (size_t)align_up(size, 8);
+    size_t needed = (size_t)align_up(size + 1, 8);
     if (!arena->chunk || needed > arena->chunk->size - arena->used) {
         size_t chunk_size = (size_t)max_u64(needed, CHUNK_SIZE);
         struct arena_chunk *chunk = malloc(sizeof *chunk + chunk_size);
@@ -35,15 +35,8 @@ void *arena_allocate(struct arena *arena, size_t size)
         chunk->size = chunk_size;
         *arena = (struct arena){chunk, 0};
     }
+    uint8_t *copy = arena->chunk->data + arena->used;
     arena->used += needed;
-    return arena->chunk->data + arena->used - needed;
-}
-
-void *arena_copy(struct arena *arena, const void *data, size_t size)
-{
-    uint8_t *copy = arena_allocate(arena, size + 1);
-    if (!copy)
-        return NULL;
     if (size > 0)
         memcpy(copy, data, size);
     copy[size] = 0;

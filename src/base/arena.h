@@ -11,9 +11,6 @@ struct arena {
 
 void arena_deinit(struct arena *arena);
 
-/* Aligned to 8 bytes; NULL when out of memory. */
-void *arena_allocate(struct arena *arena, size_t size);
-
 /* A copy with a NUL after it, aligned to 8 bytes, or NULL. */
 void *arena_copy(struct arena *arena, const void *data, size_t size);
 

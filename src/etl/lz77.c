@@ -5,7 +5,9 @@
 enum {
     WIDE = 32,
     MOST_LITERALS = 32,
-    ROOM = MOST_LITERALS + WIDE,
+    /* For the 32 items of one word of flags, unless a match is longer than 24 bytes. */
+    INPUT_ROOM = 4 + 32 * 10 + MOST_LITERALS,
+    OUTPUT_ROOM = 32 * 24 + WIDE,
     HAS_NIBBLE = 16,
 };
 
@@ -35,9 +37,9 @@ static uint64_t read_length(struct cursor *in, unsigned first_field, unsigned *s
 {
     if (first_field < 7)
         return first_field + 3;
-    unsigned pair = *spare_nibble ? 0 : cursor_u8(in) | HAS_NIBBLE << 4;
-    unsigned nibble = (*spare_nibble | pair) & 15;
-    *spare_nibble = pair >> 4;
+    unsigned nibbles = *spare_nibble < HAS_NIBBLE ? cursor_u8(in) | HAS_NIBBLE << 4 : *spare_nibble;
+    unsigned nibble = nibbles & 15;
+    *spare_nibble = nibbles >> 4;
     return nibble < 15 ? nibble + 10 : read_long_length(in);
 }
 
@@ -45,69 +47,71 @@ struct decoder {
     struct cursor in;
     size_t size;
     uint64_t flags;        /* at the top, with a set bit after the last of them */
-    unsigned spare_nibble; /* with HAS_NIBBLE, or 0 */
+    unsigned spare_nibble; /* only if it has HAS_NIBBLE */
 };
 
-/* The source may end within WIDE bytes of `to`. */
+/* Reads all before it writes, so the source may end within WIDE bytes of `to`. */
 static inline void copy_wide(uint8_t *to, const uint8_t *from)
 {
-    uint8_t held[WIDE];
-    memcpy(held, from, WIDE);
-    memcpy(to, held, WIDE);
+    uint8_t first[WIDE / 2];
+    uint8_t second[WIDE / 2];
+    memcpy(first, from, sizeof first);
+    memcpy(second, from + sizeof first, sizeof second);
+    memcpy(to, first, sizeof first);
+    memcpy(to + sizeof first, second, sizeof second);
 }
 
-/* Far from both ends, nearly every item is decoded without a check of either, and with few branches: their
- * mispredictions are most of the time. Stops before a match that is wrong or comes near the end. */
-static void expand_roomy_part(struct decoder *decoder, uint8_t *out, size_t capacity)
+/* May write WIDE bytes more. */
+static inline void copy_match(uint8_t *to, size_t distance, size_t length)
 {
-    if (cursor_left(&decoder->in) < ROOM || capacity < ROOM)
+    const uint8_t *from = to - distance;
+    if (distance < length) {
+        for (size_t i = 0; i < length; i++)
+            to[i] = from[i];
         return;
-    const uint8_t *at = decoder->in.at;
-    const uint8_t *last_at = decoder->in.end - ROOM;
-    uint8_t *to = out;
-    const uint8_t *last_to = out + capacity - ROOM;
-    uint64_t flags = decoder->flags;
-    unsigned spare = 0;
-    while (at <= last_at && to <= last_to) {
+    }
+    copy_wide(to, from);
+    for (size_t i = WIDE; i < length; i += WIDE)
+        copy_wide(to + i, from + i);
+}
+
+/* Decodes the items of one word of flags, far from both ends. It checks neither, and has few branches: their
+ * mispredictions are most of the time. Stops before a match that is wrong or comes near the end. */
+static inline void expand_group(struct decoder *decoder, uint8_t *out, size_t capacity)
+{
+    const uint8_t *at = decoder->in.at + 4;
+    uint8_t *to = out + decoder->size;
+    uint64_t flags = flags_from(load_u32(decoder->in.at));
+    unsigned spare = decoder->spare_nibble;
+    for (;; flags <<= 1) {
         size_t literals = leading_zeros(flags);
         flags <<= literals;
-        memcpy(to, at, MOST_LITERALS);
+        copy_wide(to, at);
         to += literals;
         at += literals;
-        if (flags == NO_FLAGS_LEFT) {
-            flags = flags_from(load_u32(at));
-            at += 4;
-            continue;
-        }
+        if (flags << 1 == 0)
+            break;
         unsigned match = load_u16(at);
         size_t distance = (match >> 3) + 1;
         unsigned is_long = ((match & 7) + 1) >> 3;
-        unsigned takes_byte = is_long & ~(spare / HAS_NIBBLE);
-        unsigned pair = (at[2] | HAS_NIBBLE << 4) & -takes_byte;
-        unsigned nibble = (spare | pair) & 15 & -is_long;
-        size_t length = (match & 7) + 3 + nibble;
+        unsigned takes_byte = is_long & (spare < HAS_NIBBLE);
+        unsigned fresh = at[2] | HAS_NIBBLE << 4;
+        unsigned nibbles = takes_byte ? fresh : spare;
+        size_t length = (match & 7) + 3 + (nibbles & 15 * is_long);
         const uint8_t *next = at + 2 + takes_byte;
-        if (nibble == 15) {
-            struct cursor rest = {next, decoder->in.end, false};
+        if (length == 25) {
+            struct cursor rest = {next, next + 7, false};
             length = (size_t)min_u64(read_long_length(&rest), capacity);
             next = rest.at;
-            if (!cursor_ok(&rest) || length + WIDE > (size_t)(out + capacity - to))
+            if (!cursor_ok(&rest) || length + OUTPUT_ROOM > (size_t)(out + capacity - to))
                 break;
         }
         if (distance > (size_t)(to - out))
             break;
-        if (distance >= length) {
-            copy_wide(to, to - distance);
-            for (size_t i = WIDE; i < length; i += WIDE)
-                copy_wide(to + i, to - distance + i);
-        } else {
-            for (size_t i = 0; i < length; i++)
-                to[i] = (to - distance)[i];
-        }
+        copy_match(to, distance, length);
         to += length;
         at = next;
-        flags <<= 1;
-        spare = (spare & (is_long - 1)) | pair >> 4;
+        spare = nibbles >> 4 * is_long;
     }
     *decoder = (struct decoder){{at, decoder->in.end, false}, (size_t)(to - out), flags, spare};
 }
@@ -115,7 +119,9 @@ static void expand_roomy_part(struct decoder *decoder, uint8_t *out, size_t capa
 size_t lz77_expand(struct bytes packed, uint8_t *out, size_t capacity)
 {
     struct decoder start = {.in = cursor_over(packed), .flags = NO_FLAGS_LEFT};
-    expand_roomy_part(&start, out, capacity);
+    while (start.flags == NO_FLAGS_LEFT && cursor_left(&start.in) >= INPUT_ROOM &&
+           capacity - start.size >= OUTPUT_ROOM)
+        expand_group(&start, out, capacity);
     struct cursor in = start.in;
     size_t size = start.size;
     for (uint64_t flags = start.flags; size < capacity;) {

@@ -5,14 +5,13 @@
 #include "etl/lz77.h"
 #include "etl/record.h"
 #include "event/time_heap.h"
-#include "event/unpacked_cache.h"
 
 struct stream {
     const struct etl_buffer *buffer; /* the loaded one, or NULL */
     const struct etl_buffer *next_buffer;
     const struct etl_buffer *end_buffer;
     struct buffer content;
-    struct bytes events; /* in `content`, or in the cache */
+
     size_t position;
     struct event event; /* the one that waits its turn */
     struct event_type type;
@@ -21,7 +20,6 @@ struct stream {
 struct etl_reader {
     struct reader base;
     const struct source *source;
-    struct read_options options;
     struct etl_logfile logfile;
     struct etl_buffer_index index;
     VECTOR(struct stream) streams;
@@ -49,25 +47,22 @@ static bool load_compressed(struct etl_reader *reader, struct stream *stream, st
     const struct etl_buffer *buffer = stream->buffer;
     size_t stored = buffer->stored_size - ETL_BUFFER_HEADER_SIZE;
     size_t used = buffer->used_size - ETL_BUFFER_HEADER_SIZE;
-    struct unpacked_cache *cache = reader->options.cache;
-    uint8_t *reserved =
-        cache ? unpacked_cache_reserve(cache, reader->options.file, buffer->offset, used) : NULL;
     stream->content.size = 0;
-    uint8_t *room = reserved ? reserved : buffer_extend(&stream->content, used);
-    if (!room || !read_bytes(reader, buffer->offset + ETL_BUFFER_HEADER_SIZE, stored, &reader->packed, error))
+    if (!read_bytes(reader, buffer->offset + ETL_BUFFER_HEADER_SIZE, stored, &reader->packed, error) ||
+        !buffer_extend(&stream->content, used))
         return false;
-    stream->events = (struct bytes){room, lz77_expand(buffer_bytes(&reader->packed), room, used)};
-    if (stream->events.size == used)
-        return !reserved || unpacked_cache_keep(cache, reader->options.file, buffer->offset, stream->events);
+    stream->content.size = lz77_expand(buffer_bytes(&reader->packed), stream->content.data, used);
+    if (stream->content.size == used)
+        return true;
 
     reader->packed.size = size_before_zeros(reader, buffer, stored);
     if (reader->packed.size < stored) {
-        stream->events.size = lz77_expand(buffer_bytes(&reader->packed), room, used);
+        stream->content.size = lz77_expand(buffer_bytes(&reader->packed), stream->content.data, used);
         if (!buffer->is_cut)
             health_note_ending(&reader->base.health, ENDING_ZEROS, reader->index.data_end);
     } else if (!buffer->is_cut) {
         /* Where the stream went wrong is unknown, so none of its bytes can be trusted. */
-        stream->events.size = 0;
+        stream->content.size = 0;
         health_note_damage(&reader->base.health, buffer->offset);
     }
     return true;
@@ -105,31 +100,15 @@ static bool load_plain(struct etl_reader *reader, struct stream *stream, struct 
     return true;
 }
 
-static bool load(struct etl_reader *reader, struct stream *stream, struct error *error)
-{
-    const struct etl_buffer *buffer = stream->buffer;
-    stream->position = 0;
-    if (buffer->is_compressed && reader->options.cache) {
-        stream->events = unpacked_cache_find(reader->options.cache, reader->options.file, buffer->offset);
-        if (stream->events.size > 0)
-            return true;
-    }
-    if (buffer->is_compressed)
-        return load_compressed(reader, stream, error);
-    bool ok = load_plain(reader, stream, error);
-    stream->events = buffer_bytes(&stream->content);
-    return ok;
-}
-
 static inline bool take_record(struct stream *stream)
 {
-    if (stream->position >= stream->events.size)
+    if (stream->position >= stream->content.size)
         return false;
-    struct bytes rest = {stream->events.data + stream->position, stream->events.size - stream->position};
+    struct bytes rest = {stream->content.data + stream->position, stream->content.size - stream->position};
     if (!etl_decode_record(rest, &stream->event, &stream->type))
         return false;
     stream->position += align_up(stream->event.record.size, ETL_EVENT_ALIGNMENT);
-    prefetch(stream->events.data, min_u64(stream->position, stream->events.size));
+
     return true;
 }
 
@@ -138,10 +117,10 @@ static NOT_INLINE enum read_status advance(struct etl_reader *reader, struct str
                                            struct error *error)
 {
     do {
-        if (stream->position < stream->events.size) {
-            struct bytes rest = {stream->events.data + stream->position,
-                                 stream->events.size - stream->position};
-            bool is_whole = stream->events.size + ETL_BUFFER_HEADER_SIZE == stream->buffer->used_size;
+        if (stream->position < stream->content.size) {
+            struct bytes rest = {stream->content.data + stream->position,
+                                 stream->content.size - stream->position};
+            bool is_whole = stream->content.size + ETL_BUFFER_HEADER_SIZE == stream->buffer->used_size;
             bool is_padding = rest.size < 4 || (stream->position > 0 && load_u32(rest.data) == UINT32_MAX);
             if (is_whole && !is_padding)
                 health_note_damage(
@@ -155,7 +134,8 @@ static NOT_INLINE enum read_status advance(struct etl_reader *reader, struct str
         }
         stream->buffer = stream->next_buffer++;
         reader->base.bytes_read += stream->buffer->stored_size;
-        if (!load(reader, stream, error))
+        stream->position = 0;
+        if (!(stream->buffer->is_compressed ? load_compressed : load_plain)(reader, stream, error))
             return READ_FAILED;
     } while (!take_record(stream));
     return READ_EVENT;
@@ -228,13 +208,14 @@ static void destroy(struct reader *base)
 
 struct reader *etl_reader_open(const struct source *source, struct read_options options, struct error *error)
 {
+    (void)options;
     struct etl_logfile logfile;
     struct etl_reader *reader = etl_read_logfile(source, &logfile, error) ? calloc(1, sizeof *reader) : NULL;
     if (!reader)
         return NULL;
     reader->base = (struct reader){.next = next_event, .destroy = destroy, .header = logfile.header};
     reader->source = source;
-    reader->options = options;
+
     reader->logfile = logfile;
     return &reader->base;
 }

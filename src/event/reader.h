@@ -74,14 +74,14 @@ struct reader {
 };
 
 struct source;
-struct unpacked_cache;
 
 struct read_options {
     uint32_t file;
-    struct unpacked_cache *cache; /* or NULL */
-    bool skip_stacks;             /* the reader may leave event.stack empty, if that saves work */
-    bool tally_samples;           /* it may leave out thread samples, if it adds them to its tally */
+
+    bool skip_stacks;             /* once it has given a stack, the reader may leave event.stack empty */
+    bool tally_samples;           /* and then leave out thread samples, if it adds them to its tally */
     bool in_time_order;           /* an ETL is read so anyway */
+    const bool *is_done;          /* if set, recording_read may stop once this is true */
     bool must_finish;             /* recording_read goes on even if its watcher says to stop */
     bool (*pause)(void *context); /* if set, recording_read calls it before it waits for a live source */
 };

@@ -14,7 +14,7 @@ static const double MAX_CLOCK_DRIFT = 0.001;
 void recording_deinit(struct recording *recording)
 {
     vector_free(&recording->files);
-    unpacked_cache_deinit(&recording->unpacked);
+
     *recording = (struct recording){0};
 }
 
@@ -200,10 +200,13 @@ static inline bool is_report_due(struct reader *reader)
 static bool read_alone(const struct pass *pass, struct reader *reader, struct error *error)
 {
     enum read_status status;
-    while ((status = advance(pass, 0, reader, error)) == READ_EVENT)
+    while ((status = advance(pass, 0, reader, error)) == READ_EVENT) {
         if (!pass->visit(pass->context, &reader->event) ||
             (is_report_due(reader) && !report_progress(pass, &reader, false, error)))
             return false;
+        if (pass->options.is_done && *pass->options.is_done)
+            return true;
+    }
     return status == READ_END;
 }
 
@@ -232,6 +235,19 @@ static bool merge_readers(const struct pass *pass, struct reader **readers, stru
     return ok;
 }
 
+bool recording_replay(struct recording *recording, const struct tape *tape, event_visitor *visit,
+                      void *context, struct error *error)
+{
+    struct error *outer_error = recording->pass_error;
+    recording->pass_error = error;
+    struct tape_player player;
+    bool ok = true;
+    for (tape_player_init(&player, tape); ok && tape_player_next(&player);)
+        ok = visit(context, &player.event);
+    recording->pass_error = outer_error;
+    return ok;
+}
+
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
                     void *context, struct error *error)
 {
@@ -243,7 +259,7 @@ bool recording_read(struct recording *recording, struct read_options options, ev
     for (; opened < count; opened++) {
         const struct recording_file *file = &recording->files.items[opened];
         options.file = (uint32_t)opened;
-        options.cache = &recording->unpacked;
+
         readers[opened] = file->open(file->source, options, error);
         if (!readers[opened])
             break;

@@ -4,7 +4,7 @@
 
 #include "base/vector.h"
 #include "event/reader.h"
-#include "event/unpacked_cache.h"
+#include "event/tape.h"
 
 struct recording_file {
     const struct source *source;
@@ -32,7 +32,7 @@ struct pass_watcher {
 };
 
 struct recording {
-    struct unpacked_cache unpacked;
+
     VECTOR(struct recording_file) files;
     struct trace_clock clock; /* starts with the earliest file */
     struct source *live;      /* the source of its one file, if that is read as it arrives */
@@ -60,6 +60,10 @@ typedef bool event_visitor(void *context, const struct event *event);
  * ordered only within the thread that recorded them. */
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
                     void *context, struct error *error);
+
+/* A pass over a whole tape of this recording's events. */
+bool recording_replay(struct recording *recording, const struct tape *tape, event_visitor *visit,
+                      void *context, struct error *error);
 
 /* For a visitor that has put together more than MAX_STACK_FRAMES: fills the pass's error and returns false.
  */

@@ -4,7 +4,6 @@ enum {
     FIRST_ID = 137,
     LAST_ID = 159,
     PROCESS_INFO_ID = 1,
-    PRIVATE_STACK_WALK = 151,
 };
 
 struct meaning {
@@ -139,10 +138,7 @@ bool decode_clr_evidence(const struct event *event, struct clr_event *decoded)
 
 bool decode_clr_stack(const struct event *event, struct raw_stack *stack)
 {
-    const struct event_type *type = event->type;
-    if (!(type->provider == PROVIDER_CLR && type->id == CLR_STACK_WALK) &&
-        !(type->provider == PROVIDER_CLR_RUNDOWN && type->id == CLR_RUNDOWN_STACK_WALK) &&
-        !(type->provider == PROVIDER_CLR_PRIVATE && type->id == PRIVATE_STACK_WALK))
+    if (!is_clr_stack(event->type))
         return false;
     struct cursor in = cursor_over(event->payload);
     cursor_skip(&in, 4); /* runtime instance, reserved */

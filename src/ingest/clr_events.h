@@ -8,6 +8,7 @@
 enum {
     CLR_STACK_WALK = 82,
     CLR_RUNDOWN_STACK_WALK = 0,
+    CLR_PRIVATE_STACK_WALK = 151,
     CLR_MODULE_LOAD = 152,
     CLR_RUNTIME_INFORMATION = 187,
 };
@@ -94,6 +95,13 @@ static inline bool is_il_map(const struct event_type *type)
 static inline bool is_clr_provider(enum provider provider)
 {
     return provider == PROVIDER_CLR || provider == PROVIDER_CLR_RUNDOWN || provider == PROVIDER_CLR_PRIVATE;
+}
+
+static inline bool is_clr_stack(const struct event_type *type)
+{
+    return (type->provider == PROVIDER_CLR && type->id == CLR_STACK_WALK) ||
+           (type->provider == PROVIDER_CLR_RUNDOWN && type->id == CLR_RUNDOWN_STACK_WALK) ||
+           (type->provider == PROVIDER_CLR_PRIVATE && type->id == CLR_PRIVATE_STACK_WALK);
 }
 
 #endif

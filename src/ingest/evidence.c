@@ -6,7 +6,9 @@
 #include "ingest/kernel_evidence.h"
 #include "ingest/perf_map.h"
 #include "ingest/same_process.h"
+#include "ingest/stack_joiner.h"
 #include "ingest/universal.h"
+#include "model/profile.h"
 
 void evidence_deinit(struct evidence *evidence)
 {
@@ -26,6 +28,7 @@ void evidence_deinit(struct evidence *evidence)
     free(evidence->files);
     id_map_deinit(&evidence->pids_sampling_allocations);
     stack_keys_deinit(&evidence->stack_keys);
+    tape_give_up(&evidence->sample_tape);
 }
 
 bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struct bytes text, uint32_t *id)
@@ -147,9 +150,34 @@ static bool add_clr_event(struct evidence *evidence, const struct event *event)
            (decoded.subject != CLR_METHOD || il_maps_add_method(evidence, event));
 }
 
+/* The metrics, other than those of samples, that the event feeds. */
+static unsigned metrics_of(const struct event *event)
+{
+    unsigned metrics = (unsigned)(event->stack.count > 0 || event->type->provider == PROVIDER_KERNEL_STACK)
+                       << METRIC_EVENTS;
+    if (event->type->provider != PROVIDER_CLR)
+        return metrics;
+    switch (event->type->id) {
+    case CLR_STACK_WALK:
+        return 1U << METRIC_EVENTS;
+    case CLR_ALLOCATION_TICK:
+    case CLR_ALLOCATION_SAMPLED:
+        return metrics | 1U << METRIC_ALLOCATIONS;
+    case CLR_EXCEPTION_THROWN:
+        return metrics | 1U << METRIC_EXCEPTIONS;
+    case CLR_CONTENTION_STOP:
+        return metrics | 1U << METRIC_CONTENTION;
+    default:
+        return metrics;
+    }
+}
+
 static bool add_event(void *context, const struct event *event)
 {
     struct evidence *evidence = context;
+    evidence->metrics |= metrics_of(event);
+    if (!evidence->sample_tape.is_given_up && !stack_joiner_tape(&evidence->sample_tape, event))
+        return false;
     switch (event->type->provider) {
     case PROVIDER_SAMPLE_PROFILER:
         evidence->files[event->file].is_managed = true;
@@ -182,6 +210,8 @@ bool evidence_init(struct evidence *evidence, struct recording *recording, struc
     for (size_t i = 0; i < recording->files.count; i++) {
         const struct trace_header *header = &recording->files.items[i].header;
         evidence->files[i] = (struct file_evidence){NO_ID, false, {INT64_MAX, INT64_MIN}};
+        if (header->container != CONTAINER_ETL)
+            tape_give_up(&evidence->sample_tape);
         if (header->container == CONTAINER_ETL && header->pointer_size == 4)
             timeline->lowest_kernel_address = 0x80000000;
     }

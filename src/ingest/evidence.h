@@ -100,6 +100,8 @@ struct evidence {
 
     /* For the passes that follow. */
     struct stack_keys stack_keys;
+    struct tape sample_tape;           /* what gives the samples of a short ETL their stacks */
+    unsigned metrics;                  /* a bit for each, other than those of samples, that has something */
     uint64_t first_sample_interval_ns; /* 0 if the kernel announced none */
     uint64_t cpu_samples;
     uint64_t thread_samples;

@@ -10,6 +10,7 @@
 enum {
     DEFAULT_INTERVAL_NS = 1000000,
     RECENT_THREADS = 4096,
+    LAST_SAMPLES = 512,
     MAX_ROUND_AMID_LOSSES_NS = 100000000,
 };
 
@@ -18,6 +19,14 @@ struct thread_state {
     struct time_span owns_pid;
     bool is_selected;
     uint64_t last_round;
+};
+
+struct last_sample {
+    uint64_t serial; /* of its stack */
+    uint64_t tid;
+    uint32_t pid;
+    uint32_t row;
+    struct time_span span; /* over which an equal sample has that row */
 };
 
 struct pending_sample {
@@ -44,6 +53,9 @@ struct builder {
     VECTOR(struct thread_state) threads;
     uint32_t recent_threads[RECENT_THREADS];
     struct sampler_round *rounds; /* one for each file */
+    struct last_sample last_samples[LAST_SAMPLES];
+    uint64_t samples_left;
+    bool has_all_samples; /* what follows, mostly the rundown, need not be read */
     uint64_t event_number;
     struct selector_list *events;
     struct event_census census;
@@ -256,34 +268,12 @@ static uint64_t announced_interval_ns(const struct trace_header *header)
     return header->sample_interval_ns ? header->sample_interval_ns : DEFAULT_INTERVAL_NS;
 }
 
-/* The metrics, other than those of samples, that the event feeds. */
-static unsigned metrics_of(const struct event *event)
-{
-    unsigned metrics = (unsigned)(event->stack.count > 0 || event->type->provider == PROVIDER_KERNEL_STACK)
-                       << METRIC_EVENTS;
-    if (event->type->provider != PROVIDER_CLR)
-        return metrics;
-    switch (event->type->id) {
-    case CLR_STACK_WALK:
-        return 1U << METRIC_EVENTS;
-    case CLR_ALLOCATION_TICK:
-    case CLR_ALLOCATION_SAMPLED:
-        return metrics | 1U << METRIC_ALLOCATIONS;
-    case CLR_EXCEPTION_THROWN:
-        return metrics | 1U << METRIC_EXCEPTIONS;
-    case CLR_CONTENTION_STOP:
-        return metrics | 1U << METRIC_CONTENTION;
-    default:
-        return metrics;
-    }
-}
-
 static bool add_event(void *context, const struct event *event)
 {
     struct builder *builder = context;
     const struct trace_header *header = &builder->evidence->recording->files.items[event->file].header;
     builder->event_number++;
-    builder->profile->metrics_in_trace |= metrics_of(event);
+
     if (builder->profile->keeps_order && !marker_collector_add(&builder->markers, event))
         return false;
     if (builder->profile->lists_kinds && !event_census_add(&builder->census, event, builder->event_number))
@@ -306,6 +296,56 @@ static bool add_event(void *context, const struct event *event)
         stacked.weight_ns = min_u64(cursor_varuint(&payload), UINT32_MAX) * announced_interval_ns(header);
     }
     return add_stacked_event(builder, &stacked);
+}
+
+static bool add_taped_event(void *context, const struct event *event)
+{
+    struct builder *builder = context;
+    return stack_joiner_add(&builder->joiner, event, ++builder->event_number);
+}
+
+/* A waiting thread has one stack again and again, and so one row. */
+static bool count_thread_sample(void *context, const struct event *event)
+{
+    struct builder *builder = context;
+    if (!is_thread_sample(event->type))
+        return true;
+    builder->has_all_samples = --builder->samples_left == 0;
+    struct last_sample *last = &builder->last_samples[event->tid % LAST_SAMPLES];
+    if (last->serial == event->stack.serial && last->tid == event->tid && last->pid == event->pid &&
+        span_contains(last->span, event->time)) {
+        profile_count_again(builder->profile, last->row);
+        return true;
+    }
+    uint64_t count = builder->profile->count;
+    struct stacked_event stacked = stacked_event_of_nettrace(event);
+    if (!add_stacked_event(builder, &stacked))
+        return false;
+    if (builder->profile->count > count && event->stack.serial) {
+        uint32_t thread = builder->recent_threads[event->tid % RECENT_THREADS];
+        struct time_span span =
+            span_intersection(builder->threads.items[thread].owns_pid, builder->filter->span);
+        *last = (struct last_sample){event->stack.serial, event->tid, event->pid,
+                                     builder->profile->threads.items[thread].last_row,
+                                     span_intersection(span, builder->resolver.last_span)};
+    }
+    return true;
+}
+
+/* A profile of nothing but samples has shorter ways through the trace. */
+static bool read_events(struct builder *builder, struct error *error)
+{
+    const struct evidence *evidence = builder->evidence;
+    const struct profile *profile = builder->profile;
+    bool is_plain = metric_is_of_samples(profile->metric) && !profile->keeps_order && !profile->lists_kinds;
+    if (is_plain && !evidence->sample_tape.is_given_up)
+        return recording_replay(evidence->recording, &evidence->sample_tape, add_taped_event, builder, error);
+    if (!is_plain || profile->metric != METRIC_SAMPLES || evidence->cpu_samples > 0 ||
+        evidence->thread_samples == 0 || evidence->recording->files.count > 1)
+        return recording_read(evidence->recording, (struct read_options){0}, add_event, builder, error);
+    builder->samples_left = evidence->thread_samples;
+    return recording_read(evidence->recording, (struct read_options){.is_done = &builder->has_all_samples},
+                          count_thread_sample, builder, error);
 }
 
 static void builder_deinit(struct builder *builder)
@@ -334,6 +374,7 @@ bool profile_build(struct profile *profile, const struct evidence *evidence, con
                               .waits = {.profile = profile, .recording = recording}};
     profile->timeline = evidence->timeline;
     profile->span = filter->span;
+    profile->metrics_in_trace = evidence->metrics;
     profile->is_of_chosen_events = events->selectors.count > 0;
     builder.rounds = allocate_zeroed(recording->files.count, sizeof *builder.rounds);
     if (!builder.rounds)
@@ -354,8 +395,7 @@ bool profile_build(struct profile *profile, const struct evidence *evidence, con
         (!profile->keeps_order ||
          marker_collector_init(&builder.markers, profile, evidence, filter, error)) &&
         (!profile->lists_kinds || event_census_init(&builder.census, profile, evidence, filter, error)) &&
-        recording_read(recording, (struct read_options){0}, add_event, &builder, error) &&
-        stack_joiner_finish(&builder.joiner) &&
+        read_events(&builder, error) && stack_joiner_finish(&builder.joiner) &&
         (!profile->lists_kinds || event_census_finish(&builder.census)) &&
         (!profile->keeps_order || marker_collector_finish(&builder.markers));
     lock_waits_finish(&builder.waits);

@@ -428,7 +428,7 @@ static bool add(struct stack_joiner *joiner, const struct event *event, uint64_t
     struct raw_stack frames;
     if (provider == PROVIDER_KERNEL_STACK)
         return add_stack_record(joiner, event);
-    if (decode_clr_stack(event, &frames))
+    if (is_clr_stack(event->type) && decode_clr_stack(event, &frames))
         return add_clr_stack(joiner, event, &frames);
     /* These copy the time of the event that they describe, and must not take its stack. */
     return provider == PROVIDER_IMAGE_ID || provider == PROVIDER_SYSTEM_INFO ||
@@ -444,6 +444,18 @@ bool stack_joiner_add_tagged(struct stack_joiner *joiner, const struct event *ev
                              struct event_tag tag)
 {
     return add(joiner, event, number, &tag);
+}
+
+bool stack_joiner_tape(struct tape *tape, const struct event *event)
+{
+    enum provider provider = event->type->provider;
+    if (provider == PROVIDER_IMAGE_ID || provider == PROVIDER_SYSTEM_INFO ||
+        is_stack_key_definition(event->type))
+        return true;
+    /* A sample, an interval, a thread's ids and whether a runtime's stack has frames are all at the start. */
+    bool needs_start =
+        provider == PROVIDER_KERNEL_PERF || provider == PROVIDER_KERNEL_THREAD || is_clr_stack(event->type);
+    return tape_add(tape, event, provider == PROVIDER_KERNEL_STACK ? SIZE_MAX : needs_start ? 16 : 0);
 }
 
 bool stack_joiner_finish(struct stack_joiner *joiner)

@@ -41,6 +41,9 @@ bool stack_joiner_add(struct stack_joiner *joiner, const struct event *event, ui
 bool stack_joiner_add_tagged(struct stack_joiner *joiner, const struct event *event, uint64_t number,
                              struct event_tag tag);
 
+/* Keeps what stack_joiner_add needs of the event, for a joiner that wants only samples. */
+bool stack_joiner_tape(struct tape *tape, const struct event *event);
+
 /* Passes on what still waits. */
 bool stack_joiner_finish(struct stack_joiner *joiner);
 

@@ -177,6 +177,7 @@ bool stack_resolver_resolve(struct stack_resolver *resolver, uint32_t process,
     struct cached_stack *by_serial = &resolver->serials[event->stack.serial % CACHED_SERIALS];
     if (event->stack.serial && holds(by_serial, serial_key, event->time)) {
         *node = by_serial->node;
+        resolver->last_span = by_serial->span;
         return true;
     }
 
@@ -195,6 +196,7 @@ bool stack_resolver_resolve(struct stack_resolver *resolver, uint32_t process,
         by_content = remember(resolver, &resolved);
     }
     *node = by_content->node;
+    resolver->last_span = by_content->span;
     if (event->stack.serial)
         *by_serial = (struct cached_stack){serial_key, by_content->span, by_content->node};
     return true;

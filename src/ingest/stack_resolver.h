@@ -15,6 +15,7 @@ struct stack_resolver {
     struct cached_stack *serials;
     struct cached_address *addresses;
     struct last_path *paths;
+    struct time_span last_span; /* over which the last answer holds */
 };
 
 /* Call stack_resolver_deinit also after a failure. */

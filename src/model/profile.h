@@ -144,6 +144,15 @@ uint32_t profile_thread(struct profile *profile, uint32_t process, uint64_t tid)
 /* Adds the row's count and weight. */
 bool profile_add(struct profile *profile, struct profile_row row, int64_t time);
 
+/* One more sample, of weight 1, in a profile that keeps no order. */
+static inline void profile_count_again(struct profile *profile, uint32_t row)
+{
+    profile->rows.items[row].count++;
+    profile->rows.items[row].weight++;
+    profile->count++;
+    profile->weight++;
+}
+
 /* The row's stack as it was recorded. A sample's own address stands in only if no sample has a stack. */
 uint32_t profile_recorded_stack(const struct profile *profile, const struct profile_row *row);
 

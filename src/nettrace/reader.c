@@ -16,6 +16,7 @@ struct nettrace_reader {
     struct interned_table stacks;
     struct interned_table labels;
     struct event_origin origin;
+    bool may_skip_stacks;
     bool skips_stacks;
     bool tallies_samples;
     uint64_t damage_seen;
@@ -162,6 +163,10 @@ static enum read_status next_block(struct nettrace_reader *reader, struct error 
 
     reader->type = NULL;
     reader->capturer = NULL;
+    if (reader->may_skip_stacks && reader->base.event.stack.count > 0) {
+        reader->skips_stacks = true;
+        reader->base.event.stack = (struct raw_stack){0};
+    }
     struct cursor in = cursor_over(reader->block.content);
     if (!use_block(reader, &in))
         return READ_FAILED;
@@ -303,7 +308,7 @@ static enum read_status next_event(struct reader *base, struct error *error)
     struct nettrace_reader *reader = (struct nettrace_reader *)base;
     if (!reader->capturer || !reader->are_rows_compressed || cursor_left(&reader->rows) == 0)
         return read_any_event(base, error);
-    if (reader->tallies_samples && is_thread_sample(reader->type))
+    if (reader->tallies_samples && reader->skips_stacks && is_thread_sample(reader->type))
         tally_samples(reader);
     const uint8_t *next = read_short_row(reader->rows.at, cursor_left(&reader->rows), &reader->row);
     if (!next)
@@ -337,7 +342,7 @@ struct reader *nettrace_reader_open(const struct source *source, struct read_opt
         destroy(&reader->base);
         return NULL;
     }
-    reader->skips_stacks = options.skip_stacks;
+    reader->may_skip_stacks = options.skip_stacks;
     reader->tallies_samples = options.tally_samples && !options.in_time_order;
     reader->base.tally.earliest = INT64_MAX;
     reader->stacks.first_serial = ((uint64_t)options.file << 40) + 1;
