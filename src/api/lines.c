@@ -79,6 +79,7 @@ bool api_name_frames(jst_profile *profile, const jst_profile_options *options, s
     for (size_t i = 0; ok && i < options->il_map_count; i++)
         ok = add_rewrites(profile->trace, &rewrites, options->il_maps[i], error);
     ok = ok && api_describe_frames(profile->trace, &profile->profile, profile->wishes, &rewrites, error) &&
+         profile_count_all_frames(&profile->profile) &&
          (!wants_any(profile->wishes) || warn_of_gaps(profile, &rewrites));
     il_rewrites_deinit(&rewrites);
     return ok;

@@ -118,7 +118,8 @@ jst_error *jst_profile_walk_methods(const jst_profile *profile, const jst_method
         return api_result(false, &error);
     struct costs costs;
     struct cost_list list = {0};
-    bool ok = costs_init(&costs, &profile->profile, known.raw) && costs_rank(&costs, known.inclusive, &list);
+    bool ok = costs_init(&costs, &profile->profile, known.raw) &&
+              costs_rank(&costs, known.inclusive, SIZE_MAX, &list);
     for (size_t i = 0; ok && i < list.methods.count; i++) {
         const struct method_cost *cost = &list.methods.items[i];
         if (!visit(context, &(jst_method){cost->name, public_grade(cost->grade), cost->self, cost->total}))

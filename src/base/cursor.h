@@ -4,7 +4,6 @@
 #define JITSTACK_BASE_CURSOR_H
 
 #include "base/base.h"
-#include "base/machine.h"
 
 #include <string.h>
 
@@ -119,24 +118,7 @@ static inline uint64_t cursor_varuint(struct cursor *in)
 }
 
 /* A NUL-ended UTF-16 string, without its NUL. */
-static inline struct bytes cursor_utf16z(struct cursor *in)
-{
-    size_t size = 0;
-    size_t left = cursor_left(in);
-    for (; size + 8 <= left; size += 8) { /* four characters at a time, until one of them is NUL */
-        uint64_t four = load_u64(in->at + size);
-        uint64_t nuls = (four - 0x0001000100010001U) & ~four & 0x8000800080008000U;
-        if (nuls) {
-            size += trailing_zeros(nuls) / 16 * 2;
-            break;
-        }
-    }
-    while (size + 2 <= left && load_u16(in->at + size) != 0)
-        size += 2;
-    struct bytes text = cursor_bytes(in, size);
-    cursor_skip(in, 2);
-    return text;
-}
+struct bytes cursor_utf16z(struct cursor *in);
 
 /* A NUL-ended 8-bit string, without its NUL. */
 static inline struct bytes cursor_stringz(struct cursor *in)

@@ -67,17 +67,27 @@ uint32_t intern_find(const struct intern *table, const void *data, size_t size)
     return table->slots ? find_slot(table, data, size, &hash)->id_plus_one - 1 : NO_ID;
 }
 
-uint32_t intern_add(struct intern *table, const void *data, size_t size)
+static inline uint32_t add(struct intern *table, const void *data, size_t size, bool copies)
 {
     if (table->entries.count >= table->slot_count / 8 * 5 && !grow(table))
         return NO_ID;
     uint32_t hash;
     struct intern_slot *slot = find_slot(table, data, size, &hash);
     if (!slot->id_plus_one) {
-        struct bytes copy = {arena_copy(&table->storage, data, size), size};
+        struct bytes copy = {copies ? arena_copy(&table->storage, data, size) : data, size};
         if (!copy.data || !vector_push(&table->entries, copy))
             return NO_ID;
         *slot = (struct intern_slot){hash, (uint32_t)table->entries.count};
     }
     return slot->id_plus_one - 1;
+}
+
+uint32_t intern_add(struct intern *table, const void *data, size_t size)
+{
+    return add(table, data, size, true);
+}
+
+uint32_t intern_borrow(struct intern *table, struct bytes string)
+{
+    return add(table, string.data, string.size, false);
 }

@@ -19,6 +19,9 @@ void intern_deinit(struct intern *table);
 /* The string's id, or NO_ID when out of memory. */
 uint32_t intern_add(struct intern *table, const void *data, size_t size);
 
+/* The same without a copy, for a string that outlives the table. */
+uint32_t intern_borrow(struct intern *table, struct bytes string);
+
 /* The string's id, or NO_ID if it was never added. */
 uint32_t intern_find(const struct intern *table, const void *data, size_t size);
 

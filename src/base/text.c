@@ -113,10 +113,9 @@ bool text_contains(const char *text, const char *part)
 
 const char *path_base_name(const char *path)
 {
-    const char *name = path;
-    for (; *path; path++)
-        if (*path == '/' || *path == '\\')
-            name = path + 1;
+    const char *name = path + strlen(path);
+    while (name > path && name[-1] != '/' && name[-1] != '\\')
+        name--;
     return name;
 }
 

@@ -1,6 +1,7 @@
 #include "etl/lz77.h"
 
 #include "base/cursor.h"
+#include "base/machine.h"
 
 enum {
     WIDE = 32,

@@ -1,5 +1,6 @@
 #include "etl/reader.h"
 
+#include "base/machine.h"
 #include "etl/buffer_index.h"
 #include "etl/layout.h"
 #include "etl/lz77.h"

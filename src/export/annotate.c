@@ -265,7 +265,7 @@ void write_annotation(struct buffer *out, struct subject subject, const struct a
                       bool by_offset, bool as_json)
 {
     struct writer writer = {.out = out, .json = {.out = out}, .profile = subject.profile};
-    struct frame_counts frames = count_all_frames(subject.profile);
+    struct frame_counts frames = subject.profile->frame_counts;
     if (as_json) {
         json_open(&writer.json, NULL, '{');
         write_verdict_json(&writer.json, subject, &frames);

@@ -211,8 +211,8 @@ bool write_diff(struct buffer *out, struct subject subject, struct subject base,
     struct diff diff = {
         .out = out,
         .options = options,
-        .now = {.subject = subject, .frames = count_all_frames(subject.profile)},
-        .base = {.subject = base, .frames = count_all_frames(base.profile)},
+        .now = {.subject = subject, .frames = subject.profile->frame_counts},
+        .base = {.subject = base, .frames = base.profile->frame_counts},
     };
     find_notes(&diff);
     bool ok = check_comparable(subject, base, error) && find_scale(&diff, error) &&

@@ -59,7 +59,7 @@ static void write_causes(struct page *page, const struct frame_counts *frames)
 static void write_health(struct page *page)
 {
     struct json *json = &page->json;
-    struct frame_counts frames = count_all_frames(page->subject.profile);
+    struct frame_counts frames = page->subject.profile->frame_counts;
     json_open(json, "health", '{');
     write_verdict_json(json, page->subject, &frames);
     write_verdict(&page->scratch, page->subject, &frames);

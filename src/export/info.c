@@ -66,7 +66,7 @@ static void summarize(struct info *info)
             info->processes[info->process_count++] = info->processes[i];
     }
     sort_items(info->processes, info->process_count, sizeof *info->processes, compare_summaries);
-    info->frames = count_all_frames(profile);
+    info->frames = profile->frame_counts;
 }
 
 static void write_count_line(struct buffer *out, uint64_t count, const char *what)

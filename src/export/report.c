@@ -208,9 +208,10 @@ bool write_report(struct buffer *out, struct subject subject, const struct repor
 {
     struct report report = {.out = out, .json = {.out = out}, .subject = subject, .options = options};
     struct cost_list list = {0};
-    struct frame_counts frames = count_all_frames(subject.profile);
+    struct frame_counts frames = subject.profile->frame_counts;
     bool ok = costs_init(&report.costs, subject.profile, options->is_raw) &&
-              costs_rank(&report.costs, options->by_total || options->method, &list);
+              costs_rank(&report.costs, options->by_total || options->method,
+                         options->method ? SIZE_MAX : options->limit, &list);
     if (ok && options->method && list.methods.count == 0) {
         ok = error_set(error, ERROR_NOTHING_SELECTED, "nothing to show: %s", why_empty(subject).text);
     } else if (ok && options->method) {

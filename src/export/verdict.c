@@ -102,14 +102,6 @@ double percent(uint64_t part, uint64_t whole)
     return share < 0.1 ? 0.1 : share > 99.9 ? 99.9 : share;
 }
 
-struct frame_counts count_all_frames(const struct profile *profile)
-{
-    struct frame_counts counts = {0};
-    for (size_t i = 0; i < profile->rows.count; i++)
-        profile_count_frames(profile, &profile->rows.items[i], &counts);
-    return counts;
-}
-
 void write_wrapped(struct buffer *out, const char *indent, const char *text)
 {
     enum {

@@ -27,8 +27,6 @@ const char *metric_unit(enum metric metric);
 /* Rounded, but never to 0 or 100 unless that is exact. */
 double percent(uint64_t part, uint64_t whole);
 
-struct frame_counts count_all_frames(const struct profile *profile);
-
 /* The lines that open a report: the files, their health, what is measured, and how many frames have names. */
 void write_verdict(struct buffer *out, struct subject subject, const struct frame_counts *frames);
 

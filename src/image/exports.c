@@ -12,7 +12,7 @@ enum {
 static struct bytes read_array(const struct pe *pe, uint32_t rva, uint32_t count, uint64_t item_size,
                                bool *ok)
 {
-    struct cursor in = cursor_over(pe_bytes_from(pe, rva));
+    struct cursor in = cursor_over(pe_bytes_from(pe, rva, count * item_size));
     struct bytes items = cursor_bytes(&in, count * item_size);
     *ok &= cursor_ok(&in);
     return items;
@@ -61,12 +61,10 @@ static bool read_exports(const struct pe *pe, struct symbol_table *table, struct
     for (size_t i = 0; ok && i < name_count; i++) {
         struct cursor address = cursor_at(addresses, 4 * (uint64_t)cursor_u16(&ordinals));
         uint32_t rva = cursor_u32(&address);
-        struct bytes text = pe_bytes_from(pe, cursor_u32(&names));
-        text.size = (size_t)min_u64(text.size, LONGEST_NAME + 1);
-        in = cursor_over(text);
+        in = cursor_over(pe_bytes_from(pe, cursor_u32(&names), LONGEST_NAME + 1));
         struct bytes name = cursor_stringz(&in);
         /* Names do not overlap, so together they are smaller than the file. */
-        ok = cursor_ok(&address) && cursor_ok(&in) && table->names.size <= pe->contents.size;
+        ok = cursor_ok(&address) && cursor_ok(&in) && table->names.size <= pe->contents_size;
         if (!ok || !is_code(pe, rva))
             continue;
         uint32_t index = function_table_find(&functions, rva);

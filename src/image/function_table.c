@@ -5,6 +5,7 @@
 enum {
     UNWIND_CHAINED = 4 << 3,
     LONGEST_CHAIN = 32,
+    LONGEST_UNWIND = 4 + 2 * 256 + 12,
 };
 
 struct function_table function_table_over(const struct pe *pe, struct rva_range range)
@@ -27,7 +28,7 @@ static uint32_t arm64_size(const struct pe *pe, uint32_t unwind)
 {
     if (unwind & 3)
         return (unwind >> 2 & 0x7ff) * 4;
-    struct cursor in = cursor_over(pe_bytes_from(pe, unwind));
+    struct cursor in = cursor_over(pe_bytes_from(pe, unwind, LONGEST_UNWIND));
     return (cursor_u32(&in) & 0x3ffff) * 4;
 }
 
@@ -35,7 +36,7 @@ static uint32_t arm64_size(const struct pe *pe, uint32_t unwind)
  * funclets. The wrong reading is either too short or, but for padding, does not fit. */
 static uint32_t x86_size(const struct pe *pe, uint32_t unwind, uint32_t room)
 {
-    struct cursor in = cursor_over(pe_bytes_from(pe, unwind));
+    struct cursor in = cursor_over(pe_bytes_from(pe, unwind, LONGEST_UNWIND));
     struct cursor again = in;
     uint64_t fixed = cursor_u32(&again);
     uint64_t packed = 0;
@@ -92,7 +93,7 @@ uint32_t function_table_parent(const struct function_table *table, uint32_t inde
         return start;
     uint32_t unwind = field(table, index, 2);
     for (int i = 0; i < LONGEST_CHAIN; i++) {
-        struct cursor in = cursor_over(pe_bytes_from(table->pe, unwind));
+        struct cursor in = cursor_over(pe_bytes_from(table->pe, unwind, LONGEST_UNWIND));
         if (!(cursor_u8(&in) & UNWIND_CHAINED))
             break;
         cursor_skip(&in, 1);

@@ -1,5 +1,6 @@
 #include "image/native_format.h"
 
+#include "base/machine.h"
 #include "image/file.h"
 
 enum {

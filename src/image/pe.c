@@ -243,14 +243,15 @@ bool pe_init(struct pe *pe, const struct source *source, enum pe_depth depth, st
     for (size_t i = 0; i < pe->sections.count; i++)
         if (pe->sections.items[i].file_size > 0)
             end = max_u64(end, (uint64_t)pe->sections.items[i].file_offset + pe->sections.items[i].file_size);
-    return ok && (depth == PE_HEADERS || file_read(source, 0, end, &pe->contents, error));
+    pe->contents_size = end;
+    return ok && (depth == PE_HEADERS || (pe->contents = pieces_create(source, end, error)));
 }
 
 void pe_deinit(struct pe *pe)
 {
     free(pe->name);
     vector_free(&pe->sections);
-    buffer_deinit(&pe->contents);
+    pieces_destroy(pe->contents);
     *pe = (struct pe){0};
 }
 
@@ -261,20 +262,20 @@ const struct pe_section *pe_section_at(const struct pe *pe, uint32_t rva)
     return section && rva - section->rva < section->size ? section : NULL;
 }
 
-struct bytes pe_bytes_from(const struct pe *pe, uint32_t rva)
+struct bytes pe_bytes_from(const struct pe *pe, uint32_t rva, uint64_t most)
 {
     const struct pe_section *section = pe_section_at(pe, rva);
-    if (!section || rva - section->rva >= section->file_size)
+    if (!section || rva - section->rva >= section->file_size || !pe->contents)
         return (struct bytes){0};
     uint32_t offset = rva - section->rva;
-    struct cursor in = cursor_at(buffer_bytes(&pe->contents), (uint64_t)section->file_offset + offset);
-    return cursor_bytes(&in, section->file_size - offset);
+    return pieces_get(pe->contents, (uint64_t)section->file_offset + offset,
+                      min_u64(most, section->file_size - offset));
 }
 
 struct bytes pe_bytes(const struct pe *pe, struct rva_range range)
 {
-    struct cursor in = cursor_over(pe_bytes_from(pe, range.rva));
-    return cursor_bytes(&in, range.size);
+    struct bytes bytes = pe_bytes_from(pe, range.rva, range.size);
+    return bytes.size == range.size ? bytes : (struct bytes){0};
 }
 
 const char *pe_kind_name(enum pe_kind kind)

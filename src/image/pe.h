@@ -4,7 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/vector.h"
-#include "os/source.h"
+#include "image/pieces.h"
 
 enum pe_kind {
     PE_NATIVE,
@@ -80,7 +80,8 @@ struct pe {
     struct rva_range embedded_pdb; /* a deflated portable PDB */
     struct rva_range metadata;
     struct rva_range native_header; /* of NGEN or ReadyToRun code */
-    struct buffer contents;
+    struct pieces *contents;
+    uint64_t contents_size; /* up to the end of its last section */
 };
 
 enum pe_depth {
@@ -97,8 +98,9 @@ void pe_deinit(struct pe *pe);
 /* NULL if there is none. */
 const struct pe_section *pe_section_at(const struct pe *pe, uint32_t rva);
 
-/* What the file holds from the RVA to the end of its section. */
-struct bytes pe_bytes_from(const struct pe *pe, uint32_t rva);
+/* What the file holds from the RVA on, up to `most` bytes and the end of its section. These two can read the
+ * file, so one thread at a time may call them. */
+struct bytes pe_bytes_from(const struct pe *pe, uint32_t rva, uint64_t most);
 
 /* The whole range, or no bytes. */
 struct bytes pe_bytes(const struct pe *pe, struct rva_range range);

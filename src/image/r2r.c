@@ -14,9 +14,27 @@ enum {
     PAIR_SIZE = 8,
 };
 
+/* A method as the image's tables list it. */
+struct entry {
+    uint32_t token;
+    uint32_t function;
+    uint32_t instance;
+};
+
+struct entry_list {
+    struct entry *items;
+    size_t count;
+    size_t capacity;
+};
+
+static struct bytes header_of(const struct pe *pe)
+{
+    return pe_bytes_from(pe, pe->native_header.rva, 16 + MOST_SECTIONS * SECTION_ENTRY_SIZE);
+}
+
 struct rva_range r2r_section(const struct r2r *r2r, enum r2r_section_type type)
 {
-    struct cursor in = cursor_at(pe_bytes_from(r2r->pe, r2r->pe->native_header.rva), 12);
+    struct cursor in = cursor_at(header_of(r2r->pe), 12);
     for (uint64_t left = min_u64(cursor_u32(&in), MOST_SECTIONS); left > 0; left--) {
         struct bytes entry = cursor_bytes(&in, SECTION_ENTRY_SIZE);
         if (entry.size > 0 && load_u32(entry.data) == type)
@@ -39,7 +57,7 @@ static bool read_header(struct r2r *r2r, struct error *error)
     if (pe->machine != MACHINE_X64 && pe->machine != MACHINE_X86 && pe->machine != MACHINE_ARM64)
         return file_refuse(error, pe->name, "its code is not for x64, x86 or Arm64");
 
-    struct cursor in = cursor_at(pe_bytes_from(pe, pe->native_header.rva), 4);
+    struct cursor in = cursor_at(header_of(pe), 4);
     r2r->major_version = cursor_u16(&in);
     r2r->minor_version = cursor_u16(&in);
     cursor_skip(&in, 4);
@@ -67,31 +85,32 @@ static uint32_t read_entry_point(struct cursor *in)
 /* There is room for every element. */
 static bool add_method_entry(void *context, uint32_t index, struct cursor *in)
 {
-    struct r2r *r2r = context;
-    r2r->methods.items[r2r->methods.count++] = (struct r2r_method){
-        .token = make_token(TABLE_METHOD_DEF, index + 1), .function = read_entry_point(in)};
+    struct entry_list *list = context;
+    list->items[list->count++] =
+        (struct entry){.token = make_token(TABLE_METHOD_DEF, index + 1), .function = read_entry_point(in)};
     return cursor_ok(in);
 }
 
-static bool read_method_entries(struct r2r *r2r, struct error *error)
+static bool read_method_entries(struct r2r *r2r, struct entry_list *list, struct error *error)
 {
     struct rva_range section = r2r_section(r2r, R2R_METHOD_ENTRIES);
     struct native_array entries = {0};
     uint32_t function_count = function_table_over(r2r->pe, r2r_section(r2r, R2R_RUNTIME_FUNCTIONS)).count;
-    bool ok = section.size == 0 || native_array_init(&entries, pe_bytes_from(r2r->pe, section.rva));
+    bool ok =
+        section.size == 0 || native_array_init(&entries, pe_bytes_from(r2r->pe, section.rva, section.size));
     ok = ok && entries.count <= r2r->metadata.tables[TABLE_METHOD_DEF].count + 1;
-    if (ok && !vector_reserve(&r2r->methods, max_u64(entries.count, function_count)))
+    if (ok && !vector_reserve(list, max_u64(entries.count, function_count)))
         return false;
-    return (ok && native_array_visit(&entries, add_method_entry, r2r)) ||
+    return (ok && native_array_visit(&entries, add_method_entry, list)) ||
            file_refuse(error, r2r->pe->name, "its table of methods is damaged");
 }
 
-static bool read_instance_entries(struct r2r *r2r, struct error *error)
+static bool read_instance_entries(struct r2r *r2r, struct entry_list *list, struct error *error)
 {
     struct rva_range section = r2r_section(r2r, R2R_INSTANCE_ENTRIES);
     if (section.size == 0)
         return true;
-    struct bytes bytes = pe_bytes_from(r2r->pe, section.rva);
+    struct bytes bytes = r2r->instances = pe_bytes_from(r2r->pe, section.rva, section.size);
     struct native_table entries = native_table_over(bytes);
     uint64_t total = 0;
     bool ok = true;
@@ -99,15 +118,15 @@ static bool read_instance_entries(struct r2r *r2r, struct error *error)
         const uint8_t *start = in.at;
         struct r2r_instance instance;
         r2r_read_instance(&in, &instance);
-        struct r2r_method method = {
+        struct entry entry = {
             .token = token_table(instance.token) == TABLE_METHOD_DEF ? instance.token : 0,
             .function = read_entry_point(&in),
-            .instance = section.rva + (uint32_t)(start - bytes.data),
+            .instance = (uint32_t)(start - bytes.data),
         };
         /* Entries do not overlap, so together they are smaller than the file. */
         total += (uint64_t)(in.at - start);
-        ok = cursor_ok(&in) && total <= r2r->pe->contents.size;
-        if (!vector_push(&r2r->methods, method))
+        ok = cursor_ok(&in) && total <= r2r->pe->contents_size;
+        if (!vector_push(list, entry))
             return false;
     }
     return (ok && cursor_ok(&entries.entries)) ||
@@ -115,9 +134,28 @@ static bool read_instance_entries(struct r2r *r2r, struct error *error)
                        "its table of generic methods is damaged, or nests types more than 64 deep");
 }
 
-static uint64_t function_of(const void *method)
+/* A counting sort of the entries, by their functions. */
+static bool list_methods(struct r2r *r2r, const struct entry_list *entries, uint32_t function_count, bool *ok)
 {
-    return ((const struct r2r_method *)method)->function;
+    uint32_t *places = allocate_zeroed((size_t)function_count + 1, sizeof *places);
+    if (!places || !vector_reserve(&r2r->methods, entries->count) ||
+        !vector_reserve(&r2r->parts, entries->count)) {
+        free(places);
+        return false;
+    }
+    for (size_t i = 0; *ok && i < entries->count; i++)
+        if ((*ok = entries->items[i].function < function_count))
+            places[entries->items[i].function + 1]++;
+    for (uint32_t function = 1; function < function_count; function++)
+        places[function] += places[function - 1];
+    for (size_t i = 0; *ok && i < entries->count; i++) {
+        const struct entry *entry = &entries->items[i];
+        r2r->methods.items[places[entry->function]++] = (struct r2r_method){
+            .token = entry->token, .function = entry->function, .instance = entry->instance};
+    }
+    r2r->methods.count = *ok ? entries->count : 0;
+    free(places);
+    return true;
 }
 
 /* The code of functions [first, end), or nothing if one of them is damaged. */
@@ -191,13 +229,13 @@ static bool find_cold_parts(struct r2r *r2r, const struct function_table *functi
     return true;
 }
 
-static bool find_parts(struct r2r *r2r, struct error *error)
+static bool find_parts(struct r2r *r2r, const struct entry_list *entries, struct error *error)
 {
     struct function_table functions = function_table_over(r2r->pe, r2r_section(r2r, R2R_RUNTIME_FUNCTIONS));
     struct rva_range section = r2r_section(r2r, R2R_HOT_COLD_MAP);
     struct bytes map = pe_bytes(r2r->pe, section);
     bool ok = map.size == section.size;
-    if (!vector_sort_by_key(&r2r->methods, function_of) || !vector_reserve(&r2r->parts, r2r->methods.count) ||
+    if (!list_methods(r2r, entries, functions.count, &ok) ||
         !find_hot_parts(r2r, &functions, map.size >= PAIR_SIZE ? load_u32(map.data) : functions.count, &ok) ||
         !find_cold_parts(r2r, &functions, cursor_over(map), &ok))
         return false;
@@ -205,15 +243,18 @@ static bool find_parts(struct r2r *r2r, struct error *error)
     const struct r2r_part *parts = r2r->parts.items;
     for (size_t i = 1; ok && i < r2r->parts.count; i++)
         ok = parts[i].code.rva >= parts[i - 1].code.rva + parts[i - 1].code.size &&
-             parts[i].code.rva + parts[i].code.size - parts[0].code.rva <= r2r->pe->contents.size;
+             parts[i].code.rva + parts[i].code.size - parts[0].code.rva <= r2r->pe->contents_size;
     return ok || file_refuse(error, r2r->pe->name, "its table of runtime functions is damaged");
 }
 
 bool r2r_init(struct r2r *r2r, const struct pe *pe, struct r2r_siblings siblings, struct error *error)
 {
     *r2r = (struct r2r){.pe = pe, .siblings = siblings};
-    return read_header(r2r, error) && read_method_entries(r2r, error) && read_instance_entries(r2r, error) &&
-           find_parts(r2r, error);
+    struct entry_list entries = {0};
+    bool ok = read_header(r2r, error) && read_method_entries(r2r, &entries, error) &&
+              read_instance_entries(r2r, &entries, error) && find_parts(r2r, &entries, error);
+    vector_free(&entries);
+    return pieces_check(pe->contents, error) && ok;
 }
 
 void r2r_deinit(struct r2r *r2r)
@@ -230,4 +271,9 @@ uint32_t r2r_method_at(const struct r2r *r2r, uint32_t rva)
     size_t count = vector_count_up_to(&r2r->parts, rva);
     const struct r2r_part *part = count ? &r2r->parts.items[count - 1] : NULL;
     return part && rva - part->code.rva < part->code.size ? part->method : NO_ID;
+}
+
+struct cursor r2r_instance_cursor(const struct r2r *r2r, const struct r2r_method *method)
+{
+    return cursor_at(r2r->instances, method->instance);
 }

@@ -10,7 +10,7 @@ struct r2r_method {
     struct rva_range cold; /* empty unless the compiler moved rare paths out of line */
     uint32_t token;        /* a MethodDef of the module that defines it; 0 if the image does not tell */
     uint32_t function;     /* its first runtime function, by which debug information is indexed */
-    uint32_t instance;     /* the RVA of its signature if it is generic or of a generic type, otherwise 0 */
+    uint32_t instance;     /* where `instances` has its signature if it or its type is generic; otherwise 0 */
     bool is_shared;        /* another method has the same code */
 };
 
@@ -33,6 +33,7 @@ struct r2r {
     uint16_t major_version;
     uint16_t minor_version;
     struct ecma metadata;
+    struct bytes instances;
     VECTOR(struct r2r_method) methods; /* by RVA */
     VECTOR(struct r2r_part) parts;     /* by RVA; none overlaps another */
 
@@ -50,6 +51,9 @@ void r2r_deinit(struct r2r *r2r);
 
 /* The index of the method whose code holds the RVA, or NO_ID. */
 uint32_t r2r_method_at(const struct r2r *r2r, uint32_t rva);
+
+/* At the signature of a method that has one. */
+struct cursor r2r_instance_cursor(const struct r2r *r2r, const struct r2r_method *method);
 
 enum r2r_section_type {
     R2R_RUNTIME_FUNCTIONS = 102,

@@ -94,7 +94,7 @@ bool r2r_read_il_map(const struct r2r *r2r, uint32_t method, struct r2r_il_map *
         return true;
     struct native_array array;
     struct cursor element;
-    if (native_array_init(&array, pe_bytes_from(r2r->pe, section.rva))) {
+    if (native_array_init(&array, pe_bytes_from(r2r->pe, section.rva, section.size))) {
         if (!native_array_get(&array, r2r->methods.items[method].function, &element))
             return true;
         struct bits bits = {.in = find_bounds(&array, element)};
@@ -114,7 +114,7 @@ const struct pe *r2r_token_image(struct r2r *r2r, uint32_t method)
     const struct r2r_method *found = &r2r->methods.items[method];
     struct r2r_instance instance = {0};
     if (found->instance) {
-        struct cursor in = cursor_over(pe_bytes_from(r2r->pe, found->instance));
+        struct cursor in = r2r_instance_cursor(r2r, found);
         r2r_read_instance(&in, &instance);
     }
     return found->token ? r2r_module_image(r2r, instance.token_module) : NULL;

@@ -90,7 +90,7 @@ struct walk {
     struct buffer *out;
 };
 
-static void write_text(const struct walk *walk, const char *text)
+static inline void write_text(const struct walk *walk, const char *text)
 {
     if (walk->out)
         buffer_text(walk->out, text);
@@ -175,11 +175,13 @@ static void walk_type(const struct walk *walk, uint32_t module, unsigned depth)
     case ELEMENT_FUNCTION_POINTER:
         walk_unspelled(walk, element, depth);
         break;
-    default:
-        if (signature_primitive_name(element))
-            write_text(walk, signature_primitive_name(element));
+    default: {
+        const char *name = signature_primitive_name(element);
+        if (name)
+            write_text(walk, name);
         else
             cursor_fail(walk->in);
+    }
     }
 }
 

@@ -28,7 +28,7 @@ static struct member find_member(struct r2r *r2r, const struct r2r_method *metho
 {
     struct member member = {.instance.token = method->token, .name = ""};
     if (method->instance) {
-        struct cursor in = cursor_over(pe_bytes_from(r2r->pe, method->instance));
+        struct cursor in = r2r_instance_cursor(r2r, method);
         r2r_read_instance(&in, &member.instance);
         member.end = in.end;
     }
@@ -108,7 +108,7 @@ bool r2r_read_symbols(struct r2r *r2r, struct symbol_table *table, struct error 
         }
         ok = ok && !text.failed && !joined.failed;
         total += text.size;
-        if (total / MOST_NAME_BYTES_PER_FILE_BYTE > r2r->pe->contents.size)
+        if (total / MOST_NAME_BYTES_PER_FILE_BYTE > r2r->pe->contents_size)
             ok = file_refuse(error, r2r->pe->name, "its names are out of all proportion to its size");
     }
     buffer_deinit(&text);

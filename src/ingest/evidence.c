@@ -14,6 +14,10 @@ void evidence_deinit(struct evidence *evidence)
 {
     text_converter_deinit(&evidence->converter);
     buffer_deinit(&evidence->text);
+    for (size_t i = 0; i < COUNT_OF(evidence->converted); i++) {
+        intern_deinit(&evidence->converted[i].texts);
+        vector_free(&evidence->converted[i].ids);
+    }
     vector_free(&evidence->clr_records);
     intern_deinit(&evidence->modules);
     vector_free(&evidence->il_maps);
@@ -36,11 +40,19 @@ bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struc
     *id = NO_ID;
     if (text.size == 0)
         return true;
+    /* Every process names the same files, so a text is converted only once. */
+    struct converted_texts *known = &evidence->converted[encoding == ENCODING_UTF16];
+    uint32_t index = intern_find(&known->texts, text.data, text.size);
+    if (index != NO_ID) {
+        *id = known->ids.items[index];
+        return true;
+    }
     evidence->text.size = 0;
     text_to_utf8(&evidence->converter, encoding, text, &evidence->text);
     if (!evidence->text.failed)
         *id = intern_add(&evidence->timeline->strings, evidence->text.data, evidence->text.size);
-    return *id != NO_ID;
+    return *id != NO_ID && vector_reserve(&known->ids, known->ids.count + 1) &&
+           intern_add(&known->texts, text.data, text.size) != NO_ID && vector_push(&known->ids, *id);
 }
 
 bool evidence_add_process(struct evidence *evidence, struct process_record record, const char *program)

@@ -79,11 +79,17 @@ struct file_evidence {
     struct time_span samples; /* empty if it has none */
 };
 
+struct converted_texts {
+    struct intern texts;  /* as events have them */
+    VECTOR(uint32_t) ids; /* of each, in the timeline's strings */
+};
+
 struct evidence {
     struct recording *recording;
     struct timeline *timeline;
     struct text_converter converter;
     struct buffer text;
+    struct converted_texts converted[2]; /* from UTF-8 and from UTF-16 */
 
     VECTOR(struct clr_record) clr_records;
     VECTOR(struct il_map_record) il_maps;

@@ -184,8 +184,9 @@ static uint32_t add_file_name(struct evidence *evidence, struct intern *names, u
 {
     struct bytes name = bytes_of(path_base_name(timeline_string(evidence->timeline, path)));
     evidence->text.size = 0;
-    for (size_t i = 0; i < name.size; i++)
-        buffer_integer(&evidence->text, name.data[i] | 0x20U, 1);
+    uint8_t *folded = buffer_extend(&evidence->text, name.size);
+    for (size_t i = 0; folded && i < name.size; i++)
+        folded[i] = name.data[i] | 0x20U;
     return evidence->text.failed ? NO_ID : intern_add(names, evidence->text.data, evidence->text.size);
 }
 

@@ -1,6 +1,7 @@
 #include "ingest/stack_resolver.h"
 
 #include "base/hash.h"
+#include "base/machine.h"
 
 enum {
     FEWEST_STACK_SLOTS = 1 << 12,
@@ -66,11 +67,16 @@ void stack_resolver_bound_tree(struct stack_resolver *resolver)
     memset(resolver->paths, 0, CACHED_PATHS * sizeof *resolver->paths);
 }
 
+static struct cached_address *slot_of(const struct stack_resolver *resolver, uint32_t process,
+                                      uint64_t address)
+{
+    return &resolver->addresses[mix_bits(address + id_pair(process, 0)) % CACHED_ADDRESSES];
+}
+
 static const struct cached_address *resolve_address(struct stack_resolver *resolver, uint32_t process,
                                                     uint64_t address, int64_t time)
 {
-    struct cached_address *slot =
-        &resolver->addresses[mix_bits(address + id_pair(process, 0)) % CACHED_ADDRESSES];
+    struct cached_address *slot = slot_of(resolver, process, address);
     if (slot->address == address && slot->process == process && span_contains(slot->span, time))
         return slot;
     struct resolution resolution = timeline_resolve(resolver->profile->timeline, process, address, time);
@@ -105,6 +111,8 @@ static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
     result->node = depth ? path->nodes[depth - 1] : ROOT_NODE;
     result->span = depth ? path->span : ALL_TIME;
     path->count = 0;
+    for (size_t i = stack->count - depth; i-- > 0;)
+        prefetch(slot_of(resolver, process, raw_stack_address(stack, i) - 1), 0);
     for (size_t i = stack->count - depth; i-- > 0; depth++) {
         uint64_t address = raw_stack_address(stack, i);
         /* Where a thread was interrupted, or entered the kernel, the address is of the instruction itself. */

@@ -45,8 +45,12 @@ static uint32_t walk_next(struct walk *walk)
 
 static bool is_poll_helper(const char *name)
 {
-    return strstr(name, "!System.Threading.Thread.PollGC") ||
-           strstr(name, "!System.Threading.Thread.<PollGC");
+    static const char type[] = "!System.Threading.Thread.";
+    const char *found = strstr(name, type);
+    if (!found)
+        return false;
+    const char *method = found + sizeof type - 1;
+    return strncmp(method + (*method == '<'), "PollGC", 6) == 0;
 }
 
 /* Since .NET 9 a throw starts in managed code of the runtime's. */
@@ -156,19 +160,30 @@ static int compare_selves(const void *left, const void *right)
     return a->self != b->self ? COMPARE(b->self, a->self) : compare_totals(left, right);
 }
 
-static bool rank(const struct method_cost *methods, size_t count, bool by_total, struct cost_list *list)
+static bool rank(const struct method_cost *methods, size_t count, bool by_total, size_t most,
+                 struct cost_list *list)
 {
+    int (*compare)(const void *, const void *) = by_total ? compare_totals : compare_selves;
+    bool is_full = false;
     list->methods.count = 0;
-    for (size_t id = 0; id < count; id++)
-        if (methods[id].total > 0 && !vector_push(&list->methods, methods[id]))
+    for (size_t id = 0; id < count; id++) {
+        if (methods[id].total == 0 || (is_full && compare(&methods[id], &list->methods.items[most - 1]) > 0))
+            continue;
+        if (!vector_push(&list->methods, methods[id]))
             return false;
-    vector_sort(&list->methods, by_total ? compare_totals : compare_selves);
+        if (list->methods.count / 2 > most) { /* the rest need no order */
+            vector_sort(&list->methods, compare);
+            list->methods.count = most;
+            is_full = true;
+        }
+    }
+    vector_sort(&list->methods, compare);
     return true;
 }
 
-bool costs_rank(const struct costs *costs, bool by_total, struct cost_list *list)
+bool costs_rank(const struct costs *costs, bool by_total, size_t most, struct cost_list *list)
 {
-    return rank(costs->by_id, costs->count, by_total, list);
+    return rank(costs->by_id, costs->count, by_total, most, list);
 }
 
 bool costs_related(const struct costs *costs, uint32_t method, enum relation relation, struct cost_list *list)
@@ -187,7 +202,7 @@ bool costs_related(const struct costs *costs, uint32_t method, enum relation rel
                 charge_once(related, seen_in, relation == RELATION_CALLERS ? caller : callee, i,
                             costs->stacks.items[i].weight);
     }
-    ok = ok && rank(related, costs->count, true, list);
+    ok = ok && rank(related, costs->count, true, SIZE_MAX, list);
     free(related);
     free(seen_in);
     return ok;

@@ -45,8 +45,8 @@ enum relation {
 bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw);
 void costs_deinit(struct costs *costs);
 
-/* Every method that has a cost, most expensive first. */
-bool costs_rank(const struct costs *costs, bool by_total, struct cost_list *list);
+/* The methods that have a cost, most expensive first. What follows the first `most` may be incomplete. */
+bool costs_rank(const struct costs *costs, bool by_total, size_t most, struct cost_list *list);
 
 /* The method's callers or callees, each with the cost of those calls as its total, most expensive first. */
 bool costs_related(const struct costs *costs, uint32_t method, enum relation relation,

@@ -97,20 +97,42 @@ uint32_t profile_recorded_stack(const struct profile *profile, const struct prof
     return row->shape == STACK_ADDRESS_ONLY && profile->has_stacks ? ROOT_NODE : row->node;
 }
 
+static void count_frame(const struct frame *frame, uint64_t times, struct frame_counts *counts)
+{
+    if (frame->label != NO_ID)
+        return;
+    uint64_t *count = frame->grade == GRADE_EXACT      ? &counts->exact
+                      : frame->grade == GRADE_INFERRED ? &counts->inferred
+                      : frame->has_module              ? &counts->module_only
+                                                       : &counts->unknown;
+    *count += times;
+    counts->total += times;
+    counts->by_cause[frame->cause] += times;
+}
+
 void profile_count_frames(const struct profile *profile, const struct profile_row *row,
                           struct frame_counts *counts)
 {
     for (uint32_t node = profile_recorded_stack(profile, row); node != ROOT_NODE;
-         node = profile_node_parent(profile, node)) {
-        const struct frame *frame = profile_node_frame(profile, node);
-        if (frame->label != NO_ID)
-            continue;
-        uint64_t *count = frame->grade == GRADE_EXACT      ? &counts->exact
-                          : frame->grade == GRADE_INFERRED ? &counts->inferred
-                          : frame->has_module              ? &counts->module_only
-                                                           : &counts->unknown;
-        *count += row->count;
-        counts->total += row->count;
-        counts->by_cause[frame->cause] += row->count;
+         node = profile_node_parent(profile, node))
+        count_frame(profile_node_frame(profile, node), row->count, counts);
+}
+
+bool profile_count_all_frames(struct profile *profile)
+{
+    uint64_t *through = allocate_zeroed(profile->tree.nodes.count, sizeof *through);
+    if (!through)
+        return false;
+    for (size_t i = 0; i < profile->rows.count; i++) {
+        uint32_t node = profile_recorded_stack(profile, &profile->rows.items[i]);
+        if (node != ROOT_NODE)
+            through[node] += profile->rows.items[i].count;
     }
+    for (uint32_t node = (uint32_t)profile->tree.nodes.count; node-- > 0;) {
+        count_frame(profile_node_frame(profile, node), through[node], &profile->frame_counts);
+        if (profile_node_parent(profile, node) != ROOT_NODE)
+            through[profile_node_parent(profile, node)] += through[node];
+    }
+    free(through);
+    return true;
 }

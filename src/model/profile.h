@@ -90,6 +90,15 @@ struct stacked_kind {
     uint64_t count;
 };
 
+struct frame_counts {
+    uint64_t total;
+    uint64_t exact;
+    uint64_t inferred;
+    uint64_t module_only;
+    uint64_t unknown;
+    uint64_t by_cause[CAUSE_COUNT];
+};
+
 struct profile {
     const struct timeline *timeline;
     enum metric metric;
@@ -109,8 +118,11 @@ struct profile {
     uint64_t markers_left_out; /* to bound memory */
     unsigned metrics_in_trace; /* a bit for each metric that has something, whatever the filter */
 
+    struct frame_counts frame_counts; /* once frames are named */
+
     VECTOR(struct frame) frames;
     struct intern frame_ids;
+
     struct intern names;
     struct intern texts;
     struct stack_tree tree;
@@ -123,15 +135,6 @@ struct profile {
     VECTOR(struct marker) markers;             /* only if keeps_order; in the order of their starts */
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
     uint64_t of_unlisted_kinds;                /* events with a stack, in a trace of too many kinds */
-};
-
-struct frame_counts {
-    uint64_t total;
-    uint64_t exact;
-    uint64_t inferred;
-    uint64_t module_only;
-    uint64_t unknown;
-    uint64_t by_cause[CAUSE_COUNT];
 };
 
 void profile_deinit(struct profile *profile);
@@ -159,6 +162,9 @@ uint32_t profile_recorded_stack(const struct profile *profile, const struct prof
 /* Adds the frames of the row's recorded stack, once for each of its samples. */
 void profile_count_frames(const struct profile *profile, const struct profile_row *row,
                           struct frame_counts *counts);
+
+/* Sets frame_counts to the sum for all rows. */
+bool profile_count_all_frames(struct profile *profile);
 
 static inline bool metric_is_of_samples(enum metric metric)
 {

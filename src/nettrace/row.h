@@ -2,6 +2,7 @@
 #ifndef JITSTACK_NETTRACE_ROW_H
 #define JITSTACK_NETTRACE_ROW_H
 
+#include "base/machine.h"
 #include "event/event.h"
 #include "nettrace/layout.h"
 

@@ -27,6 +27,7 @@ struct file_status {
     enum file_kind kind;
     uint64_t size;
     struct file_identity identity;
+    uint64_t modified; /* in the system's own unit; 0 if unknown */
 };
 
 /* For these two, "-" is standard input or output. The second is for what exists and is no regular file. */

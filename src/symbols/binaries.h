@@ -8,7 +8,7 @@
 
 struct binary {
     struct binaries *owner;
-    struct pe pe;   /* read whole */
+    struct pe pe;
     struct r2r r2r; /* if has_methods */
     bool has_methods;
     struct error refusal; /* why a ReadyToRun image has none */

@@ -118,8 +118,10 @@ bool name_frame(struct frame_namer *namer, struct profile *profile, struct frame
         buffer_text(text, intern_string(&profile->texts, frame->label));
     else
         frame_namer_write(namer, profile->timeline, frame, text);
-    frame->name = text->failed ? NO_ID : intern_add(&profile->names, text->data, text->size);
     frame->method = text->failed ? NO_ID : intern_add(&profile->texts, text->data, text->size);
+    frame->name = frame->method == NO_ID
+                      ? NO_ID
+                      : intern_borrow(&profile->names, intern_bytes(&profile->texts, frame->method));
     if (frame->has_module)
         frame->module = intern_add(&profile->texts, text->data, strcspn(buffer_string(text), "!"));
     if (frame->body != NO_ID)
@@ -147,6 +149,7 @@ bool name_frames(struct profile *profile, struct error *error)
         struct frame *frame = &profile->frames.items[i];
         const struct code_body *body =
             frame->body == NO_ID ? NULL : code_map_body(&profile->timeline->code, frame->body);
+
         bool can_share =
             body && body->spelling == SPELLING_CLR && body->module != NO_ID && frame->image == NO_ID;
         uint32_t twin = can_share ? id_map_get(&named, id_pair(body->module, body->name)) : NO_ID;
@@ -167,7 +170,7 @@ bool rename_frames(struct profile *profile, bool versions, bool il_offsets, bool
     struct buffer text = {0};
     bool ok = true;
     intern_deinit(&profile->names);
-    profile->names = (struct intern){0};
+
     for (size_t i = 0; ok && i < profile->frames.count; i++) {
         struct frame *frame = &profile->frames.items[i];
         text.size = 0;

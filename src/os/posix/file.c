@@ -78,6 +78,10 @@ void file_close(int file)
     errno = cause;
 }
 
+#ifdef __APPLE__
+#define st_mtim st_mtimespec
+#endif
+
 static struct file_status status_of(const struct stat *status)
 {
     return (struct file_status){
@@ -87,6 +91,7 @@ static struct file_status status_of(const struct stat *status)
                                            : FILE_KIND_PIPE,
         .size = (uint64_t)status->st_size,
         .identity = {(uint64_t)status->st_dev, status->st_ino},
+        .modified = (uint64_t)status->st_mtime * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
     };
 }
 

@@ -150,6 +150,8 @@ bool file_get_status(int file, struct file_status *status)
         .kind = is_folder ? FILE_KIND_FOLDER : FILE_KIND_REGULAR,
         .size = (uint64_t)size.QuadPart,
         .identity = {found.dwVolumeSerialNumber, (uint64_t)found.nFileIndexHigh << 32 | found.nFileIndexLow},
+        .modified =
+            (uint64_t)found.ftLastWriteTime.dwHighDateTime << 32 | found.ftLastWriteTime.dwLowDateTime,
     };
     return true;
 }
