@@ -246,8 +246,8 @@ bool evidence_read(struct evidence *evidence, struct error *error)
         }
     }
     thread_table_seal(&timeline->threads);
-    stack_keys_seal(&evidence->stack_keys);
-    return process_table_seal(&timeline->processes, recording->clock.frequency);
+    return stack_keys_seal(&evidence->stack_keys) &&
+           process_table_seal(&timeline->processes, recording->clock.frequency);
 }
 
 /* Passes on what a file shows to its one process, or to all if it is of the whole machine. */

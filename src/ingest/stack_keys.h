@@ -4,6 +4,7 @@
 #ifndef JITSTACK_INGEST_STACK_KEYS_H
 #define JITSTACK_INGEST_STACK_KEYS_H
 
+#include "base/id_map.h"
 #include "base/intern.h"
 #include "event/event.h"
 
@@ -11,7 +12,7 @@ struct key_definition {
     uint64_t key;
     int64_t time;
     uint32_t stack;
-    uint32_t order;
+    uint32_t later; /* once sealed: how many more its key has */
     uint8_t pointer_size;
     bool is_kernel; /* a kernel and a user key can be equal */
 };
@@ -19,12 +20,13 @@ struct key_definition {
 struct stack_keys {
     VECTOR(struct key_definition) definitions;
     struct intern stacks;
+    struct id_map first_by_key[2]; /* for user and for kernel keys */
 };
 
 void stack_keys_deinit(struct stack_keys *keys);
 bool stack_keys_add(struct stack_keys *keys, uint64_t key, bool is_kernel, int64_t time,
                     const struct raw_stack *frames);
-void stack_keys_seal(struct stack_keys *keys);
+bool stack_keys_seal(struct stack_keys *keys);
 
 /* The next definition at or after the time; an empty stack if there is none. Sets `*defined_at` unless it is
  * NULL. */
