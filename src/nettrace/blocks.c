@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "nettrace/id_reuse.h"
 #include "nettrace/reader.h"
 
 enum {
@@ -93,7 +94,7 @@ static uint32_t decimal_or(struct bytes text, uint32_t otherwise)
 static bool read_trace_block(struct cursor *file, struct trace_header *header)
 {
     uint32_t size_and_kind = cursor_u32(file);
-    struct cursor in = cursor_over(cursor_bytes(file, size_and_kind & 0xffffff));
+    struct cursor in = cursor_over(cursor_bytes(file, size_and_kind & MAX_NUMBERED_BLOCK_SIZE));
     read_clock(&in, header);
     for (uint32_t count = cursor_u32(&in); count > 0 && cursor_ok(&in); count--) {
         struct bytes key = cursor_counted(&in);
@@ -181,13 +182,19 @@ bool block_reader_init(struct block_reader *blocks, const struct source *source,
     if (!read_header(source, &in, header, error))
         return false;
     blocks->version = header->version;
-    blocks->offset = blocks->content.size - cursor_left(&in);
-    return source->is_live || source_find_data_end(source, &blocks->data_end, error);
+    blocks->offset = blocks->first_block = blocks->content.size - cursor_left(&in);
+    if (source->is_live)
+        return true;
+    if (!source_find_data_end(source, &blocks->data_end, error))
+        return false;
+    block_search_init(&blocks->search, source, blocks->data_end);
+    return true;
 }
 
 void block_reader_deinit(struct block_reader *blocks)
 {
     buffer_deinit(&blocks->content);
+    block_search_deinit(&blocks->search);
 }
 
 /* Ends the file early: as `ending` says, unless zeros take the place of the rest. */
@@ -228,18 +235,18 @@ static enum read_status take_cut_block(struct block_reader *blocks, struct block
     return READ_EVENT;
 }
 
-static enum read_status next_numbered(struct block_reader *blocks, struct block *block,
+static enum read_status take_numbered(struct block_reader *blocks, struct block *block,
                                       struct file_health *health, struct error *error)
 {
     uint64_t size = blocks->source->size;
-    uint8_t header[4];
+    uint8_t header[BLOCK_HEADER_SIZE];
     if (size - blocks->offset < sizeof header)
         return stop_early(blocks, blocks->offset == size ? ENDING_NOT_CLOSED : ENDING_CUT, health);
     if (!source_read(blocks->source, blocks->offset, header, sizeof header, error))
         return READ_FAILED;
-    block->kind = header[3] <= BLOCK_LABELS ? (enum block_kind)header[3] : BLOCK_UNKNOWN;
+    block->kind = block_header_at(header).kind;
     block->offset = blocks->offset + sizeof header;
-    uint64_t end = block->offset + (load_u32(header) & 0xffffff);
+    uint64_t end = block->offset + block_header_at(header).size;
     /* Garbage passes for blocks of a later version, but its sizes do not lead to the end mark. */
     if (block->kind == BLOCK_UNKNOWN && !blocks->unknown_since)
         blocks->unknown_since = blocks->offset;
@@ -261,6 +268,48 @@ static enum read_status next_numbered(struct block_reader *blocks, struct block 
         return READ_FAILED;
     block->content = buffer_bytes(&blocks->content);
     blocks->offset = end;
+    return READ_EVENT;
+}
+
+static enum read_status cross_gap(struct block_reader *blocks, struct block *block,
+                                  struct file_health *health, struct error *error)
+{
+    if (!blocks->has_met_gap) {
+        uint32_t flags;
+        if (!find_id_reuse(blocks->source, blocks->first_block, blocks->data_end, &flags, error))
+            return READ_FAILED;
+        store_integer(blocks->gap_sequence_point + 8, flags, 4); /* between no time and no threads */
+    }
+    health_note_damage(health, blocks->offset);
+    *block = (struct block){.kind = BLOCK_SEQUENCE_POINT,
+                            .content = {blocks->gap_sequence_point, sizeof blocks->gap_sequence_point},
+                            .offset = blocks->offset};
+    blocks->offset = blocks->search.resume_at;
+    blocks->unknown_since = 0;
+    blocks->is_at_gap = false;
+    blocks->has_met_gap = true;
+    return READ_EVENT;
+}
+
+static enum read_status next_numbered(struct block_reader *blocks, struct block *block,
+                                      struct file_health *health, struct error *error)
+{
+    if (blocks->source->is_live) /* which cannot look ahead */
+        return take_numbered(blocks, block, health, error);
+    if (blocks->is_at_gap)
+        return cross_gap(blocks, block, health, error);
+    struct block_remains remains;
+    enum header_verdict verdict = block_search_judge(&blocks->search, blocks->offset, &remains, error);
+    if (verdict == HEADER_BELIEVED)
+        return take_numbered(blocks, block, health, error);
+    if (verdict == HEADER_UNREADABLE)
+        return READ_FAILED;
+    if (remains.content.size == 0)
+        return cross_gap(blocks, block, health, error);
+    /* The stacks of these rows precede the damage, which is therefore noted after them. */
+    *block =
+        (struct block){remains.kind, remains.content, blocks->offset + BLOCK_HEADER_SIZE, .is_cut = true};
+    blocks->is_at_gap = true;
     return READ_EVENT;
 }
 
@@ -367,7 +416,7 @@ static bool has_arrived(const struct block_reader *blocks)
 {
     struct cursor in = cursor_over(source_window_from(blocks->source, blocks->offset));
     if (blocks->version >= NETTRACE_TABLE_VERSION) {
-        cursor_skip(&in, cursor_u32(&in) & 0xffffff);
+        cursor_skip(&in, cursor_u32(&in) & MAX_NUMBERED_BLOCK_SIZE);
         return cursor_ok(&in);
     }
     struct object_type type;

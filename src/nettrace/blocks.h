@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "event/reader.h"
+#include "nettrace/block_search.h"
 #include "nettrace/layout.h"
 #include "os/source.h"
 
@@ -18,10 +19,17 @@ struct block_reader {
     const struct source *source;
     uint32_t version;
     uint64_t offset;
-    uint64_t data_end;      /* only zeros follow */
-    uint64_t unknown_since; /* format 6: where the latest run of unknown blocks began, or 0 */
+    uint64_t data_end; /* only zeros follow */
     bool has_ended;
     struct buffer content;
+
+    /* Format 6: */
+    uint64_t first_block;
+    uint64_t unknown_since; /* where the latest run of unknown blocks began, or 0 */
+    struct block_search search;
+    bool is_at_gap;
+    bool has_met_gap;
+    uint8_t gap_sequence_point[16];
 };
 
 bool nettrace_recognizes(struct bytes first_bytes);
@@ -31,7 +39,8 @@ bool block_reader_init(struct block_reader *blocks, const struct source *source,
                        struct error *error);
 void block_reader_deinit(struct block_reader *blocks);
 
-/* READ_EVENT stands for a block, which holds until the next call. */
+/* READ_EVENT stands for a block, which holds until the next call. In format 6, skipped bytes are given as a
+ * sequence point that drops every definition that they may have replaced. */
 enum read_status block_reader_next(struct block_reader *blocks, struct block *block,
                                    struct file_health *health, struct error *error);
 

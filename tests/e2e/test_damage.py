@@ -5,13 +5,15 @@ import io
 import json
 import lzma
 import random
+import re
 import zipfile
 from collections import namedtuple
+from struct import pack
 
 import test_etl
 from clr import Method
 from harness import Case, driver, method_of, parse_folded
-from nettrace_builder import SAMPLER, Nettrace
+from nettrace_builder import SAMPLER, Nettrace, counted, varuint
 
 MAIN = Method("Main", 0x10000)
 
@@ -309,7 +311,7 @@ class Sweeps(Case):
         layouts |= {"plain rows": nettrace_layout(5, False), "etl": etl_layout(), "lz77": etl_layout(True)}
         for name, layout in layouts.items():
             parts = [part for part in layout.parts if part.threads][:-1]
-            for keeps_header in (True,) if name == "eventpipe 6" else (True, False):
+            for keeps_header in (True, False):
                 with self.subTest(name, keeps_header=keeps_header):
                     for part, reading in self.overwritten(layout, parts, keeps_header):
                         self.assert_warned(reading, part.start, part.end, part)
@@ -317,21 +319,162 @@ class Sweeps(Case):
                         self.assertEqual(reading.stacks, expected, part)
 
     def test_no_overwritten_block_gives_a_sample_another_stack(self):
-        layout = nettrace_layout(4)
-        for part, reading in self.overwritten(layout, layout.parts[:-1], False):
-            self.assert_warned(reading, part.start, part.end, part)
-            for thread, stack in reading.stacks.items():
-                self.assertIn(stack, (true_stack(thread), ("?", "?"), ()), part)
+        for version in (4, 6):
+            layout = nettrace_layout(version)
+            for part, reading in self.overwritten(layout, layout.parts[: -1 if version == 4 else -2], False):
+                # In format 6 nothing shows that zeros did not begin in the block before.
+                before = layout.parts[max(layout.parts.index(part) - (version == 6), 0)]
+                self.assert_warned(reading, before.start, part.end, part)
+                for thread, stack in reading.stacks.items():
+                    if thread >= FIRST_THREAD:  # a thread whose definition is lost is known by its index
+                        true = true_stack(thread)
+                        self.assertIn(stack, (true, (true[0], "?"), ("?", "?"), ()), part)
 
-    def test_a_damaged_block_header_ends_a_nettrace_6_at_its_offset(self):
-        layout, like_cuts = nettrace_layout(6), 0
-        for part, reading in self.overwritten(layout, [p for p in layout.parts if p.threads][1:], False):
-            is_like_a_cut = "inside a block" in reading.warnings
-            like_cuts += is_like_a_cut
-            self.assert_warned(reading, part.start, len(layout.data) if is_like_a_cut else part.content, part)
-            before = {thread for thread, end in layout.whole_at.items() if end <= part.start}
-            self.assertEqual(reading.stacks, {thread: true_stack(thread) for thread in before})
-        self.assertLessEqual(like_cuts, 1)  # only if the garbage names a kind of block that exists
+    def test_a_block_of_format_6_is_found_with_its_stacks_at_any_distance(self):
+        traces, generator = [], random.Random(1)
+        # The gap, and then the stack block, end around the edge of the search's window.
+        for gap, stack_size in [(3980 + i, 0) for i in range(80)] + [(0, 4040 + i) for i in range(40)]:
+            trace = Nettrace(6)
+            for method in (MAIN, *LEAVES):
+                trace.load(0, method)
+            trace.event(1, SAMPLER, 0, 0, b"1", (LEAVES[0].inside, MAIN.inside), tid=1000)
+            trace.flush()
+            trace.data += b"\xee" * 4 + generator.randbytes(gap)
+            trace.sample(2, LEAVES[1].inside, MAIN.inside, tid=1001)
+            trace.stacks.append(bytes(stack_size))
+            trace.stack_count += 1
+            traces.append(bytes(trace))
+        for reading in self.read_each(traces):
+            self.assertEqual(reading.stacks, {thread: true_stack(thread) for thread in (1000, 1001)})
+
+    def test_any_flipped_bit_of_a_size_in_format_6_costs_no_sample(self):
+        for compressed in (True, False):
+            layout = nettrace_layout(6, compressed)
+            part = [part for part in layout.parts if part.threads][1]
+            traces = [bytearray(layout.data) for _ in range(24)]
+            for bit, trace in enumerate(traces):
+                trace[part.start + bit // 8] ^= 1 << bit % 8
+            for bit, reading in enumerate(self.read_each(traces)):
+                self.assert_warned(reading, part.start, part.end, bit)
+                self.assertEqual(reading.stacks, {t: true_stack(t) for t in layout.whole_at}, bit)
+
+    def test_damage_across_blocks_of_format_6_costs_only_what_it_touches(self):
+        layout, generator = nettrace_layout(6, groups=4, samples=6), random.Random(1)
+        first, second, *later = [part for part in layout.parts if part.threads]
+        starts = range(first.content + 20, second.start, 3)
+        traces = [
+            layout.data[:start] + fill(second.content + 9 - start) + layout.data[second.content + 9 :]
+            for start in starts
+            for fill in (bytes, generator.randbytes)
+        ]
+        for number, reading in enumerate(self.read_each(traces)):
+            start = starts[number // 2]
+            self.assert_warned(reading, first.start, second.end, start)
+            before = sorted(
+                (t for t in first.threads if layout.whole_at[t] <= start), key=layout.whole_at.get
+            )
+            expected = set(before[:-1]).union(*(part.threads for part in later))
+            self.assertLessEqual(expected, self.whole_samples(reading), start)
+            self.assertLessEqual(set(reading.stacks), set(layout.whole_at) - second.threads, start)
+
+
+class GapsInFormat6(Case):
+    """Whatever is written between two calls of `mark` is overwritten."""
+
+    def setUp(self):
+        super().setUp()
+        self.trace, self.marks = Nettrace(6, pid=None), []
+        for pid, name in ((7, "Seven"), (8, "Eight")):
+            self.trace.load(0, Method(name, 0x10000), pid=pid)
+
+    def mark(self):
+        self.trace.flush()
+        self.marks.append(len(self.trace.data))
+
+    def damaged(self):
+        data = bytearray(bytes(self.trace))
+        for start, end in zip(self.marks[::2], self.marks[1::2]):
+            data[start:end] = b"\xee" * (end - start)
+        return data
+
+    def sample(self, time, pid=7, count=1):
+        for _ in range(count):
+            self.trace.sample(time, MAIN.inside, pid=pid)
+
+    def test_definitions_outlast_gaps_if_the_file_never_reuses_ids(self):
+        for time in range(1, 300):
+            self.sample(time)
+            self.trace.sequence_point()
+            self.mark()
+        self.marks.pop()
+        self.assertEqual(self.stacks(self.damaged()), {"Seven": 150})
+
+    def lose_a_new_meaning_of_thread_1(self, drop):
+        """Process 7's index goes to process 8 in the gap. Only what follows shows that the writer does so."""
+        self.sample(1)
+        self.mark()
+        drop()
+        self.sample(2, pid=8)
+        self.mark()
+        self.sample(3, pid=8, count=10)
+        drop()
+        self.sample(4, pid=8, count=100)
+        self.assertEqual(self.stacks(self.damaged()), {"Seven": 1, "?!?": 10, "Eight": 100})
+
+    def test_threads_are_forgotten_if_sequence_points_drop_them(self):
+        self.lose_a_new_meaning_of_thread_1(lambda: self.trace.sequence_point(flags=1))
+
+    def test_threads_are_forgotten_if_their_indexes_are_reused(self):
+        def remove_threads():
+            self.trace.flush()
+            self.trace.block("Remove", b"".join(map(varuint, sum(self.trace.sequences.items(), ()))))
+            self.trace.threads.clear()
+            self.trace.sequences.clear()
+
+        self.lose_a_new_meaning_of_thread_1(remove_threads)
+
+    def test_kinds_of_events_are_forgotten_if_sequence_points_drop_them(self):
+        self.trace.sequence_point(flags=2)
+        self.sample(1)
+        self.mark()
+        self.trace.sequence_point(flags=2)
+        self.trace.event(2, pid=7)
+        self.mark()
+        self.trace.event(3, stack=[MAIN.inside], pid=7)
+        self.assertEqual(self.info(self.damaged())["samples"], 1)
+        self.assertIn("Undefined", self.jitstack("events", self.damaged()).out.splitlines()[-1])
+
+    def test_labels_are_forgotten(self):
+        def label(text):
+            self.trace.block("Labels", pack("<IIB", 1, 1, 0x85) + counted("request") + counted(text))
+
+        label("first")
+        self.mark()
+        self.trace.sequence_point()
+        label("second")
+        self.mark()
+        self.trace.event(1, "Labelled", pid=7, labels=1)
+        for data, labels in ((self.trace, [b"second"]), (self.damaged(), [])):
+            self.jitstack("merge", data, "-o", self.folder / "copy")
+            copy = (self.folder / "copy").read_bytes()
+            self.assertEqual(re.findall(b"Labelled|first|second", copy), [b"Labelled", *labels])
+
+    def test_a_cut_block_after_a_gap_gives_its_start(self):
+        self.sample(1)
+        self.mark()
+        self.sample(2)
+        self.mark()
+        self.sample(3, count=10)
+        self.assertEqual(self.stacks(self.damaged()[:-7]), {"Seven": 10})
+
+    def test_the_blocks_of_a_file_that_follows_are_not_taken(self):
+        self.sample(1)
+        self.mark()
+        self.sample(2)
+        self.mark()
+        info = self.info(self.damaged() + blocks_of_samples(6)[0])
+        self.assertEqual(info["samples"], 1)
+        self.assertIn(f"damaged block header at byte {self.marks[0]:,}", info["warnings"][0])
 
 
 class Inputs(Case):

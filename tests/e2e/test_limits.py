@@ -76,6 +76,20 @@ class Containers(Confined):
         self.assertIn(f"first at byte {ends[1]:,}", info["warnings"][0])
         self.assertEqual(self.info(path)["samples"], 20)
 
+    def test_the_search_for_a_block_of_format_6_is_linear(self):
+        data, ends = blocks_of_samples(6)
+        start, last = data[: ends[1]], data[ends[1] :]
+        count = 100000
+        # Each of these leads a search through nearly all the rest, in vain.
+        event_heads = pack("<IHHQQ", 2 << 24 | 0xFFFFFF, 20, 1, 5, 6) * count
+        ends_at_the_next = b"".join(pack("<I", 5 << 24 | 4 * left) for left in range(6 * count, 0, -1))
+        events = pack("<IHHQQ", 2 << 24 | 23, 20, 1, 5, 6) + b"\1\x63\5"
+        leaps = b"".join(events + pack("<I", 99 << 24 | 31 * left) for left in range(count)[::-1])
+        leaps += pack("<I", 99 << 24) * count + bytes(4)
+        for garbage in (event_heads, ends_at_the_next + bytes(4), leaps):
+            info = self.info(start + pack("<I", 1) + garbage + last)
+            self.assertEqual((info["complete"], info["samples"] >= 20), (False, True))
+
     def test_the_size_of_a_map(self):
         path = self.save(b"10000 100 Main\n", "big.map")
         os.truncate(path, 1024 * MIB + 1)
