@@ -3,15 +3,24 @@
 #include <inttypes.h>
 #include <string.h>
 
-/* The profile's stacks again, but by text: frames of one name, and threads of one label, become one. */
+/* The cost of one stack under one label. */
+struct line {
+    const char *label;
+    uint32_t rank;
+    uint32_t node;
+    uint64_t weight;
+};
+
+/* The profile's tree again, but by text: frames of one name become one. All threads share it, so its size is
+ * at most the profile's, however long the output is. */
 struct folding {
     const struct profile *profile;
     struct intern texts;
     struct stack_tree tree;
-    uint32_t *text_of_name;
-    VECTOR(uint64_t) weights; /* by node */
-    VECTOR(uint32_t) path;
-    struct buffer line;
+    uint32_t *folded_nodes; /* by the profile's node */
+    uint32_t *ranks;        /* by node plus 1: its place in the output, after the empty stack's 0 */
+    VECTOR(struct line) lines;
+    struct buffer text;
 };
 
 struct child {
@@ -20,59 +29,35 @@ struct child {
     const char *text;
 };
 
-struct level {
-    size_t next_child;
-    size_t line_size;
-};
-
-static bool keep_line(struct folding *folding, uint32_t *text)
+static bool keep_text(struct folding *folding, uint32_t *id)
 {
-    *text =
-        folding->line.failed ? NO_ID : intern_add(&folding->texts, folding->line.data, folding->line.size);
-    folding->line.size = 0;
-    return *text != NO_ID;
+    *id = folding->text.failed ? NO_ID : intern_add(&folding->texts, folding->text.data, folding->text.size);
+    folding->text.size = 0;
+    return *id != NO_ID;
 }
 
-static bool fold_row(struct folding *folding, const struct profile_row *row)
+static uint32_t folded_node(const struct folding *folding, uint32_t profile_node)
 {
-    const struct profile *profile = folding->profile;
-    const struct profile_thread *thread = &profile->threads.items[row->thread];
-    uint32_t label;
-    write_process_label(&folding->line, ESCAPE_FOLDED, profile->timeline, thread->process);
-    buffer_text(&folding->line, ";");
-    write_thread_label(&folding->line, thread->tid);
-
-    folding->path.count = 0;
-    for (uint32_t node = profile_recorded_stack(profile, row); node != ROOT_NODE;
-         node = profile_node_parent(profile, node))
-        if (!vector_push(&folding->path, folding->text_of_name[profile_node_frame(profile, node)->name]))
-            return false;
-    if (!keep_line(folding, &label) || !vector_push(&folding->path, label))
-        return false;
-    uint32_t node = ROOT_NODE;
-    for (size_t i = folding->path.count; i-- > 0;)
-        if (!stack_tree_descend(&folding->tree, &node, folding->path.items[i]) ||
-            (node == folding->weights.count && !vector_push(&folding->weights, 0)))
-            return false;
-    folding->weights.items[node] += row->weight;
-    return true;
+    return profile_node == ROOT_NODE ? ROOT_NODE : folding->folded_nodes[profile_node];
 }
 
-static bool fold(struct folding *folding)
+static bool fold_tree(struct folding *folding)
 {
     const struct profile *profile = folding->profile;
-    folding->text_of_name = allocate_zeroed(profile->names.entries.count, sizeof(uint32_t));
-    if (!folding->text_of_name)
-        return false;
-    for (uint32_t name = 0; name < profile->names.entries.count; name++) {
-        escape_text(&folding->line, ESCAPE_FOLDED, intern_string(&profile->names, name));
-        if (!keep_line(folding, &folding->text_of_name[name]))
-            return false;
+    uint32_t *text_of_name = allocate_zeroed(profile->names.entries.count, sizeof *text_of_name);
+    folding->folded_nodes = allocate_zeroed(profile->tree.nodes.count, sizeof *folding->folded_nodes);
+    bool ok = text_of_name && folding->folded_nodes;
+    for (uint32_t name = 0; ok && name < profile->names.entries.count; name++) {
+        escape_text(&folding->text, ESCAPE_FOLDED, intern_string(&profile->names, name));
+        ok = keep_text(folding, &text_of_name[name]);
     }
-    for (size_t i = 0; i < profile->rows.count; i++)
-        if (!fold_row(folding, &profile->rows.items[i]))
-            return false;
-    return true;
+    for (uint32_t node = 0; ok && node < profile->tree.nodes.count; node++) {
+        folding->folded_nodes[node] = folded_node(folding, profile_node_parent(profile, node));
+        ok = stack_tree_descend(&folding->tree, &folding->folded_nodes[node],
+                                text_of_name[profile_node_frame(profile, node)->name]);
+    }
+    free(text_of_name);
+    return ok;
 }
 
 static int compare_children(const void *left, const void *right)
@@ -83,63 +68,106 @@ static int compare_children(const void *left, const void *right)
                                                     : strcmp(a->text, b->text);
 }
 
-/* Depth first, with siblings in order of their text. `first_child` is indexed by node plus 1. */
-static bool write_lines(struct folding *folding, const struct child *children, const uint32_t *first_child,
-                        struct output *output)
-{
-    struct buffer *line = &folding->line;
-    size_t count = folding->tree.nodes.count;
-    VECTOR(struct level) levels = {0};
-    bool ok = count == 0 || vector_push(&levels, (struct level){0, 0});
-    while (ok && levels.count > 0 && output_drain(output)) {
-        struct level *level = vector_last(&levels);
-        const struct child *child = &children[level->next_child++];
-        line->size = level->line_size;
-        if (level->next_child == count || child[1].parent_plus_one != child->parent_plus_one)
-            levels.count--;
-        buffer_text(line, child->parent_plus_one ? ";" : "");
-        buffer_text(line, child->text);
-        if (folding->weights.items[child->node] > 0) {
-            buffer_append(&output->pending, line->data, line->size);
-            buffer_format(&output->pending, " %" PRIu64 "\n", folding->weights.items[child->node]);
-        }
-        if (first_child[child->node + 1] > 0)
-            ok = vector_push(&levels, (struct level){first_child[child->node + 1], line->size});
-    }
-    vector_free(&levels);
-    return ok && !line->failed;
-}
-
-static bool write_tree(struct folding *folding, struct output *output)
+/* Depth first, with siblings in order of their text. */
+static bool rank_nodes(struct folding *folding)
 {
     uint32_t count = (uint32_t)folding->tree.nodes.count;
     struct child *children = allocate_zeroed(count, sizeof *children);
-    uint32_t *first_child = allocate_zeroed((size_t)count + 1, sizeof *first_child);
-    bool ok = children && first_child;
+    uint32_t *descendants = allocate_zeroed((size_t)count + 1, sizeof *descendants); /* by node plus 1 */
+    uint32_t *ranks = folding->ranks = allocate_zeroed((size_t)count + 1, sizeof *ranks);
+    bool ok = children && descendants && ranks;
     if (ok) {
-        for (uint32_t i = 0; i < count; i++) {
+        for (uint32_t i = count; i-- > 0;) {
             struct stack_node node = folding->tree.nodes.items[i];
             children[i] = (struct child){node.parent + 1, i, intern_string(&folding->texts, node.frame)};
+            descendants[children[i].parent_plus_one] += 1 + descendants[i + 1];
         }
         sort_items(children, count, sizeof *children, compare_children);
-        for (uint32_t i = count; i-- > 0;)
-            first_child[children[i].parent_plus_one] = i;
-        ok = write_lines(folding, children, first_child, output);
+        for (uint32_t i = 0, next = 0; i < count; i++) {
+            if (i == 0 || children[i].parent_plus_one != children[i - 1].parent_plus_one)
+                next = ranks[children[i].parent_plus_one] + 1;
+            ranks[children[i].node + 1] = next;
+            next += 1 + descendants[children[i].node + 1];
+        }
     }
     free(children);
-    free(first_child);
+    free(descendants);
     return ok;
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+    const struct line *a = left;
+    const struct line *b = right;
+    return a->label != b->label ? strcmp(a->label, b->label) : COMPARE(a->rank, b->rank);
+}
+
+static bool list_lines(struct folding *folding)
+{
+    const struct profile *profile = folding->profile;
+    const char **labels = (const char **)allocate_zeroed(profile->threads.count, sizeof *labels);
+    bool ok = labels != NULL;
+    for (size_t i = 0; ok && i < profile->threads.count; i++) {
+        uint32_t label;
+        write_process_label(&folding->text, ESCAPE_FOLDED, profile->timeline,
+                            profile->threads.items[i].process);
+        buffer_text(&folding->text, ";");
+        write_thread_label(&folding->text, profile->threads.items[i].tid);
+        ok = keep_text(folding, &label);
+        labels[i] = intern_string(&folding->texts, label);
+    }
+    for (size_t i = 0; ok && i < profile->rows.count; i++) {
+        const struct profile_row *row = &profile->rows.items[i];
+        uint32_t node = folded_node(folding, profile_recorded_stack(profile, row));
+        struct line line = {labels[row->thread], folding->ranks[(uint32_t)(node + 1)], node, row->weight};
+        ok = vector_push(&folding->lines, line);
+    }
+    free((void *)labels);
+    sort_items(folding->lines.items, folding->lines.count, sizeof *folding->lines.items, compare_lines);
+    return ok;
+}
+
+/* The tree leads from the leaf to the root, so the frames are filled in from the end. */
+static void write_line(const struct folding *folding, struct line line, struct buffer *out)
+{
+    const struct stack_node *nodes = folding->tree.nodes.items;
+    size_t size = 0;
+    for (uint32_t node = line.node; node != ROOT_NODE; node = nodes[node].parent)
+        size += 1 + intern_bytes(&folding->texts, nodes[node].frame).size;
+    buffer_text(out, line.label);
+    uint8_t *frames = buffer_extend(out, size);
+    for (uint32_t node = line.node; frames && node != ROOT_NODE; node = nodes[node].parent) {
+        struct bytes text = intern_bytes(&folding->texts, nodes[node].frame);
+        size -= 1 + text.size;
+        frames[size] = ';';
+        memcpy(frames + size + 1, text.data, text.size);
+    }
+    buffer_format(out, " %" PRIu64 "\n", line.weight);
+}
+
+static void write_lines(const struct folding *folding, struct output *output)
+{
+    const struct line *lines = folding->lines.items;
+    for (size_t i = 0; i < folding->lines.count && output_drain(output);) {
+        struct line sum = lines[i++];
+        for (; i < folding->lines.count && lines[i].label == sum.label && lines[i].node == sum.node; i++)
+            sum.weight += lines[i].weight;
+        if (sum.weight > 0)
+            write_line(folding, sum, &output->pending);
+    }
 }
 
 bool export_folded(struct output *output, struct subject subject)
 {
     struct folding folding = {.profile = subject.profile};
-    bool ok = fold(&folding) && write_tree(&folding, output);
+    bool ok = fold_tree(&folding) && rank_nodes(&folding) && list_lines(&folding);
+    if (ok)
+        write_lines(&folding, output);
     intern_deinit(&folding.texts);
     stack_tree_deinit(&folding.tree);
-    free(folding.text_of_name);
-    vector_free(&folding.weights);
-    vector_free(&folding.path);
-    buffer_deinit(&folding.line);
+    free(folding.folded_nodes);
+    free(folding.ranks);
+    vector_free(&folding.lines);
+    buffer_deinit(&folding.text);
     return ok;
 }

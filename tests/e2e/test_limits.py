@@ -114,6 +114,15 @@ class Stacks(Confined):
         for form in ("folded", "speedscope", "html", "pprof", "firefox", "chromium", "sqlite"):
             self.jitstack("convert", path, "--format", form, "-o", self.folder / "out")
 
+    def test_folded_stacks_take_no_memory_for_each_thread_that_shares_them(self):
+        trace = Nettrace()
+        trace.load(0, Method("M", MAIN.start))
+        trace.sample(1, *[MAIN.inside] * 16384)
+        for tid in range(1000, 1800):
+            trace.rows.append((trace.rows[-1][0], 1, tid, *trace.rows[-1][3:]))
+        self.assertEqual(self.info(trace)["frames"]["total"], 801 * 16384)
+        self.jitstack("convert", trace, "--format", "folded", "-o", os.devnull)
+
     def cached_kernel_halves(self, owner_times):
         trace = app_trace(buffer_size=65536)
         for time in sorted(set(owner_times)):
