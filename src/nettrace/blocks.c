@@ -353,6 +353,29 @@ enum object_state {
     OBJECT_UNREADABLE,
 };
 
+/* A size over the limit is garbage, unless the block's end tag is there, before the next block or the end. */
+static enum object_state judge_large_object(const struct block_reader *blocks, uint64_t offset, uint32_t size,
+                                            struct error *error)
+{
+    uint64_t end = offset + size;
+    if (end >= blocks->data_end)
+        return OBJECT_DAMAGED;
+    uint8_t after[1 + MAX_OBJECT_HEADER];
+    size_t after_size = (size_t)min_u64(sizeof after, blocks->data_end - end);
+    if (!source_read(blocks->source, end, after, after_size, error))
+        return OBJECT_UNREADABLE;
+    struct cursor in = cursor_over((struct bytes){after, after_size});
+    struct object_type type;
+    bool has_end_mark = after_size == 2 && after[1] == TAG_NULL;
+    if (cursor_u8(&in) != TAG_END || !(has_end_mark || read_object_type(&in, &type) || !cursor_ok(&in)))
+        return OBJECT_DAMAGED;
+    error_set(error, ERROR_UNSUPPORTED, "%s has a block of %s bytes at byte %s, and the limit is %d MiB",
+              printable(blocks->source->name).text, grouped(size).text, grouped(blocks->offset).text,
+              NETTRACE_MAX_BLOCK_SIZE >> 20);
+    error_locate(error, blocks->source->name, blocks->offset);
+    return OBJECT_UNREADABLE;
+}
+
 static enum object_state read_object(struct block_reader *blocks, struct block *block, struct error *error)
 {
     uint8_t header[MAX_OBJECT_HEADER];
@@ -369,7 +392,7 @@ static enum object_state read_object(struct block_reader *blocks, struct block *
     block->kind = kind_named(type.name);
     block->offset = align_up(blocks->offset + header_size - cursor_left(&in), 4);
     if (size > NETTRACE_MAX_BLOCK_SIZE)
-        return OBJECT_DAMAGED;
+        return judge_large_object(blocks, block->offset, size, error);
     if (block->offset + size >= blocks->data_end)
         return OBJECT_CUT;
     uint8_t end_tag;

@@ -67,7 +67,32 @@ class Containers(Confined):
         self.assertEqual(self.info(self.swelling([0] * 2))["events"], 1)
         self.assertIn("2,000 times its size", self.error("info", self.swelling([0] * 5000)))
 
-    def test_a_larger_nettrace_block_is_passed_over_as_damage(self):
+    def with_a_large_block(self, size, ending):
+        """A sparse file of 20 samples, a block of an unknown kind, and `ending`."""
+        data, ends = blocks_of_samples(4)
+        start = data[: ends[1]] + Nettrace().object_start("LargeBlock", 2) + pack("<I", size)
+        path = self.save(start)
+        os.truncate(path, len(start) + -len(start) % 4 + size)
+        with open(path, "ab") as file:
+            file.write(ending)
+        return path
+
+    def test_the_size_of_a_nettrace_block(self):
+        self.assertEqual(self.info(self.with_a_large_block(256 * MIB, b"\6\1"))["samples"], 20)
+        next_block = Nettrace().object_start("EventBlock", 2)
+        for size in (256 * MIB + 1, 4095 * MIB):
+            for ending in (b"\6", b"\6\1", b"\6" + next_block):
+                self.assertRegex(
+                    self.error("info", self.with_a_large_block(size, ending)),
+                    f"a block of {size:,} bytes at byte [0-9,]+, and the limit is 256 MiB",
+                )
+
+    def test_a_stray_end_tag_does_not_make_a_garbage_size_real(self):
+        info = self.info(self.with_a_large_block(256 * MIB + 1, b"\6 and no block"))
+        self.assertEqual(info["samples"], 20)
+        self.assertIn("is damaged", " ".join(info["warnings"]))
+
+    def test_a_garbage_size_of_a_nettrace_block_is_damage(self):
         data, ends = blocks_of_samples(4)
         header = Nettrace().object_start("EventBlock", 2) + pack("<I", 600 * MIB)
         path = self.save(data[: ends[1]] + header)
