@@ -1,7 +1,7 @@
 #include "api/events.h"
 
 #include "api/event_stacks.h"
-#include "schema/selector.h"
+#include "api/selectors.h"
 
 #include <errno.h>
 
@@ -145,7 +145,8 @@ static bool read_all(struct listing *listing, struct read_options reading)
     reading.in_time_order = true;
     return (recording_read(&listing->trace->recording, reading, list_event, listing, listing->error) ||
             listing->has_stopped) &&
-           (listing->has_stopped || api_end_pass(listing->trace));
+           (listing->has_stopped ||
+            (api_end_pass(listing->trace) && warn_of_idle_selectors(listing->trace, &listing->selectors)));
 }
 
 static bool write_listing(struct listing *listing, const char *path, struct error *error)

@@ -149,7 +149,10 @@ bool selector_list_parse(struct selector_list *list, const char *const *texts, s
 {
     for (size_t i = 0; i < count; i++) {
         struct selector selector;
-        if (!selector_parse(&selector, bytes_of(texts[i]), error) || !vector_push(&list->selectors, selector))
+        if (!selector_parse(&selector, bytes_of(texts[i]), error))
+            return false;
+        selector.text = texts[i];
+        if (!vector_push(&list->selectors, selector))
             return false;
     }
     return true;
@@ -159,6 +162,7 @@ bool selector_list_matches(struct selector_list *list, const struct event *event
 {
     bool matches = list->selectors.count == 0;
     for (size_t i = 0; i < list->selectors.count; i++)
-        matches |= selector_matches(&list->selectors.items[i], event);
+        if (selector_matches(&list->selectors.items[i], event))
+            matches = list->selectors.items[i].has_matched = true;
     return matches;
 }

@@ -18,6 +18,10 @@ struct selector {
     struct bytes event_name;    /* empty if none was given */
     bool has_id;
     uint32_t id;
+
+    /* In a list: */
+    const char *text;
+    bool has_matched;
 };
 
 /* `text` must outlive the selector. Fails with ERROR_BAD_ARGUMENT. */

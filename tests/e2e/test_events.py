@@ -391,6 +391,18 @@ class Selection(Listing):
         self.assertEqual(self.names(trace, "--thread", TID), ["Thread/DCStart", "PerfInfo/Sample"])
         self.assertEqual(self.names(trace, "--event", "Kernel.Thread:1"), ["Thread/Start"])
 
+    def test_a_selector_that_matches_nothing_is_named_among_good_ones(self):
+        trace = Nettrace()
+        trace.event(1, "First", stack=[1])
+        trace.event(2, "Second", stack=[1])
+        good, bad = ["--event", "First", "--event", "second:1"], ["--event", "Frist", "--event", "Second:2"]
+        for source, options in ((trace, {}), ("-", {"input": bytes(trace)})):
+            done = self.jitstack("events", source, *good, *bad, "--strict", **options)
+            self.assertEqual(len(done.out.splitlines()), 2)
+            self.assertEqual(re.findall('warning: "(.*)" matches no event', done.err), ["Frist", "Second:2"])
+        for words in ([], ["-n", 1], ["--to", 0.0015]):
+            self.assertEqual(self.jitstack("events", trace, *good, *words).err, "")
+
     def test_messages(self):
         path = self.mixed(Nettrace())
         for words in (["--provider", "nobody"], ["--event", "clr:Method/Load"], ["--process", 5]):
