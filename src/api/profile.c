@@ -1,4 +1,5 @@
 #include "api/profile.h"
+#include "api/selectors.h"
 
 #include "export/chromium.h"
 #include "export/diff.h"
@@ -82,7 +83,8 @@ static bool build(jst_profile *result, jst_trace *trace, const jst_profile_optio
     result->profile.lists_kinds = options.list_kinds;
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
-              profile_build(&result->profile, &trace->evidence, &filter, &events, error);
+              profile_build(&result->profile, &trace->evidence, &filter, &events, error) &&
+              warn_of_idle_selectors(trace, &events);
     selector_list_deinit(&events);
     return ok && api_name_frames(result, &options, error);
 }

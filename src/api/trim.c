@@ -1,5 +1,6 @@
 #include "rewrite/trim.h"
 #include "api/destination.h"
+#include "api/selectors.h"
 #include "base/escape.h"
 #include "rewrite/image_ids.h"
 
@@ -76,7 +77,7 @@ static jst_error *copy_trace(jst_trace *trace, const jst_trim_options *options, 
         struct destination destination;
         ok = destination_open(&destination, trace, path, known.compress, &error) &&
              write_trimmed(&trim, trace, destination.writer, adds_image_ids, &error) && api_end_pass(trace) &&
-             check_result(&trim, trace, &known, &error);
+             check_result(&trim, trace, &known, &error) && warn_of_idle_selectors(trace, &trim.providers);
         if (ok && count)
             *count = destination.writer->events;
         ok = destination_close(&destination, ok, &error);

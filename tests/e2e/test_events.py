@@ -402,6 +402,10 @@ class Selection(Listing):
             self.assertEqual(re.findall('warning: "(.*)" matches no event', done.err), ["Frist", "Second:2"])
         for words in ([], ["-n", 1], ["--to", 0.0015]):
             self.assertEqual(self.jitstack("events", trace, *good, *words).err, "")
+        report = ["report", trace, "--metric", "events", *good, "--event", "Frist"]
+        trim = ["trim", trace, "--provider", "First", "--provider", "Frist", "-o", self.folder / "out"]
+        for words in (report, trim):
+            self.assertEqual(re.findall('"(.*)" matches no event', self.jitstack(*words).err), ["Frist"])
 
     def test_messages(self):
         path = self.mixed(Nettrace())
