@@ -28,9 +28,8 @@ struct object_type {
     struct bytes name;
 };
 
-static bool take_begin_tag(struct cursor *in)
+static bool is_begin_tag(uint8_t tag)
 {
-    uint8_t tag = cursor_u8(in);
     return tag == TAG_BEGIN || tag == TAG_BEGIN_PRIVATE;
 }
 
@@ -38,7 +37,7 @@ static bool take_begin_tag(struct cursor *in)
 static bool read_object_type(struct cursor *in, struct object_type *type)
 {
     for (int tags = 0; tags < 2; tags++) /* of the object, and of its type */
-        if (!take_begin_tag(in))
+        if (!is_begin_tag(cursor_u8(in)))
             return false;
     if (cursor_u8(in) != TAG_NULL)
         return false;
@@ -331,6 +330,8 @@ static bool search_object(const struct block_reader *blocks, uint64_t *offset, s
         if (!source_read(blocks->source, *offset, window, size, error))
             return false;
         for (size_t i = 0; i < min_u64(size, SEARCH_WINDOW); i++, ++*offset) {
+            if (!is_begin_tag(window[i]))
+                continue;
             struct cursor in = cursor_over((struct bytes){window + i, size - i});
             struct object_type type;
             if (!read_object_type(&in, &type))
