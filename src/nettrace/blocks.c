@@ -8,8 +8,10 @@
 enum {
     MAX_TYPE_NAME = 64,
     MAX_OBJECT_HEADER = 16 + MAX_TYPE_NAME + 8,
+    USUAL_FILE_HEADER = 4096,
     MAX_FILE_HEADER = 1024 * 1024,
     SEARCH_WINDOW = 16 * 1024,
+    LARGE_BLOCK = 4096,
 };
 
 static bool take_text(struct cursor *in, const char *text, size_t size)
@@ -175,11 +177,17 @@ bool block_reader_init(struct block_reader *blocks, const struct source *source,
 {
     *blocks = (struct block_reader){.source = source};
     *header = (struct trace_header){.pid = NO_PID};
-    if (!load(blocks, 0, min_u64(source->size, MAX_FILE_HEADER), error))
-        return false;
-    struct cursor in = cursor_over(buffer_bytes(&blocks->content));
-    if (!read_header(source, &in, header, error))
-        return false;
+    struct cursor in;
+    for (uint64_t size = USUAL_FILE_HEADER;; size = MAX_FILE_HEADER) {
+        if (!load(blocks, 0, min_u64(source->size, size), error))
+            return false;
+        in = cursor_over(buffer_bytes(&blocks->content));
+        struct error failure;
+        if (read_header(source, &in, header, size == MAX_FILE_HEADER ? error : &failure))
+            break;
+        if (size == MAX_FILE_HEADER)
+            return false;
+    }
     blocks->version = header->version;
     blocks->offset = blocks->first_block = blocks->content.size - cursor_left(&in);
     if (source->is_live)
@@ -383,6 +391,8 @@ static enum object_state read_object(struct block_reader *blocks, struct block *
     size_t header_size = (size_t)min_u64(sizeof header, blocks->data_end - blocks->offset);
     if (!source_read(blocks->source, blocks->offset, header, header_size, error))
         return OBJECT_UNREADABLE;
+    if (header[0] == TAG_NULL)
+        return OBJECT_END_MARK;
     struct cursor in = cursor_over((struct bytes){header, header_size});
     struct object_type type;
     bool has_type = read_object_type(&in, &type);
@@ -396,14 +406,15 @@ static enum object_state read_object(struct block_reader *blocks, struct block *
         return judge_large_object(blocks, block->offset, size, error);
     if (block->offset + size >= blocks->data_end)
         return OBJECT_CUT;
-    uint8_t end_tag;
-    if (!source_read(blocks->source, block->offset + size, &end_tag, 1, error))
+    /* Small blocks are the rule. A large size is checked first, lest each garbled one cost a long read. */
+    uint8_t end_tag = TAG_END;
+    if (size > LARGE_BLOCK && !source_read(blocks->source, block->offset + size, &end_tag, 1, error))
         return OBJECT_UNREADABLE;
-    if (end_tag != TAG_END)
+    if (end_tag == TAG_END && !load(blocks, block->offset, size + 1, error))
+        return OBJECT_UNREADABLE;
+    if (end_tag != TAG_END || blocks->content.data[size] != TAG_END)
         return OBJECT_DAMAGED;
-    if (!load(blocks, block->offset, size, error))
-        return OBJECT_UNREADABLE;
-    block->content = buffer_bytes(&blocks->content);
+    block->content = (struct bytes){blocks->content.data, size};
     blocks->offset = block->offset + size + 1;
     return OBJECT_WHOLE;
 }
@@ -412,12 +423,9 @@ static enum read_status next_tagged(struct block_reader *blocks, struct block *b
                                     struct file_health *health, struct error *error)
 {
     for (;;) {
-        uint8_t tag;
         if (blocks->offset >= blocks->data_end)
             return stop_early(blocks, ENDING_NOT_CLOSED, health);
-        if (!source_read(blocks->source, blocks->offset, &tag, 1, error))
-            return READ_FAILED;
-        enum object_state state = tag == TAG_NULL ? OBJECT_END_MARK : read_object(blocks, block, error);
+        enum object_state state = read_object(blocks, block, error);
         if (state == OBJECT_WHOLE)
             return READ_EVENT;
         /* Damage can look like a cut or an end mark, except that more blocks follow. */
