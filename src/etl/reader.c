@@ -12,7 +12,6 @@ struct stream {
     const struct etl_buffer *next_buffer;
     const struct etl_buffer *end_buffer;
     struct buffer content;
-
     size_t position;
     struct event event; /* the one that waits its turn */
     struct event_type type;
@@ -109,7 +108,6 @@ static inline bool take_record(struct stream *stream)
     if (!etl_decode_record(rest, &stream->event, &stream->type))
         return false;
     stream->position += align_up(stream->event.record.size, ETL_EVENT_ALIGNMENT);
-
     return true;
 }
 
@@ -216,7 +214,6 @@ struct reader *etl_reader_open(const struct source *source, struct read_options 
         return NULL;
     reader->base = (struct reader){.next = next_event, .destroy = destroy, .header = logfile.header};
     reader->source = source;
-
     reader->logfile = logfile;
     return &reader->base;
 }

@@ -77,7 +77,6 @@ struct source;
 
 struct read_options {
     uint32_t file;
-
     bool skip_stacks;             /* once it has given a stack, the reader may leave event.stack empty */
     bool tally_samples;           /* and then leave out thread samples, if it adds them to its tally */
     bool in_time_order;           /* an ETL is read so anyway */

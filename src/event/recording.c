@@ -14,7 +14,6 @@ static const double MAX_CLOCK_DRIFT = 0.001;
 void recording_deinit(struct recording *recording)
 {
     vector_free(&recording->files);
-
     *recording = (struct recording){0};
 }
 
@@ -259,7 +258,6 @@ bool recording_read(struct recording *recording, struct read_options options, ev
     for (; opened < count; opened++) {
         const struct recording_file *file = &recording->files.items[opened];
         options.file = (uint32_t)opened;
-
         readers[opened] = file->open(file->source, options, error);
         if (!readers[opened])
             break;

@@ -32,7 +32,6 @@ struct pass_watcher {
 };
 
 struct recording {
-
     VECTOR(struct recording_file) files;
     struct trace_clock clock; /* starts with the earliest file */
     struct source *live;      /* the source of its one file, if that is read as it arrives */

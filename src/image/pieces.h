@@ -1,5 +1,4 @@
-/* A file's bytes, read when they are first asked for. Most of a large DLL is code, and few runs look at it.
- */
+/* A file's bytes, read when first asked for. Most of a large DLL is code, and few runs look at it. */
 #ifndef JITSTACK_IMAGE_PIECES_H
 #define JITSTACK_IMAGE_PIECES_H
 

@@ -273,7 +273,6 @@ static bool add_event(void *context, const struct event *event)
     struct builder *builder = context;
     const struct trace_header *header = &builder->evidence->recording->files.items[event->file].header;
     builder->event_number++;
-
     if (builder->profile->keeps_order && !marker_collector_add(&builder->markers, event))
         return false;
     if (builder->profile->lists_kinds && !event_census_add(&builder->census, event, builder->event_number))

@@ -26,7 +26,6 @@ void claim_map_deinit(struct claim_map *map)
 
 bool claim_map_add(struct claim_map *map, struct claim claim)
 {
-
     claim.previous = claim.next = NO_ID;
     return claim.end <= claim.start || vector_push(&map->claims, claim);
 }

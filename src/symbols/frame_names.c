@@ -170,7 +170,6 @@ bool rename_frames(struct profile *profile, bool versions, bool il_offsets, bool
     struct buffer text = {0};
     bool ok = true;
     intern_deinit(&profile->names);
-
     for (size_t i = 0; ok && i < profile->frames.count; i++) {
         struct frame *frame = &profile->frames.items[i];
         text.size = 0;

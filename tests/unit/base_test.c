@@ -37,6 +37,56 @@ TEST(interned_ids_are_dense_and_stable)
     intern_deinit(&table);
 }
 
+TEST(a_utf16_string_ends_at_its_first_whole_nul)
+{
+    for (size_t units = 0; units < 40; units++) {
+        uint8_t text[100] = {0};
+        for (size_t i = 0; i < units; i++) /* so that two zero bytes meet, but not in one unit */
+            text[2 * i + i % 2] = 'a';
+        for (size_t size = 0; size <= sizeof text; size++) {
+            struct cursor in = cursor_over((struct bytes){text, size});
+            struct bytes found = cursor_utf16z(&in);
+            assert_int_equal(cursor_ok(&in), size >= 2 * units + 2);
+            assert_true(!cursor_ok(&in) || found.size == 2 * units);
+        }
+    }
+}
+
+struct numbered {
+    uint64_t key;
+    size_t number;
+};
+
+static uint64_t key_of(const void *item)
+{
+    return ((const struct numbered *)item)->key;
+}
+
+static int compare_numbered(const void *left, const void *right)
+{
+    const struct numbered *a = left;
+    const struct numbered *b = right;
+    return a->key != b->key ? COMPARE(a->key, b->key) : COMPARE(a->number, b->number);
+}
+
+TEST(the_radix_sort_is_a_stable_sort)
+{
+    static struct numbered items[500];
+    static struct numbered expected[COUNT_OF(items)];
+    uint64_t seed = 1;
+    for (size_t count = 0; count <= COUNT_OF(items); count++) {
+        uint32_t shifts[] = {random_below(&seed, 64), random_below(&seed, 64)};
+        for (size_t i = 0; i < count; i++) {
+            uint64_t key = (uint64_t)random_below(&seed, 5) << shifts[0] ^
+                           (uint64_t)random_below(&seed, 1U << count % 20) << shifts[1];
+            items[i] = expected[i] = (struct numbered){key, i};
+        }
+        sort_items(expected, count, sizeof *expected, compare_numbered);
+        assert_true(sort_by_key(items, count, sizeof *items, key_of));
+        assert_memory_equal(items, expected, sizeof items);
+    }
+}
+
 static void assert_converts(enum encoding encoding, struct bytes text, const char *expected)
 {
     struct text_converter converter;
@@ -87,6 +137,8 @@ int main(void)
         cmocka_unit_test(a_cursor_remembers_failure),
         cmocka_unit_test(endless_strings_and_numbers_fail),
         cmocka_unit_test(interned_ids_are_dense_and_stable),
+        cmocka_unit_test(a_utf16_string_ends_at_its_first_whole_nul),
+        cmocka_unit_test(the_radix_sort_is_a_stable_sort),
         cmocka_unit_test(invalid_text_gets_replacement_characters),
         cmocka_unit_test(messages_hold_no_control_characters),
         cmocka_unit_test(calendar_times_survive_a_round_trip),

@@ -51,11 +51,46 @@ TEST(compressing_and_expanding_gives_the_content_back)
     }
 }
 
+/* The quick way needs room on both sides, so these ends fall on each side of every handover. */
+TEST(a_cut_or_a_small_output_gives_a_start_of_the_content)
+{
+    static uint8_t content[6000];
+    static uint8_t back[sizeof content + 1];
+    uint64_t seed = 2;
+    for (size_t at = 0; at < sizeof content;) {
+        size_t distance = 1 + random_below(&seed, 64);
+        size_t length = random_below(&seed, 1U << random_below(&seed, 7));
+        content[at++] = (uint8_t)random_below(&seed, 256);
+        for (; distance <= at && length > 0 && at < sizeof content; length--, at++)
+            content[at] = content[at - distance];
+    }
+    struct buffer packed = {0};
+    lz77_compress((struct bytes){content, sizeof content}, &packed);
+    size_t last = 0;
+    for (size_t cut = 0; cut <= packed.size; cut++) {
+        size_t size = lz77_expand((struct bytes){packed.data, cut}, back, sizeof content);
+        assert_true(size >= last);
+        assert_memory_equal(back, content, size);
+        last = size;
+    }
+    assert_int_equal(last, sizeof content);
+    for (size_t capacity = 0; capacity <= sizeof content; capacity++) {
+        memset(back, 0xa5, sizeof back);
+        size_t size = lz77_expand(buffer_bytes(&packed), back, capacity);
+        assert_true(size <= capacity && size + 200 > capacity);
+        assert_memory_equal(back, content, size);
+        for (size_t at = capacity; at < min_u64(capacity + 64, sizeof back); at++)
+            assert_int_equal(back[at], 0xa5);
+    }
+    buffer_deinit(&packed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_match_overlaps_its_own_output),
         cmocka_unit_test(a_cut_stream_gives_its_start),
+        cmocka_unit_test(a_cut_or_a_small_output_gives_a_start_of_the_content),
         cmocka_unit_test(compressing_and_expanding_gives_the_content_back),
         cmocka_unit_test(a_match_outside_the_output_stops_it),
     };

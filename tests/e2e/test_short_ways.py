@@ -1,0 +1,118 @@
+"""A profile of samples takes short ways through a trace. They must give what the long way gives."""
+
+import random
+import re
+import sys
+import unittest
+from collections import Counter
+from struct import pack
+
+from clr import Method
+from etl_builder import app_trace
+from harness import DEMO, JITSTACK, Case, method_of
+from nettrace_builder import SAMPLER, Nettrace
+
+FIRST, SECOND = Method("First", 0x10000), Method("Second", 0x10000)
+OUTER = Method("Outer", 0x20000)
+
+
+class Repeats(Nettrace):
+    """As the runtime does, it gives equal stacks one id, and so writes short rows."""
+
+    def sample(self, *arguments, **where):
+        super().sample(*arguments, **where)
+        self.sampled_stack = self.stack_count
+
+    def repeat(self, time, tid):
+        """A sample with the stack of the last whole one."""
+        self.event(time, SAMPLER, 0, 0, pack("<I", 2), tid=tid)
+        self.stacks.pop()
+        self.stack_count -= 1
+        self.rows[-1] = (*self.rows[-1][:3], self.sampled_stack, *self.rows[-1][4:])
+
+
+class ThreadSamples(Case):
+    def reused_address(self, version):
+        """First runs until 100 ms and Second after it, at one address and with one stack id."""
+        trace = Repeats(version)
+        trace.load(0, OUTER)
+        trace.load(0, FIRST)
+        trace.sample(1, 0x10010, 0x20010, tid=1)
+        for time in range(2, 301):
+            trace.repeat(time, tid=1)
+            if time == 100:
+                trace.unload(100.2, FIRST)
+                trace.load(100.4, SECOND)
+            if time % 70 == 0:
+                trace.flush()
+        return trace
+
+    def test_an_equal_stack_is_named_at_its_own_time(self):
+        for version in (4, 6):
+            with self.subTest(version=version):
+                stacks = self.stacks(self.reused_address(version))
+                self.assertEqual(stacks, {"Outer;First": 100, "Outer;Second": 200})
+
+    def test_an_equal_stack_outside_the_range_is_left_out(self):
+        stacks = self.stacks(self.reused_address(4), "--from", 0.0505, "--to", 0.1205)
+        self.assertEqual(stacks, {"Outer;First": 50, "Outer;Second": 20})
+
+    def test_tallied_samples_are_counted_and_end_the_trace(self):
+        trace = self.save(self.reused_address(4))
+        info = self.info(trace)
+        self.assertEqual((info["samples"], info["events"], info["seconds"]), (300, 304, 0.3))
+
+    def test_threads_that_share_a_slot_keep_their_own_samples(self):
+        trace = Repeats()
+        trace.load(0, OUTER)
+        trace.sample(1, 0x20010, tid=1)
+        generator = random.Random(1)
+        tids = [1, *generator.choices([1, 1 + 512, 1 + 4096], k=500)]
+        for time, tid in enumerate(tids[1:], 2):
+            trace.repeat(time, tid)
+        found = {int(re.search(r"\d+", stack[1])[0]): count for stack, count in self.folded(trace).items()}
+        self.assertEqual(found, Counter(tids))
+
+    def test_damage_after_the_last_sample_is_still_reported(self):
+        trace = self.reused_address(4)
+        trace.flush()
+        trace.rundown(400, [OUTER, SECOND])
+        done = self.jitstack("report", bytes(trace)[:-40])
+        self.assertRegex(done.out + done.err, r"byte [\d,]+")
+
+
+class Tape(Case):
+    def test_a_trace_that_outgrows_it_loses_nothing(self):
+        for count, depth in ((50, 20), (3400, 1000)):  # the second holds 26 MiB of stacks
+            with self.subTest(count=count):
+                trace = app_trace(buffer_size=65536)
+                trace.load(0, FIRST)
+                trace.load(0, OUTER)
+                for i in range(count):
+                    trace.sample(1 + i / 100, 0x10010 if i % 5 else 0x20020, *[0x20010] * depth, cpu=i % 2)
+                leaves = Counter()
+                for stack, samples in self.folded(trace).items():
+                    leaves[method_of(stack[-1]).split(".")[-1], len(stack) - 3] += samples
+                self.assertEqual(leaves, {("First", depth): count * 4 // 5, ("Outer", depth): count // 5})
+
+
+@unittest.skipUnless(sys.platform == "linux", "only there are libraries loaded late")
+class DelayedLibraries(Case):
+    def loaded(self, *words):
+        listing = self.jitstack(*words, env={**self.environment, "LD_DEBUG": "files"}).err
+        return set(re.findall(r"file=lib(curl|archive|crypto)\.so", listing))
+
+    def test_a_plain_trace_loads_none(self):
+        self.assertEqual(self.loaded("report", self.unpack(DEMO)[0]), set())
+
+    def test_an_archive_loads_its_own(self):
+        self.assertEqual(self.loaded("report", DEMO) - {"crypto"}, {"archive"})
+
+    def test_one_that_cannot_be_loaded_is_named(self):
+        with open(JITSTACK, "rb") as program:
+            name = re.search(rb"libarchive\.so[.\d]*", program.read())[0].decode()
+        self.save(b"no library", name)
+        environment = {**self.environment, "LD_LIBRARY_PATH": str(self.folder)}
+        self.assertIn(
+            f"this needs {name}, which cannot be loaded", self.error("report", DEMO, env=environment)
+        )
