@@ -1,11 +1,12 @@
 """Runs jitstack on generated traces of 500 MB and 5 GB. Needs 6 GB in the temporary folder."""
 
 import argparse
+import os
 import tempfile
 from pathlib import Path
 
 from generate import generate
-from measuring import Cost, against, measure, median_cost, print_heading, print_row, require
+from measuring import Command, Cost, against, measure, median_cost, median_of, print_heading, print_row, require
 
 RUNS = 3
 
@@ -33,14 +34,27 @@ def run_etl_work(jitstack: str, trace: Path, report: Cost) -> None:
     out.unlink()
 
 
+def settled(trace: Path, megabytes: int) -> Path:
+    """Generates a trace, and waits until the system has written it."""
+    with generate(trace, megabytes).open("rb") as file:
+        os.fsync(file.fileno())
+    return trace
+
+
 def run(jitstack: str, trace: Path) -> None:
     folder = trace.parent
-    small = median_cost([jitstack, "report", generate(trace, 500)], RUNS, folder)
+    command: Command = [jitstack, "report", settled(trace, 500)]
+    small = median_cost(command, RUNS, folder)
     print_row(f"`report`, {size_of(trace)}", small, "", "", "")
     if trace.suffix == ".etl":
         run_etl_work(jitstack, trace, small)
-    large = measure([jitstack, "report", generate(trace, 5000)], folder)
-    print_ratios(f"`report`, {size_of(trace)}", large, "A tenth of the samples", small, 11, 1.5)
+    tenfold = settled(trace.with_stem("tenfold"), 5000)
+    # On both sides of the long run, so that a change in the machine's speed meets both.
+    around = [measure(command, folder) for _ in range(RUNS)]
+    large = measure([jitstack, "report", tenfold], folder)
+    around += [measure(command, folder) for _ in range(RUNS)]
+    print_ratios(f"`report`, {size_of(tenfold)}", large, "A tenth of the samples", median_of(around), 11, 1.5)
+    tenfold.unlink()
     trace.unlink()
 
 
