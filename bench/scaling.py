@@ -6,7 +6,17 @@ import tempfile
 from pathlib import Path
 
 from generate import generate
-from measuring import Command, Cost, against, measure, median_cost, median_of, print_heading, print_row, require
+from measuring import (
+    Command,
+    Cost,
+    against,
+    measure,
+    median_cost,
+    median_of,
+    print_heading,
+    print_row,
+    require,
+)
 
 RUNS = 3
 

@@ -83,5 +83,5 @@ class Includes(Case):
 
     def test_only_platform_folders_include_platform_headers(self):
         for path in sources("src") + sources("cli") + sources("include"):
-            if path.parent.name not in ("posix", "windows"):
+            if path.parent.name not in ("linux", "posix", "windows"):
                 self.assertNotRegex(path.read_text(), PLATFORM_HEADER, path)

@@ -2,8 +2,8 @@
  * reporting on a small trace, and most runs use none of them. So the program defines the functions that it
  * calls, each of which loads its library at its first call. The linker then finds no need of the libraries.
  */
-#ifndef JITSTACK_CLI_DELAYED_H
-#define JITSTACK_CLI_DELAYED_H
+#ifndef JITSTACK_CLI_LINUX_DELAYED_H
+#define JITSTACK_CLI_LINUX_DELAYED_H
 
 typedef void delayed_function(void);
 
