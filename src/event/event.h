@@ -8,6 +8,8 @@
 /* Some headers name no process or thread. */
 #define NO_PID UINT32_MAX
 #define NO_TID UINT64_MAX
+/* For threads whose process was named in a damaged part of the file. They can be of several processes. */
+#define LOST_PID (NO_PID - 1)
 
 /* Recorders keep a few hundred frames. Even a damaged ETL record has no room for this many. */
 enum {

@@ -199,8 +199,9 @@ static bool add_event(void *context, const struct event *event)
     case PROVIDER_CLR:
     case PROVIDER_CLR_RUNDOWN:
     case PROVIDER_EVENTPIPE:
-        return add_clr_event(evidence, event);
+        return event->pid == LOST_PID || add_clr_event(evidence, event);
     case PROVIDER_UNIVERSAL_SYSTEM:
+        return event->pid == LOST_PID || universal_add_event(evidence, event);
     case PROVIDER_UNIVERSAL_EVENTS:
         return universal_add_event(evidence, event);
     case PROVIDER_OTHER:

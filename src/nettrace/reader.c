@@ -209,7 +209,8 @@ static NOT_INLINE bool publish_thread_and_labels(struct nettrace_reader *reader)
     if (!thread)
         return false;
     reader->capturer = reader->threads.threads.items + capturer; /* the table can move */
-    reader->base.event.pid = thread->pid;
+    bool is_lost = thread->pid == NO_PID && !thread->is_defined && reader->base.health.damaged_places > 0;
+    reader->base.event.pid = is_lost ? LOST_PID : thread->pid;
     reader->base.event.tid = thread->tid;
     origin->thread = thread->row;
     return true;

@@ -69,6 +69,7 @@ bool nettrace_threads_define(struct nettrace_threads *table, struct cursor *in)
             return false;
         thread->pid = table->default_pid;
         thread->tid = NO_TID;
+        thread->is_defined = true;
         uint32_t kept = intern_add(&table->rows, row.at, cursor_left(&row));
         if (kept == NO_ID)
             return false;

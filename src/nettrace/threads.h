@@ -11,6 +11,7 @@ struct nettrace_thread {
     uint32_t pid;
     uint32_t sequence;
     bool writes_rundown;
+    bool is_defined;
     struct bytes row; /* its description in format 6 */
 };
 

@@ -154,8 +154,9 @@ bool event_decoder_decode(struct event_decoder *decoder, const struct event *eve
     const struct event_kind *kind = find_kind(decoder, event->type);
     if (!kind || !payload_decode(&decoder->payload, &decoder->layouts.fields.items[kind->layout], event))
         return false;
-    *decoded = (struct decoded_event){event,      kind->provider, kind->name,       kind->opcode,
-                                      event->pid, event->tid,     &decoder->payload};
+    *decoded = (struct decoded_event){
+        event,      kind->provider,   kind->name, kind->opcode, event->pid == LOST_PID ? NO_PID : event->pid,
+        event->tid, &decoder->payload};
     find_owner(decoded);
     return true;
 }

@@ -433,6 +433,21 @@ class GapsInFormat6(Case):
 
         self.lose_a_new_meaning_of_thread_1(remove_threads)
 
+    def test_unknown_threads_do_not_name_each_others_code(self):
+        self.mark()
+        threads = {"Eight": {"pid": 8, "tid": 102}, "Seven": {"pid": 7, "tid": 101}}
+        for thread in threads.values():
+            self.trace.thread_key(thread["pid"], thread["tid"])
+        self.mark()
+        for time, (name, thread) in enumerate(threads.items(), 1):
+            self.trace.load(time, Method(name, 0x50000), **thread)
+        for time in range(3, 13):
+            self.trace.sample(time, 0x50004, **threads["Eight"])
+        self.assertEqual(self.stacks(bytes(self.trace)), {"Eight": 10})
+        self.assertEqual(self.stacks(self.damaged()), {"?!?": 10})
+        self.jitstack("repair", self.damaged(), "-o", self.folder / "repaired.nettrace")
+        self.assertEqual(self.stacks(self.folder / "repaired.nettrace"), {"?!?": 10})
+
     def test_kinds_of_events_are_forgotten_if_sequence_points_drop_them(self):
         self.trace.sequence_point(flags=2)
         self.sample(1)
