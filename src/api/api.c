@@ -168,5 +168,5 @@ bool api_end_work(jst_trace *trace, bool ok, struct error *error)
     if (!ok && trace->is_cancelled)
         error_set(error, ERROR_CANCELLED, "cancelled");
     trace->is_cancelled = false;
-    return ok;
+    return ok && binaries_warn_of_failed_reads(&trace->symbolizer.binaries);
 }

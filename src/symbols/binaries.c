@@ -200,6 +200,17 @@ bool binaries_warn_of_refused(struct binaries *binaries, const struct binary *re
     return binaries_warn(binaries, text.message);
 }
 
+bool binaries_warn_of_failed_reads(struct binaries *binaries)
+{
+    for (size_t i = 0; i < binaries->all.count; i++) {
+        struct error failure;
+        if (!pieces_check(binaries->all.items[i]->pe.contents, &failure) &&
+            (failure.kind == ERROR_OUT_OF_MEMORY || !binaries_warn(binaries, failure.message)))
+            return false;
+    }
+    return true;
+}
+
 static bool conclude(struct binaries *binaries, struct search *search, struct outcome *outcome)
 {
     *outcome = (struct outcome){

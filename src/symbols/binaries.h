@@ -55,6 +55,8 @@ bool binaries_find_module(struct binaries *binaries, const struct managed_module
                           const struct code_check *check, struct found_binary *found);
 /* Says why a file that was refused is not used. */
 bool binaries_warn_of_refused(struct binaries *binaries, const struct binary *refused);
+/* Of files that were taken, but whose later pieces could not be read. */
+bool binaries_warn_of_failed_reads(struct binaries *binaries);
 /* Runs any search, and warns if it ends with a file that differs or cannot be used. */
 bool binaries_search(struct binaries *binaries, struct search *search, struct outcome *outcome);
 

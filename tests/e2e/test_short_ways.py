@@ -1,15 +1,19 @@
 """A profile of samples takes short ways through a trace. They must give what the long way gives."""
 
+import os
 import random
 import re
+import shutil
 import sys
 import unittest
 from collections import Counter
 from struct import pack
+from threading import Thread
 
 from clr import Method
 from etl_builder import app_trace
-from harness import DEMO, JITSTACK, Case, method_of
+from harness import CORPUS, DEMO, JITSTACK, Case, method_of, needs_corpus, needs_dotnet
+from image_harness import CORELIB, runtime_files
 from nettrace_builder import SAMPLER, Nettrace
 
 FIRST, SECOND = Method("First", 0x10000), Method("Second", 0x10000)
@@ -94,6 +98,25 @@ class Tape(Case):
                 for stack, samples in self.folded(trace).items():
                     leaves[method_of(stack[-1]).split(".")[-1], len(stack) - 3] += samples
                 self.assertEqual(leaves, {("First", depth): count * 4 // 5, ("Outer", depth): count // 5})
+
+
+@needs_corpus
+@needs_dotnet
+class Pieces(Case):
+    def test_a_dll_that_changes_between_two_pieces_is_named_in_a_warning(self):
+        library, pipe = shutil.copy(runtime_files(10)[CORELIB], self.folder), self.folder / "map"
+        os.mkfifo(pipe)
+
+        def change():
+            with pipe.open("w") as il_map:  # it is read after the DLL's methods, and before their offsets
+                os.utime(library, (1e9, 1e9))
+                il_map.write("method Other.Method\n0 0\n")
+
+        Thread(target=change, daemon=True).start()
+        done = self.jitstack(
+            "report", CORPUS / "bench" / "web.nettrace.xz", "--il", "--symbols", self.folder, "--il-map", pipe
+        )
+        self.assertIn(f"{CORELIB}: it was changed while it was read", done.err)
 
 
 @unittest.skipUnless(sys.platform == "linux", "only there are libraries loaded late")
