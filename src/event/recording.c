@@ -171,18 +171,23 @@ static uint64_t rank_of(const struct event *event)
     return (uint64_t)(event->type->provider != PROVIDER_IMAGE_ID) << 32 | event->file;
 }
 
+static uint64_t total_size(const struct recording *recording)
+{
+    uint64_t total = 0;
+    for (size_t i = 0; i < recording->files.count; i++)
+        total += recording->files.items[i].source->size;
+    return total;
+}
+
 static bool report_progress(const struct pass *pass, struct reader **readers, bool is_finished,
                             struct error *error)
 {
     const struct recording *recording = pass->recording;
     uint64_t done = 0;
-    uint64_t total = 0;
-    for (size_t i = 0; i < recording->files.count; i++) {
+    for (size_t i = 0; i < recording->files.count; i++)
         done += min_u64(readers[i]->bytes_read, recording->files.items[i].source->size);
-        total += recording->files.items[i].source->size;
-    }
     return recording->live || !recording->watcher.report ||
-           recording->watcher.report(recording->watcher.context, done, total, is_finished) ||
+           recording->watcher.report(recording->watcher.context, done, total_size(recording), is_finished) ||
            pass->options.must_finish || error_set(error, ERROR_CANCELLED, "cancelled");
 }
 
@@ -244,7 +249,10 @@ bool recording_replay(struct recording *recording, const struct tape *tape, even
     for (tape_player_init(&player, tape); ok && tape_player_next(&player);)
         ok = visit(context, &player.event);
     recording->pass_error = outer_error;
-    return ok;
+    uint64_t total = total_size(recording);
+    return ok && (!recording->watcher.report ||
+                  recording->watcher.report(recording->watcher.context, total, total, true) ||
+                  error_set(error, ERROR_CANCELLED, "cancelled"));
 }
 
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
