@@ -9,6 +9,9 @@
  * may then be buffered, so flush what must show at once. */
 void host_start(int *count, char ***words);
 
+/* Readies the heap for the megabytes that reading a trace takes. */
+void host_expect_trace(void);
+
 /* Calls `add` with each path that a word with wildcards stands for, where no shell has done so. A word that
  * matches nothing stands for itself. The paths last as long as the arguments do. */
 void host_expand(const char *word, void (*add)(void *context, const char *path), void *context);

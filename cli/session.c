@@ -145,6 +145,7 @@ enum exit_status session_open(struct session *session, const struct arguments *a
         return usage_error(arguments, "no trace is given");
     if (!read_metric(arguments, &session->metric) || !read_filter(arguments, &session->filter))
         return EXIT_USAGE;
+    host_expect_trace();
     jst_open_options options = {.size = sizeof options,
                                 .siblings = option_value(arguments, "all"),
                                 .live = arguments->command->follows_streams,

@@ -16,21 +16,25 @@
 
 static volatile sig_atomic_t interruptions;
 
-/* Page faults are a fifth of a short report's time. The heap's first pages stay small, for small traces. */
-static void ask_for_large_pages(void)
+/* Page faults are a fifth of a short report's time, so it asks for large pages. */
+void host_expect_trace(void)
 {
 #if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
     enum {
         HEAP_SIZE = 64 << 20,
-        SMALL_PART = 2 << 20,
-        PAGE_SIZE = 64 << 10,
+        LARGE_PAGE = 2 << 20,
     };
+    static char *padding; /* never used or freed: later blocks begin in the first large page */
+    if (padding)
+        return;
     mallopt(M_MMAP_THRESHOLD, HEAP_SIZE / 2);
     mallopt(M_TOP_PAD, HEAP_SIZE);
-    char *start = malloc(SMALL_PART);
-    if (start)
-        madvise(start + SMALL_PART - (uintptr_t)start % PAGE_SIZE, HEAP_SIZE - SMALL_PART, MADV_HUGEPAGE);
-    free(start);
+    char *start = malloc(LARGE_PAGE);
+    size_t size = LARGE_PAGE - (uintptr_t)start % LARGE_PAGE;
+    if (start && madvise(start + size, HEAP_SIZE - LARGE_PAGE, MADV_HUGEPAGE) == 0)
+        padding = realloc(start, size);
+    if (!padding)
+        free(start);
 #endif
 }
 
@@ -39,7 +43,6 @@ void host_start(int *count, char ***words)
 {
     (void)count;
     (void)words;
-    ask_for_large_pages();
     setlocale(LC_CTYPE, "C.UTF-8"); /* libarchive drops the names that the locale cannot spell */
 }
 

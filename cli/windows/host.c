@@ -136,6 +136,10 @@ static bool matches(const wchar_t *pattern, const wchar_t *name)
     return pattern[wcsspn(pattern, L"*")] == 0;
 }
 
+void host_expect_trace(void)
+{
+}
+
 void host_expand(const char *word, void (*add)(void *context, const char *path), void *context)
 {
     size_t folder_size = strlen(word);

@@ -1,6 +1,12 @@
 #include "symbols/frame_names.h"
 
 #include "base/cursor.h"
+#include "base/machine.h"
+
+enum {
+    FETCHED_AT_ONCE = 32,
+    CACHE_LINE = 64,
+};
 
 bool frame_namer_init(struct frame_namer *namer, struct error *error)
 {
@@ -139,6 +145,19 @@ static void share_name(const struct frame *named, struct frame *frame, const str
     frame->tier = body->tier;
 }
 
+/* Names lie all over a large table. Asked for together, they arrive together. */
+static void fetch_names(const struct profile *profile, size_t first)
+{
+    const struct code_map *code = &profile->timeline->code;
+    for (size_t i = first; i < min_u64(first + FETCHED_AT_ONCE, profile->frames.count); i++) {
+        uint32_t body = profile->frames.items[i].body;
+        uint32_t id = body == NO_ID ? NO_ID : code_map_body(code, body)->name;
+        struct bytes name = id == NO_ID ? (struct bytes){0} : intern_bytes(&code->names, id);
+        for (size_t at = 0; at < name.size; at += CACHE_LINE)
+            prefetch(name.data, at);
+    }
+}
+
 bool name_frames(struct profile *profile, struct error *error)
 {
     struct frame_namer namer;
@@ -146,10 +165,11 @@ bool name_frames(struct profile *profile, struct error *error)
     struct id_map named = {0};
     bool ok = frame_namer_init(&namer, error);
     for (uint32_t i = 0; ok && i < profile->frames.count; i++) {
+        if (i % FETCHED_AT_ONCE == 0)
+            fetch_names(profile, i);
         struct frame *frame = &profile->frames.items[i];
         const struct code_body *body =
             frame->body == NO_ID ? NULL : code_map_body(&profile->timeline->code, frame->body);
-
         bool can_share =
             body && body->spelling == SPELLING_CLR && body->module != NO_ID && frame->image == NO_ID;
         uint32_t twin = can_share ? id_map_get(&named, id_pair(body->module, body->name)) : NO_ID;
