@@ -34,6 +34,7 @@ CURLcode curl_easy_setopt(CURL *session, CURLoption option, ...)
     __typeof__(curl_easy_setopt) *set = REAL(curl_easy_setopt);
     CURLcode code = option < CURLOPTTYPE_OBJECTPOINT ? set(session, option, va_arg(values, long))
                     : option >= CURLOPTTYPE_OFF_T && option < CURLOPTTYPE_BLOB
+                        /* NOLINTNEXTLINE(bugprone-branch-clone): they differ in the type */
                         ? set(session, option, va_arg(values, curl_off_t))
                         : set(session, option, va_arg(values, void *));
     va_end(values);

@@ -14,8 +14,8 @@ static inline uint32_t read_integer(struct cursor *in, unsigned *width)
 {
     uint32_t value = cursor_u8(in);
     unsigned more = trailing_zeros(~value | 16);
-    *width = more == 4 ? 32 : 7 * (more + 1);
-    if (more == 4)
+    *width = more >= 4 ? 32 : 7 * (more + 1);
+    if (more >= 4)
         return cursor_u32(in);
     for (unsigned i = 1; i <= more; i++)
         value |= (uint32_t)cursor_u8(in) << 8 * i;

@@ -9,7 +9,7 @@ enum {
     COST_OF_A_READ = 512, /* besides its bytes */
 };
 
-static const char FILE_START[] = NETTRACE_MAGIC "\0\0\0\0\6\0\0\0";
+static const uint8_t FILE_START[] = NETTRACE_MAGIC "\0\0\0\0\6\0\0\0";
 
 enum finding {
     FOUND,
