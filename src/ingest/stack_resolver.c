@@ -6,6 +6,7 @@
 enum {
     FEWEST_STACK_SLOTS = 1 << 12,
     MOST_STACK_SLOTS = 1 << 21,
+    WAYS = 4, /* the slots that a stack can be in */
     CACHED_SERIALS = 1 << 13,
     CACHED_PATHS = 1 << 8,
     PATH_DEPTH = 128,
@@ -139,17 +140,17 @@ static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
     return true;
 }
 
-static struct cached_stack *pair_for(struct stack_resolver *resolver, XXH128_hash_t key)
+static struct cached_stack *slots_for(struct stack_resolver *resolver, XXH128_hash_t key)
 {
-    return &resolver->stacks[key.low64 & (resolver->stack_slots - 2)];
+    return &resolver->stacks[key.low64 & (resolver->stack_slots - WAYS)];
 }
 
 static const struct cached_stack *remember(struct stack_resolver *resolver, const struct cached_stack *stack)
 {
-    struct cached_stack *pair = pair_for(resolver, stack->key);
-    pair[1] = pair[0];
-    pair[0] = *stack;
-    return pair;
+    struct cached_stack *slots = slots_for(resolver, stack->key);
+    memmove(slots + 1, slots, (WAYS - 1) * sizeof *slots);
+    slots[0] = *stack;
+    return slots;
 }
 
 /* The cache follows the distinct stacks, so that a large trace does not resolve them again and again. */
@@ -193,9 +194,11 @@ bool stack_resolver_resolve(struct stack_resolver *resolver, uint32_t process,
     XXH128_hash_t key = XXH3_128bits(bytes.data, bytes.size);
     key.high64 ^= context;
     key.low64 += mix_bits(context);
-    const struct cached_stack *by_content = pair_for(resolver, key);
-    by_content += !holds(by_content, key, event->time);
-    if (!holds(by_content, key, event->time)) {
+    const struct cached_stack *by_content = slots_for(resolver, key);
+    const struct cached_stack *end = by_content + WAYS;
+    while (by_content < end && !holds(by_content, key, event->time))
+        by_content++;
+    if (by_content == end) {
         struct cached_stack resolved = {.key = key};
         size_t known_nodes = resolver->profile->tree.nodes.count;
         if (!resolve_frames(resolver, process, event, &resolved) || !grow_stack_cache(resolver))
