@@ -39,9 +39,11 @@ static struct intern_slot *find_slot(const struct intern *table, const void *dat
     }
 }
 
-static bool grow(struct intern *table)
+static bool grow(struct intern *table, size_t entry_count)
 {
-    size_t count = table->slots ? 2 * table->slot_count : 16;
+    size_t count = 16;
+    while (entry_count >= count / 8 * 5)
+        count *= 2;
     struct intern_slot *slots = calloc(count, sizeof *slots);
     if (!slots)
         return false;
@@ -61,6 +63,12 @@ static bool grow(struct intern *table)
     return true;
 }
 
+bool intern_reserve(struct intern *table, size_t count)
+{
+    return vector_reserve(&table->entries, count) &&
+           (count < table->slot_count / 8 * 5 || grow(table, count));
+}
+
 uint32_t intern_find(const struct intern *table, const void *data, size_t size)
 {
     uint32_t hash;
@@ -69,7 +77,7 @@ uint32_t intern_find(const struct intern *table, const void *data, size_t size)
 
 static inline uint32_t add(struct intern *table, const void *data, size_t size, bool copies)
 {
-    if (table->entries.count >= table->slot_count / 8 * 5 && !grow(table))
+    if (table->entries.count >= table->slot_count / 8 * 5 && !grow(table, table->entries.count))
         return NO_ID;
     uint32_t hash;
     struct intern_slot *slot = find_slot(table, data, size, &hash);

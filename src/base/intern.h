@@ -22,6 +22,9 @@ uint32_t intern_add(struct intern *table, const void *data, size_t size);
 /* The same without a copy, for a string that outlives the table. */
 uint32_t intern_borrow(struct intern *table, struct bytes string);
 
+/* Makes room for that many strings in all. */
+bool intern_reserve(struct intern *table, size_t count);
+
 /* The string's id, or NO_ID if it was never added. */
 uint32_t intern_find(const struct intern *table, const void *data, size_t size);
 

@@ -249,6 +249,10 @@ bool clr_lifetimes_seal(struct evidence *evidence)
             return false;
     }
     vector_sort(&evidence->clr_records, compare_records);
+    /* Nearly every record makes a claim, and most methods have one name. */
+    if (!vector_reserve(&timeline->code.layers[LAYER_METHODS].claims, count) ||
+        !intern_reserve(&timeline->code.bodies, timeline->code.names.entries.count))
+        return false;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].process == all[first].process)
             end++;

@@ -108,7 +108,7 @@ static bool collect_bounds(struct claim_map *map, struct leaf_range *ranges)
 {
     size_t count = 2 * map->claims.count;
     struct keyed *ends = count < NO_ID / 4 ? malloc(count * sizeof *ends + 1) : NULL;
-    bool ok = ends && sort_ends(map, ends, count);
+    bool ok = ends && sort_ends(map, ends, count) && vector_reserve(&map->bounds, count);
     for (size_t i = 0; ok && i < count; i++) {
         if (i == 0 || ends[i].key != ends[i - 1].key || ends[i].extra != ends[i - 1].extra)
             ok = vector_push(&map->bounds, (struct place){ends[i].key, ends[i].extra});

@@ -81,6 +81,8 @@ static void end_entries_at_next_code(struct code_map *map)
 
 bool code_map_seal(struct code_map *map)
 {
+    if (!vector_reserve(&map->landmarks, map->bodies.entries.count))
+        return false;
     for (uint32_t id = 0; id < map->bodies.entries.count; id++) {
         const struct code_body *body = code_map_body(map, id);
         if (!vector_push(&map->landmarks, (struct landmark){{body->start, body->process}, id}))
