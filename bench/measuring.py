@@ -63,14 +63,15 @@ def median_of(costs: list[Cost]) -> Cost:
 def against(value: float, most: float | None = None, unit: str = "") -> str:
     """A ratio, or a figure with a unit, and whether it keeps to its target."""
 
-    def text(number: float) -> str:
+    def text(number: float, more_digits: int = 0) -> str:
         if number < 0.5 and not unit:
-            return f"1/{1 / number:.{int(number > 0.1)}f}"
-        return f"{number:.3g}{unit or '×'}"
+            return f"1/{1 / number:.{int(number > 0.1) + more_digits}f}"
+        return f"{number:.{3 + more_digits}g}{unit or '×'}"
 
     if most is None:
         return text(value)
-    return f"{text(value)} ({'target' if value <= most else '**misses**'} {text(most)})"
+    is_close = text(value) == text(most)
+    return f"{text(value, is_close)} ({'target' if value <= most else '**misses**'} {text(most)})"
 
 
 def print_heading(*titles: str) -> None:
