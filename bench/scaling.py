@@ -45,9 +45,11 @@ def run_etl_work(jitstack: str, trace: Path, report: Cost) -> None:
 
 
 def settled(trace: Path, megabytes: int) -> Path:
-    """Generates a trace, and waits until the system has written it."""
+    """Generates a trace, waits until it is written, and reads it, so that no timed run waits for the disk."""
     with generate(trace, megabytes).open("rb") as file:
         os.fsync(file.fileno())
+        while file.read(1 << 20):
+            pass
     return trace
 
 
