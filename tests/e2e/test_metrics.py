@@ -291,8 +291,9 @@ class RealRuntime(MetricCase):
                 methods = self.report(trace, "--metric", metric)["methods"]
                 return sum(m["total"] for m in methods if m["name"] in (name, f"Costs!Costs.{name}()"))
 
-            counts = {k["event"]: k["count"] for k in self.info(trace)["events_with_stacks"]}
-            self.assertEqual(self.report(trace, "--metric", "allocations")["samples"], counts[event])
+            # One that the runtime makes for itself can lack a stack, and still counts.
+            listed = self.jitstack("events", trace, "--json", "--event", f"clr:{event}").out.splitlines()
+            self.assertEqual(self.report(trace, "--metric", "allocations")["samples"], len(listed))
             # Over six standard deviations of the 2,000 random samples.
             for name, size in (("Small", small), ("MakeSmall", small), ("System.Single[]", large)):
                 self.assertAlmostEqual(total("allocations", name) / size, 1, delta=0.15, msg=name)
