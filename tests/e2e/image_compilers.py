@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 from image_harness import dotnet_root, runtime_files
-from wine import ZIP, windows_path, wine_environment, wine_running
+from wine import WINE, ZIP, windows_path, wine_environment, wine_running
 
 needs_windows_sdk = unittest.skipUnless(
     "JITSTACK_WINDOWS_DOTNET" in os.environ and ZIP.is_file() and shutil.which("wine"),
@@ -19,7 +19,7 @@ def run_windows_compiler(case, words):
     sdk = Path(os.environ["JITSTACK_WINDOWS_DOTNET"])
     compiler = next(sdk.glob("sdk/*/Roslyn/bincore/csc.dll"))
     case.enterContext(wine_running())
-    command = ["wine", sdk / "dotnet.exe", windows_path(compiler), *words]
+    command = [*WINE, sdk / "dotnet.exe", windows_path(compiler), *words]
     return case.execute(command, status=(0, 1), env=wine_environment())
 
 

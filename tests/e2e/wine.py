@@ -14,6 +14,10 @@ from pathlib import Path
 from harness import Case
 
 ZIP = Path(os.environ.get("JITSTACK_WINDOWS_ZIP", "missing")).resolve()
+# Debian's Wine has no preloader, so its heap, put at random, can cover the page that Windows needs at 0x7ffe0000.
+# Some containers forbid setarch.
+CAN_FIX_ADDRESSES = subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0
+WINE = ["setarch", "-R", "wine"] if CAN_FIX_ADDRESSES else ["wine"]
 WINE_VARIABLES = {
     "WINEPREFIX": str(ZIP.parent / "wine"),
     "WINEDEBUG": "-all",
@@ -46,7 +50,7 @@ def wine_running():
     offline = wine_environment(WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=d")
     with open(ZIP.with_name("wine.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        idle = subprocess.Popen(["wine", "cmd"], env=offline, **pipes)
+        idle = subprocess.Popen([*WINE, "cmd"], env=offline, **pipes)
         idle.stdout.readline()
     with idle:
         yield
@@ -68,7 +72,7 @@ class WindowsCase(Case):
         self.wine_variables = {}
 
     def wine(self, *words, **options):
-        return self.execute(["wine", *words], env=wine_environment(**self.wine_variables), **options)
+        return self.execute([*WINE, *words], env=wine_environment(**self.wine_variables), **options)
 
     def windows(self, *words, **options):
         return self.wine(self.exe, *words, **options)
@@ -76,7 +80,7 @@ class WindowsCase(Case):
     def spawn(self, *words, **variables):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         environment = wine_environment(**self.wine_variables, **variables)
-        process = subprocess.Popen(["wine", *map(str, words)], env=environment, text=True, **pipes)
+        process = subprocess.Popen([*WINE, *map(str, words)], env=environment, text=True, **pipes)
         self.enterContext(process)
         self.addCleanup(process.kill)
         watchdog = threading.Timer(120, process.kill)  # so that no read from it lasts for ever
