@@ -14,8 +14,8 @@ from pathlib import Path
 from harness import Case
 
 ZIP = Path(os.environ.get("JITSTACK_WINDOWS_ZIP", "missing")).resolve()
-# Debian's Wine has no preloader, so its heap, put at random, can cover the page that Windows needs at 0x7ffe0000.
-# Some containers forbid setarch.
+# Debian's Wine has no preloader, so its heap, put at random, can cover the page that Windows needs
+# at 0x7ffe0000. Some containers forbid setarch.
 CAN_FIX_ADDRESSES = subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0
 WINE = ["setarch", "-R", "wine"] if CAN_FIX_ADDRESSES else ["wine"]
 WINE_VARIABLES = {
