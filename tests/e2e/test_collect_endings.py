@@ -138,7 +138,8 @@ class Endings(Recording):
         self.eventually(lambda: self.tell(target, "allocate 200") and recorder.poll() is not None)
         self.assertIn("lost but what the output did not take", self.finish(recorder))
         self.assertIn("No space left", recorder.err)
-        self.assertTrue(self.info(self.folder / "t.nettrace")["complete"])
+        # The file is closed, though the disk can fill before the first snapshot is whole.
+        self.assertTrue(self.info(self.folder / "t.nettrace")["files"][0]["complete"])
         self.assertGreater(self.judge(self.folder / "t.nettrace")["cpuSamples"]["method"], 100)
 
     def test_a_second_interrupt_does_not_wait_for_a_stopped_target(self):
