@@ -39,10 +39,15 @@ static struct intern_slot *find_slot(const struct intern *table, const void *dat
     }
 }
 
+static bool has_room(size_t slot_count, size_t entry_count)
+{
+    return entry_count < slot_count / 8 * 5;
+}
+
 static bool grow(struct intern *table, size_t entry_count)
 {
     size_t count = 16;
-    while (entry_count >= count / 8 * 5)
+    while (!has_room(count, entry_count))
         count *= 2;
     struct intern_slot *slots = calloc(count, sizeof *slots);
     if (!slots)
@@ -66,7 +71,7 @@ static bool grow(struct intern *table, size_t entry_count)
 bool intern_reserve(struct intern *table, size_t count)
 {
     return vector_reserve(&table->entries, count) &&
-           (count < table->slot_count / 8 * 5 || grow(table, count));
+           (has_room(table->slot_count, count) || grow(table, count));
 }
 
 uint32_t intern_find(const struct intern *table, const void *data, size_t size)
@@ -77,7 +82,7 @@ uint32_t intern_find(const struct intern *table, const void *data, size_t size)
 
 static inline uint32_t add(struct intern *table, const void *data, size_t size, bool copies)
 {
-    if (table->entries.count >= table->slot_count / 8 * 5 && !grow(table, table->entries.count))
+    if (!has_room(table->slot_count, table->entries.count) && !grow(table, table->entries.count))
         return NO_ID;
     uint32_t hash;
     struct intern_slot *slot = find_slot(table, data, size, &hash);
