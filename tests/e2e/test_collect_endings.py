@@ -135,11 +135,13 @@ class Endings(Recording):
         self.assertEqual((self.folder / "t.nettrace").read_text(), "old\n")
 
         recorder = record_on("3m")
+        recorder.trace = Path(f"/proc/{recorder.pid}/cwd/disk/t")  # as its namespace sees it
+        self.eventually(lambda: recorder.trace.exists() and recorder.trace.stat().st_size > 1000)
+        self.await_snapshot(recorder)  # or the disk can fill before the rundown is whole
         self.eventually(lambda: self.tell(target, "allocate 200") and recorder.poll() is not None)
         self.assertIn("lost but what the output did not take", self.finish(recorder))
         self.assertIn("No space left", recorder.err)
-        # The file is closed, though the disk can fill before the first snapshot is whole.
-        self.assertTrue(self.info(self.folder / "t.nettrace")["files"][0]["complete"])
+        self.assertTrue(self.info(self.folder / "t.nettrace")["complete"])
         self.assertGreater(self.judge(self.folder / "t.nettrace")["cpuSamples"]["method"], 100)
 
     def test_a_second_interrupt_does_not_wait_for_a_stopped_target(self):
