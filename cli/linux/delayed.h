@@ -1,6 +1,7 @@
-/* Loading libcurl, libarchive and libcrypto, with the forty libraries that they bring, takes longer than
- * reporting on a small trace, and most runs use none of them. So the program defines the functions that it
- * calls, each of which loads its library at its first call. The linker then finds no need of the libraries.
+/* Loading libcurl, libarchive, libcrypto and SQLite, with the forty libraries that they bring, takes longer
+ * than reporting on a small trace, and most runs use none of them. So the program defines the functions that
+ * it calls, each of which loads its library at its first call. The linker then finds no need of the
+ * libraries.
  */
 #ifndef JITSTACK_CLI_LINUX_DELAYED_H
 #define JITSTACK_CLI_LINUX_DELAYED_H

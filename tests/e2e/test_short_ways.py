@@ -123,7 +123,7 @@ class Pieces(Case):
 class DelayedLibraries(Case):
     def loaded(self, *words):
         listing = self.jitstack(*words, env={**self.environment, "LD_DEBUG": "files"}).err
-        return set(re.findall(r"file=lib(curl|archive|crypto)\.so", listing))
+        return set(re.findall(r"file=lib(curl|archive|crypto|sqlite3)\.so", listing))
 
     def test_a_plain_trace_loads_none(self):
         self.assertEqual(self.loaded("report", self.unpack(DEMO)[0]), set())
