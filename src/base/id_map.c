@@ -34,3 +34,19 @@ bool id_map_put(struct id_map *map, uint64_t key, uint32_t id)
     *slot = (struct id_slot){key, id + 1};
     return true;
 }
+
+void id_map_remove(struct id_map *map, uint64_t key)
+{
+    if (id_map_get(map, key) == NO_ID)
+        return;
+    size_t hole = (size_t)(id_map_slot(map, key) - map->slots);
+    /* A search ends at a free slot, so the keys whose search passes the hole move up. */
+    for (size_t i = (hole + 1) & map->mask; map->slots[i].id_plus_one; i = (i + 1) & map->mask) {
+        if (((i - id_map_home(map, map->slots[i].key)) & map->mask) >= ((i - hole) & map->mask)) {
+            map->slots[hole] = map->slots[i];
+            hole = i;
+        }
+    }
+    map->slots[hole] = (struct id_slot){0};
+    map->count--;
+}

@@ -22,6 +22,8 @@ void id_map_deinit(struct id_map *map);
 /* Sets the key's id, replacing an earlier one. */
 bool id_map_put(struct id_map *map, uint64_t key, uint32_t id);
 
+void id_map_remove(struct id_map *map, uint64_t key);
+
 static inline uint64_t id_pair(uint32_t high, uint32_t low)
 {
     return (uint64_t)high << 32 | low;
@@ -39,10 +41,15 @@ static inline uint64_t seed_from_address(const void *address)
     return mix_bits((uintptr_t)address) | 1;
 }
 
+static inline size_t id_map_home(const struct id_map *map, uint64_t key)
+{
+    return (size_t)((mix_bits(key) * map->seed >> 32) * (map->mask + 1) >> 32);
+}
+
 /* The key's slot, or the free one where it belongs. */
 static inline struct id_slot *id_map_slot(const struct id_map *map, uint64_t key)
 {
-    size_t i = (size_t)((mix_bits(key) * map->seed >> 32) * (map->mask + 1) >> 32);
+    size_t i = id_map_home(map, key);
     while (map->slots[i].id_plus_one && map->slots[i].key != key)
         i = (i + 1) & map->mask;
     return &map->slots[i];

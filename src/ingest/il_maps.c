@@ -4,9 +4,8 @@ enum {
     MOST_ENTRIES = 7000 /* the runtime drops the rest */
 };
 
-/* In place of an index in il_waiting_maps and il_last_loads. */
-static const uint32_t SEVERAL_MAPS = NO_ID - 2;
-static const uint32_t NONE_WAITS = NO_ID - 1;
+/* In place of an index in il_waiting_maps. */
+static const uint32_t SEVERAL_MAPS = NO_ID - 1;
 
 struct il_map_event {
     uint64_t method_id;
@@ -80,12 +79,13 @@ bool il_maps_add_map(struct evidence *evidence, const struct event *event)
     uint32_t index = (uint32_t)evidence->il_maps.count - 1;
     if (event->type->provider == PROVIDER_CLR) {
         uint32_t load = id_map_get(&evidence->il_last_loads, thread_key(event));
-        if (load < NONE_WAITS)
+        if (load != NO_ID)
             pair(evidence, &evidence->clr_records.items[load], index);
-        return id_map_put(&evidence->il_last_loads, thread_key(event), NONE_WAITS);
+        id_map_remove(&evidence->il_last_loads, thread_key(event));
+        return true;
     }
     uint64_t key = method_key(event, map.method_id);
-    bool is_alone = id_map_get(&evidence->il_waiting_maps, key) >= NONE_WAITS;
+    bool is_alone = id_map_get(&evidence->il_waiting_maps, key) == NO_ID;
     return id_map_put(&evidence->il_waiting_maps, key, is_alone ? index : SEVERAL_MAPS);
 }
 
@@ -98,7 +98,8 @@ bool il_maps_add_method(struct evidence *evidence, const struct event *event)
     uint32_t waiting = id_map_get(&evidence->il_waiting_maps, key);
     if (waiting < SEVERAL_MAPS)
         pair(evidence, method, waiting);
-    return waiting == NO_ID || id_map_put(&evidence->il_waiting_maps, key, NONE_WAITS);
+    id_map_remove(&evidence->il_waiting_maps, key);
+    return true;
 }
 
 static uint64_t key_of(uint32_t process, uint64_t method_id, uint64_t code_version)

@@ -131,12 +131,43 @@ TEST(calendar_times_survive_a_round_trip)
     }
 }
 
+static void removing_a_key_leaves_the_others_findable(void **state)
+{
+    (void)state;
+    enum {
+        KEYS = 22 /* few enough for runs of slots to wrap around the table */
+    };
+    uint64_t seed = 1;
+    for (int round = 0; round < 100; round++) {
+        struct id_map map = {0};
+        uint64_t first_key = random_below(&seed, 1000000);
+        uint32_t ids[KEYS];
+        memset(ids, 0xff, sizeof ids);
+        for (uint32_t step = 0; step < 200; step++) {
+            uint32_t changed = random_below(&seed, KEYS);
+            ids[changed] = random_below(&seed, 3) ? step : NO_ID;
+            if (ids[changed] == NO_ID)
+                id_map_remove(&map, first_key + changed);
+            else
+                assert_true(id_map_put(&map, first_key + changed, step));
+            size_t count = 0;
+            for (uint32_t key = 0; key < KEYS; key++) {
+                assert_int_equal(id_map_get(&map, first_key + key), ids[key]);
+                count += ids[key] != NO_ID;
+            }
+            assert_int_equal(map.count, count);
+        }
+        id_map_deinit(&map);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_cursor_remembers_failure),
         cmocka_unit_test(endless_strings_and_numbers_fail),
         cmocka_unit_test(interned_ids_are_dense_and_stable),
+        cmocka_unit_test(removing_a_key_leaves_the_others_findable),
         cmocka_unit_test(a_utf16_string_ends_at_its_first_whole_nul),
         cmocka_unit_test(the_radix_sort_is_a_stable_sort),
         cmocka_unit_test(invalid_text_gets_replacement_characters),
