@@ -108,17 +108,24 @@ bool metadata_table_add(struct metadata_table *table, uint32_t version, struct b
     type->format = version;
     type->provider = provider_from_name(type->provider_name);
     const struct event_type *kept = arena_copy(&table->storage, type, sizeof *type);
+    if (kept && definition.id < SMALL_METADATA_IDS) {
+        table->by_small_id[definition.id] = kept;
+        return true;
+    }
     return kept && vector_push(&table->types, kept) &&
            id_map_put(&table->by_id, definition.id, (uint32_t)table->types.count - 1);
 }
 
 const struct event_type *metadata_table_find(const struct metadata_table *table, uint32_t id)
 {
+    if (id < SMALL_METADATA_IDS)
+        return table->by_small_id[id];
     uint32_t index = id_map_get(&table->by_id, id);
     return index == NO_ID ? NULL : table->types.items[index];
 }
 
 void metadata_table_forget_ids(struct metadata_table *table)
 {
+    memset(table->by_small_id, 0, sizeof table->by_small_id);
     id_map_deinit(&table->by_id);
 }

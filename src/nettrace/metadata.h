@@ -8,8 +8,13 @@
 #include "base/vector.h"
 #include "event/event.h"
 
+enum {
+    SMALL_METADATA_IDS = 256
+};
+
 struct metadata_table {
-    struct id_map by_id;
+    const struct event_type *by_small_id[SMALL_METADATA_IDS]; /* runtimes count from 1 */
+    struct id_map by_id;                                      /* the others */
     VECTOR(const struct event_type *) types;
     struct arena storage;
     struct text_converter converter;

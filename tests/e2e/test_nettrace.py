@@ -1,5 +1,7 @@
 """The EventPipe containers, the Universal providers, and evidence from other files."""
 
+import re
+
 from clr import RUNDOWN, Method, utf16
 from harness import Case, frame_counts, needs_judge
 from nettrace_builder import PID, Nettrace, varuint
@@ -70,6 +72,23 @@ class Container(Case):
         trace.block("FromALaterMinorVersion", b"skipped")
         trace.sample(2, MAIN.inside, tid=6)
         self.assertEqual([stack[1] for stack in self.folded(trace, "--strict")], ["Thread (6)"])
+
+    def test_hundreds_of_kinds_of_event_keep_their_definitions(self):
+        for version in (3, 4, 6):
+            trace = Nettrace(version)
+            for time in range(600):
+                trace.event(1 + time, provider=f"Kind{time % 300}")
+            listed = re.findall(r"Kind(\d+)", self.jitstack("events", trace).out)
+            self.assertEqual(listed, [str(kind) for kind in range(300)] * 2)
+
+    def test_a_dropped_definition_describes_no_later_event(self):
+        trace = Nettrace(6)
+        trace.event(1, provider="Dropped")
+        defined = trace.types
+        trace.sequence_point(flags=2)
+        trace.types = defined
+        trace.event(2, provider="Dropped")
+        self.assertEqual(self.jitstack("events", trace).out.count("Dropped"), 1)
 
     def test_losses_are_counted_from_gaps_and_from_sequence_points(self):
         for version in (4, 6):
