@@ -1,5 +1,7 @@
 #include "base/arena.h"
 
+#include "base/machine.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,6 +39,7 @@ void *arena_copy(struct arena *arena, const void *data, size_t size)
     }
     uint8_t *copy = arena->chunk->data + arena->used;
     arena->used += needed;
+    prefetch_stream(copy, needed);
     if (size > 0)
         memcpy(copy, data, size);
     copy[size] = 0;

@@ -2,7 +2,12 @@
 #ifndef JITSTACK_BASE_MACHINE_H
 #define JITSTACK_BASE_MACHINE_H
 
+#include <stddef.h>
 #include <stdint.h>
+
+enum {
+    CACHE_LINE = 64
+};
 
 #ifdef __GNUC__
 /* The address need not be valid. */
@@ -29,5 +34,16 @@ static inline unsigned trailing_zeros(uint64_t bits)
     return 63 - leading_zeros(bits & (0 - bits));
 }
 #endif
+
+/* For memory that is filled or read from front to back, `step` bytes at a time. The processor loses track of
+ * many slow streams, and would wait for each cache line. */
+static inline void prefetch_stream(const void *position, size_t step)
+{
+    enum {
+        DISTANCE = 1024
+    };
+    for (size_t at = 0; at < step && at < DISTANCE; at += CACHE_LINE)
+        prefetch(position, DISTANCE + at);
+}
 
 #endif

@@ -35,8 +35,10 @@ void sort_items(void *items, size_t count, size_t item_size, int (*compare)(cons
 static void sort_by_digit(const struct keyed *from, struct keyed *to, size_t count, unsigned shift)
 {
     uint32_t starts[DIGITS + 1] = {0};
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         starts[(from[i].key >> shift) % DIGITS + 1]++;
+        prefetch(&to[i], 0); /* in order now, rather than at random below */
+    }
     for (size_t digit = 1; digit < DIGITS; digit++)
         starts[digit] += starts[digit - 1];
     for (size_t i = 0; i < count; i++)

@@ -3,6 +3,7 @@
 #define JITSTACK_BASE_VECTOR_H
 
 #include "base/base.h"
+#include "base/machine.h"
 
 #include <stdlib.h>
 
@@ -60,7 +61,8 @@ static inline size_t count_items_before(const void *items, size_t count, size_t 
 
 #define vector_push(vector, ...) \
     (vector_reserve((vector), (vector)->count + 1) && \
-     ((vector)->items[(vector)->count] = (__VA_ARGS__), (vector)->count++, true))
+     ((vector)->items[(vector)->count] = (__VA_ARGS__), (vector)->count++, \
+      prefetch_stream((vector)->items + (vector)->count, vector_item_size(vector)), true))
 
 /* C forbids adding even 0 to the null pointer that an empty vector can hold. */
 #define vector_end(vector) ((vector)->count > 0 ? (vector)->items + (vector)->count : (vector)->items)

@@ -9,6 +9,7 @@ enum {
     /* For the 32 items of one word of flags, unless a match is longer than 24 bytes. */
     INPUT_ROOM = 4 + 32 * 10 + MOST_LITERALS,
     OUTPUT_ROOM = 32 * 24 + WIDE,
+    USUAL_GROUP_OUTPUT = 256,
     HAS_NIBBLE = 16,
 };
 
@@ -84,6 +85,7 @@ static inline void expand_group(struct decoder *decoder, uint8_t *out, size_t ca
     uint8_t *to = out + decoder->size;
     uint64_t flags = flags_from(load_u32(decoder->in.at));
     unsigned spare = decoder->spare_nibble;
+    prefetch_stream(to, USUAL_GROUP_OUTPUT);
     for (;; flags <<= 1) {
         size_t literals = leading_zeros(flags);
         flags <<= literals;

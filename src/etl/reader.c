@@ -108,6 +108,7 @@ static inline bool take_record(struct stream *stream)
     if (!etl_decode_record(rest, &stream->event, &stream->type))
         return false;
     stream->position += align_up(stream->event.record.size, ETL_EVENT_ALIGNMENT);
+    prefetch_stream(rest.data, stream->event.record.size);
     return true;
 }
 

@@ -58,6 +58,7 @@ bool tape_add(struct tape *tape, const struct event *event, size_t payload_size)
     struct tape_reel *reel = vector_last(&tape->reels);
     struct taped_event *taped = (void *)(reel->data + reel->size);
     reel->size += size;
+    prefetch_stream(taped, size);
     *taped = (struct taped_event){
         .time = event->time,
         .tid = (uint32_t)event->tid,
@@ -94,6 +95,7 @@ bool tape_player_next(struct tape_player *player)
     }
     const struct taped_event *taped = (const void *)player->at;
     struct event *event = &player->event;
+    prefetch_stream(taped, sizeof *taped);
     player->at += align_up(sizeof *taped + taped->payload_size + taped->stack_size, 8);
     player->type.provider = (enum provider)taped->provider;
     player->type.id = taped->id;

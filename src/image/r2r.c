@@ -1,6 +1,7 @@
 #include "image/r2r.h"
 
 #include "base/escape.h"
+#include "base/machine.h"
 #include "image/file.h"
 #include "image/function_table.h"
 #include "image/native_format.h"
@@ -12,6 +13,7 @@ enum {
     SECTION_ENTRY_SIZE = 12,
     MOST_SECTIONS = 256,
     PAIR_SIZE = 8,
+    ENTRIES_AHEAD = 16,
 };
 
 /* A method as the image's tables list it. */
@@ -150,6 +152,8 @@ static bool list_methods(struct r2r *r2r, const struct entry_list *entries, uint
         places[function] += places[function - 1];
     for (size_t i = 0; *ok && i < entries->count; i++) {
         const struct entry *entry = &entries->items[i];
+        if (i + ENTRIES_AHEAD < entries->count) /* generic methods are listed in the order of their hashes */
+            prefetch(r2r->methods.items, places[entry[ENTRIES_AHEAD].function] * sizeof(struct r2r_method));
         r2r->methods.items[places[entry->function]++] = (struct r2r_method){
             .token = entry->token, .function = entry->function, .instance = entry->instance};
     }

@@ -70,8 +70,7 @@ static bool index_methods(struct process_code *code)
              !vector_push(&code->anchors, anchor)))
             return false;
     }
-    vector_sort(&code->anchors, compare_places);
-    return true;
+    return sort_by_place(code->anchors.items, code->anchors.count, sizeof(struct anchor));
 }
 
 static const struct clr_record *named_record_of(const struct process_code *code, uint64_t method_id)

@@ -74,6 +74,8 @@ bool check_same_process(const struct evidence *evidence, struct error *error)
 {
     const struct recording_file *files = evidence->recording->files.items;
     size_t count = evidence->recording->files.count;
+    if (count == 1)
+        return true;
     uint64_t *core_modules = allocate_zeroed(count, sizeof *core_modules);
     uint64_t *id_by_name = allocate_zeroed(evidence->timeline->code.names.entries.count, sizeof *id_by_name);
     struct id_agreement *ids = allocate_zeroed(count, sizeof *ids);

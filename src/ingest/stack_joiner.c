@@ -395,6 +395,7 @@ static bool remember(struct stack_joiner *joiner, const struct event *event, uin
     if (!joiner->recent && !(joiner->recent = allocate_zeroed(RECENT_EVENTS, sizeof *joiner->recent)))
         return false;
     struct recent_event *slot = recent_at(joiner, joiner->recent_count++);
+    prefetch_stream(slot, sizeof *slot);
     if (!retire(joiner, slot))
         return false;
     *slot = describe(joiner, event, number, tag);

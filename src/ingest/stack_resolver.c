@@ -11,6 +11,7 @@ enum {
     CACHED_PATHS = 1 << 8,
     PATH_DEPTH = 128,
     CACHED_ADDRESSES = 1 << 15,
+    LIKELY_NEW_FRAMES = 4,
     LARGE_TREE = 1 << 19,
 };
 
@@ -196,6 +197,11 @@ bool stack_resolver_resolve(struct stack_resolver *resolver, uint32_t process,
     key.low64 += mix_bits(context);
     const struct cached_stack *by_content = slots_for(resolver, key);
     const struct cached_stack *end = by_content + WAYS;
+    /* If the stack is new, its innermost frames are too. Their slots can arrive with the stack's. */
+    for (size_t way = 0; way < WAYS; way++)
+        prefetch(&by_content[way], sizeof key);
+    for (size_t i = 0; i < min_u64(event->stack.count, LIKELY_NEW_FRAMES); i++)
+        prefetch(slot_of(resolver, process, raw_stack_address(&event->stack, i) - (i > 0)), 0);
     while (by_content < end && !holds(by_content, key, event->time))
         by_content++;
     if (by_content == end) {

@@ -30,13 +30,6 @@ bool claim_map_add(struct claim_map *map, struct claim claim)
     return claim.end <= claim.start || vector_push(&map->claims, claim);
 }
 
-int compare_places(const void *left, const void *right)
-{
-    const struct place *a = left;
-    const struct place *b = right;
-    return a->space != b->space ? COMPARE(a->space, b->space) : COMPARE(a->address, b->address);
-}
-
 static uint64_t address_of(const void *item)
 {
     return ((const struct place *)item)->address;
@@ -74,7 +67,13 @@ static uint64_t time_of(const void *claim)
 /* The leaf of the piece that holds the place. The first leaf lies below every bound. */
 static size_t leaf_at(const struct claim_map *map, struct place place)
 {
-    return map->leaf_count + count_places_up_to(map->bounds.items, map->bounds.count, sizeof place, place);
+    size_t count = count_places_up_to(map->bounds.items, map->bounds.count, sizeof(union bound), place);
+    if (count > 0) {
+        const struct claim *likely = &map->claims.items[map->bounds.items[count - 1].likely_claim];
+        prefetch(likely, 0);
+        prefetch(likely, sizeof *likely - 1);
+    }
+    return map->leaf_count + count;
 }
 
 /* An end is a claim's start if its index is even. */
@@ -111,7 +110,9 @@ static bool collect_bounds(struct claim_map *map, struct leaf_range *ranges)
     bool ok = ends && sort_ends(map, ends, count) && vector_reserve(&map->bounds, count);
     for (size_t i = 0; ok && i < count; i++) {
         if (i == 0 || ends[i].key != ends[i - 1].key || ends[i].extra != ends[i - 1].extra)
-            ok = vector_push(&map->bounds, (struct place){ends[i].key, ends[i].extra});
+            ok = vector_push(&map->bounds, (union bound){{ends[i].key, ends[i].extra, 0}});
+        if (ok && ends[i].index % 2 == 0)
+            vector_last(&map->bounds)->likely_claim = ends[i].index / 2;
         struct leaf_range *range = &ranges[ends[i].index / 2];
         *(ends[i].index % 2 ? &range->end : &range->first) = (uint32_t)map->bounds.count;
     }

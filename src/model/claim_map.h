@@ -37,11 +37,21 @@ struct place {
     uint32_t space;
 };
 
+/* Where a piece of the addresses starts: a place, with a hint in its padding. */
+union bound {
+    struct {
+        uint64_t address;
+        uint32_t space;
+        uint32_t likely_claim; /* one that starts here, if any; only to fetch it early */
+    };
+    struct place place;
+};
+
 struct claim_map {
     VECTOR(struct claim) claims;   /* once sealed, by time and then as they were added */
     bool survives_partial_overlap; /* true for mappings, which can be split; false for code, which is freed
                                       whole */
-    VECTOR(struct place) bounds;
+    VECTOR(union bound) bounds;
     size_t leaf_count;
     unsigned levels;       /* from the leaves up; no claim covers a higher node */
     uint32_t *list_starts; /* per tree node, into `lists` */
@@ -64,8 +74,6 @@ bool claim_map_seal(struct claim_map *map);
 /* Narrows `span` to the time over which the match holds. */
 struct claim_match claim_map_find(const struct claim_map *map, struct place place, int64_t time,
                                   struct time_span *span);
-
-int compare_places(const void *left, const void *right);
 
 /* Stable. Each item starts with its place. */
 bool sort_by_place(void *items, size_t count, size_t item_size);

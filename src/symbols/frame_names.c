@@ -4,8 +4,7 @@
 #include "base/machine.h"
 
 enum {
-    FETCHED_AT_ONCE = 32,
-    CACHE_LINE = 64,
+    FETCHED_AT_ONCE = 32
 };
 
 bool frame_namer_init(struct frame_namer *namer, struct error *error)
