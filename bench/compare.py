@@ -20,7 +20,7 @@ from measuring import (
 )
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
-RUNS, PEER_RUNS, PEER_SECONDS = 4, 3, 20
+RUNS, PEER_RUNS, PEER_SECONDS = 4, 7, 20
 REPORT_TARGETS = {"threads-m": (1 / 100, 1 / 15), "web": (1 / 40, None), "roslyn": (1 / 40, None)}
 
 
