@@ -5,6 +5,7 @@
 
 enum {
     WIDE = 32,
+    USUAL_LITERALS = 16,
     MOST_LITERALS = 32,
     /* For the 32 items of one word of flags, unless a match is longer than 24 bytes. */
     INPUT_ROOM = 4 + 32 * 10 + MOST_LITERALS,
@@ -81,6 +82,7 @@ static inline void copy_match(uint8_t *to, size_t distance, size_t length)
  * mispredictions are most of the time. Stops before a match that is wrong or comes near the end. */
 static inline void expand_group(struct decoder *decoder, uint8_t *out, size_t capacity)
 {
+    static const uint8_t second_field_masks[8] = {[7] = 15};
     const uint8_t *at = decoder->in.at + 4;
     uint8_t *to = out + decoder->size;
     uint64_t flags = flags_from(load_u32(decoder->in.at));
@@ -89,18 +91,20 @@ static inline void expand_group(struct decoder *decoder, uint8_t *out, size_t ca
     for (;; flags <<= 1) {
         size_t literals = leading_zeros(flags);
         flags <<= literals;
-        copy_wide(to, at);
+        memcpy(to, at, USUAL_LITERALS);
+        if (literals > USUAL_LITERALS)
+            copy_wide(to, at);
         to += literals;
         at += literals;
         if (flags << 1 == 0)
             break;
         unsigned match = load_u16(at);
         size_t distance = (match >> 3) + 1;
-        unsigned is_long = ((match & 7) + 1) >> 3;
-        unsigned takes_byte = is_long & (spare < HAS_NIBBLE);
+        size_t first_field = match & 7;
+        size_t takes_byte = (first_field + (spare < HAS_NIBBLE)) >> 3;
         unsigned fresh = at[2] | HAS_NIBBLE << 4;
         unsigned nibbles = takes_byte ? fresh : spare;
-        size_t length = (match & 7) + 3 + (nibbles & 15 * is_long);
+        size_t length = first_field + 3 + (nibbles & second_field_masks[first_field]);
         const uint8_t *next = at + 2 + takes_byte;
         if (length == 25) {
             struct cursor rest = {next, next + 7, false};
@@ -114,7 +118,7 @@ static inline void expand_group(struct decoder *decoder, uint8_t *out, size_t ca
         copy_match(to, distance, length);
         to += length;
         at = next;
-        spare = nibbles >> 4 * is_long;
+        spare = first_field == 7 ? nibbles >> 4 : nibbles;
     }
     *decoder = (struct decoder){{at, decoder->in.end, false}, (size_t)(to - out), flags, spare};
 }
