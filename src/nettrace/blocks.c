@@ -11,7 +11,8 @@ enum {
     USUAL_FILE_HEADER = 4096,
     MAX_FILE_HEADER = 1024 * 1024,
     SEARCH_WINDOW = 16 * 1024,
-    LARGE_BLOCK = 4096,
+    SMALL_BLOCK = 4096,
+    USUAL_BLOCK = 128 * 1024,
 };
 
 static bool take_text(struct cursor *in, const char *text, size_t size)
@@ -168,6 +169,7 @@ bool nettrace_header_is_pending(const struct source *source)
 static bool load(struct block_reader *blocks, uint64_t offset, uint64_t size, struct error *error)
 {
     blocks->content.size = 0;
+    blocks->content_offset = offset;
     return buffer_extend(&blocks->content, (size_t)size) &&
            source_read(blocks->source, offset, blocks->content.data, (size_t)size, error);
 }
@@ -385,15 +387,26 @@ static enum object_state judge_large_object(const struct block_reader *blocks, u
     return OBJECT_UNREADABLE;
 }
 
-static enum object_state read_object(struct block_reader *blocks, struct block *block, struct error *error)
+/* It mostly came with the block before. Empty on failure. */
+static struct bytes load_object_header(struct block_reader *blocks, struct error *error)
 {
-    uint8_t header[MAX_OBJECT_HEADER];
-    size_t header_size = (size_t)min_u64(sizeof header, blocks->data_end - blocks->offset);
-    if (!source_read(blocks->source, blocks->offset, header, header_size, error))
+    uint64_t size = min_u64(MAX_OBJECT_HEADER, blocks->data_end - blocks->offset);
+    struct cursor loaded = cursor_over(buffer_bytes(&blocks->content));
+    cursor_skip(&loaded, blocks->offset - blocks->content_offset);
+    struct bytes header = cursor_bytes(&loaded, size);
+    return header.size == 0 && load(blocks, blocks->offset, size, error) ? buffer_bytes(&blocks->content)
+                                                                         : header;
+}
+
+static enum object_state read_object(struct block_reader *blocks, struct block *block, bool has_met_damage,
+                                     struct error *error)
+{
+    struct bytes header = load_object_header(blocks, error);
+    if (header.size == 0)
         return OBJECT_UNREADABLE;
-    if (header[0] == TAG_NULL)
+    if (header.data[0] == TAG_NULL)
         return OBJECT_END_MARK;
-    struct cursor in = cursor_over((struct bytes){header, header_size});
+    struct cursor in = cursor_over(header);
     struct object_type type;
     bool has_type = read_object_type(&in, &type);
     uint32_t size = has_type ? cursor_u32(&in) : 0;
@@ -401,16 +414,18 @@ static enum object_state read_object(struct block_reader *blocks, struct block *
         return cursor_ok(&in) ? OBJECT_DAMAGED : OBJECT_CUT_IN_HEADER;
 
     block->kind = kind_named(type.name);
-    block->offset = align_up(blocks->offset + header_size - cursor_left(&in), 4);
+    block->offset = align_up(blocks->offset + header.size - cursor_left(&in), 4);
     if (size > NETTRACE_MAX_BLOCK_SIZE)
         return judge_large_object(blocks, block->offset, size, error);
     if (block->offset + size >= blocks->data_end)
         return OBJECT_CUT;
-    /* Small blocks are the rule. A large size is checked first, lest each garbled one cost a long read. */
+    /* A large size is checked first, lest each garbled one cost a long read. */
     uint8_t end_tag = TAG_END;
-    if (size > LARGE_BLOCK && !source_read(blocks->source, block->offset + size, &end_tag, 1, error))
+    if (size > (has_met_damage ? SMALL_BLOCK : USUAL_BLOCK) &&
+        !source_read(blocks->source, block->offset + size, &end_tag, 1, error))
         return OBJECT_UNREADABLE;
-    if (end_tag == TAG_END && !load(blocks, block->offset, size + 1, error))
+    uint64_t with_next_header = min_u64(size + 1 + MAX_OBJECT_HEADER, blocks->data_end - block->offset);
+    if (end_tag == TAG_END && !load(blocks, block->offset, with_next_header, error))
         return OBJECT_UNREADABLE;
     if (end_tag != TAG_END || blocks->content.data[size] != TAG_END)
         return OBJECT_DAMAGED;
@@ -425,7 +440,7 @@ static enum read_status next_tagged(struct block_reader *blocks, struct block *b
     for (;;) {
         if (blocks->offset >= blocks->data_end)
             return stop_early(blocks, ENDING_NOT_CLOSED, health);
-        enum object_state state = read_object(blocks, block, error);
+        enum object_state state = read_object(blocks, block, health->damaged_places > 0, error);
         if (state == OBJECT_WHOLE)
             return READ_EVENT;
         /* Damage can look like a cut or an end mark, except that more blocks follow. */

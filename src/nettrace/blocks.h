@@ -21,7 +21,8 @@ struct block_reader {
     uint64_t offset;
     uint64_t data_end; /* only zeros follow */
     bool has_ended;
-    struct buffer content;
+    struct buffer content; /* the bytes that were read last */
+    uint64_t content_offset;
 
     /* Format 6: */
     uint64_t first_block;
