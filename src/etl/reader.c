@@ -26,6 +26,7 @@ struct etl_reader {
     struct time_heap order;
     struct buffer packed;
     bool has_started;
+    bool tallies_samples;
 };
 
 static bool read_bytes(const struct etl_reader *reader, uint64_t offset, size_t size, struct buffer *into,
@@ -170,6 +171,19 @@ static struct stream *oldest_stream(struct etl_reader *reader)
     return &reader->streams.items[reader->order.heap.items[0].stream];
 }
 
+/* Takes the buffer's next record that is not tallied. `*turn` becomes the latest time that it passes over, so
+ * that the others are merged in the same order either way. */
+static inline bool take_untallied(struct etl_reader *reader, struct stream *stream, int64_t *turn)
+{
+    while (take_record(stream)) {
+        if (!reader->tallies_samples || !is_idle_sample(&stream->event) || stream->event.stack.count > 0)
+            return true;
+        tally_add(&reader->base.tally, stream->event.file_time);
+        *turn = max_i64(*turn, stream->event.file_time);
+    }
+    return false;
+}
+
 static enum read_status next_event(struct reader *base, struct error *error)
 {
     struct etl_reader *reader = (struct etl_reader *)base;
@@ -179,13 +193,15 @@ static enum read_status next_event(struct reader *base, struct error *error)
             return READ_FAILED;
     } else if (reader->order.heap.count > 0) {
         struct stream *stream = oldest_stream(reader);
-        enum read_status status = take_record(stream) ? READ_EVENT : advance(reader, stream, error);
+        int64_t turn = INT64_MIN;
+        enum read_status status =
+            take_untallied(reader, stream, &turn) ? READ_EVENT : advance(reader, stream, error);
         if (status == READ_FAILED)
             return status;
         if (status == READ_END)
             time_heap_pop(&reader->order);
         else
-            time_heap_replace_first(&reader->order, stream->event.file_time,
+            time_heap_replace_first(&reader->order, max_i64(turn, stream->event.file_time),
                                     reader->order.heap.items[0].stream);
     }
     if (reader->order.heap.count == 0)
@@ -208,12 +224,13 @@ static void destroy(struct reader *base)
 
 struct reader *etl_reader_open(const struct source *source, struct read_options options, struct error *error)
 {
-    (void)options;
     struct etl_logfile logfile;
     struct etl_reader *reader = etl_read_logfile(source, &logfile, error) ? calloc(1, sizeof *reader) : NULL;
     if (!reader)
         return NULL;
     reader->base = (struct reader){.next = next_event, .destroy = destroy, .header = logfile.header};
+    reader->base.tally.earliest = INT64_MAX;
+    reader->tallies_samples = options.tally_samples;
     reader->source = source;
     reader->logfile = logfile;
     return &reader->base;

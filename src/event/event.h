@@ -16,6 +16,10 @@ enum {
     MAX_STACK_FRAMES = 16384
 };
 
+enum {
+    PERF_SAMPLE = 46 /* the opcode of the kernel's samples */
+};
+
 /* Code addresses, leaf first. */
 struct raw_stack {
     const uint8_t *addresses;
@@ -58,6 +62,16 @@ struct event {
 static inline bool is_thread_sample(const struct event_type *type)
 {
     return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0;
+}
+
+/* Whether it is a kernel sample of thread 0, and not in a DPC or ISR, which can run on that thread. */
+static inline bool is_idle_sample(const struct event *event)
+{
+    if (event->type->provider != PROVIDER_KERNEL_PERF || event->type->id != PERF_SAMPLE ||
+        event->payload.size < event->pointer_size + 7)
+        return false;
+    const uint8_t *tid = event->payload.data + event->pointer_size; /* then a count, and flags */
+    return load_u32(tid) == 0 && !(tid[6] & 3);
 }
 
 static inline uint64_t raw_stack_address(const struct raw_stack *stack, size_t index)

@@ -54,7 +54,7 @@ enum read_status {
     READ_WAIT, /* for a live source to grow */
 };
 
-/* Thread samples that a reader was allowed to pass over. */
+/* What a reader was allowed to pass over: a nettrace's thread samples, or an ETL's idle ones. */
 struct sample_tally {
     uint64_t count;
     int64_t earliest; /* these two in ticks of the file, if there are any */
@@ -78,7 +78,7 @@ struct source;
 struct read_options {
     uint32_t file;
     bool skip_stacks;             /* once it has given a stack, the reader may leave event.stack empty */
-    bool tally_samples;           /* and then leave out thread samples, if it adds them to its tally */
+    bool tally_samples;           /* and leave out the samples that it adds to its tally */
     bool in_time_order;           /* an ETL is read so anyway */
     const bool *is_done;          /* if set, recording_read may stop once this is true */
     bool must_finish;             /* recording_read goes on even if its watcher says to stop */
@@ -88,6 +88,12 @@ struct read_options {
 /* Reads the file's header. NULL on failure. */
 typedef struct reader *reader_open_function(const struct source *source, struct read_options options,
                                             struct error *error);
+
+static inline void tally_add(struct sample_tally *tally, int64_t time)
+{
+    *tally =
+        (struct sample_tally){tally->count + 1, min_i64(tally->earliest, time), max_i64(tally->latest, time)};
+}
 
 static inline void health_note_damage(struct file_health *health, uint64_t offset)
 {

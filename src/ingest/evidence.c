@@ -240,7 +240,12 @@ bool evidence_read(struct evidence *evidence, struct error *error)
         return false;
     for (uint32_t i = 0; i < recording->files.count; i++) {
         const struct sample_tally *tally = &recording->files.items[i].tally;
-        evidence->thread_samples += tally->count;
+        if (recording->files.items[i].header.container == CONTAINER_ETL) {
+            evidence->cpu_samples += tally->count;
+            evidence->tallied_idle_samples += tally->count;
+        } else {
+            evidence->thread_samples += tally->count;
+        }
         if (tally->count > 0) {
             evidence_note_sample_time(evidence, i, recording_time(recording, i, tally->earliest));
             evidence_note_sample_time(evidence, i, recording_time(recording, i, tally->latest));

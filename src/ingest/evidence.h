@@ -110,6 +110,7 @@ struct evidence {
     unsigned metrics;                  /* a bit for each, other than those of samples, that has something */
     uint64_t first_sample_interval_ns; /* 0 if the kernel announced none */
     uint64_t cpu_samples;
+    uint64_t tallied_idle_samples; /* those of cpu_samples that no reader gave, and so are not on the tape */
     uint64_t thread_samples;
     struct id_map pids_sampling_allocations;
 };

@@ -98,7 +98,7 @@ bool decode_kernel_sample(const struct event *event, struct kernel_sample *sampl
     sample->address = cursor_pointer(&in, event->pointer_size);
     sample->tid = cursor_u32(&in);
     sample->count = (uint32_t)max_u64(1, cursor_u16(&in));
-    sample->is_interrupt = cursor_u8(&in) & 3;
+    cursor_skip(&in, 1); /* flags */
     return cursor_ok(&in);
 }
 

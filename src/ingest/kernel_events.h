@@ -16,7 +16,6 @@ enum {
 };
 
 enum {
-    PERF_SAMPLE = 46,
     PERF_SET_INTERVAL = 72,
     PERF_COLLECTION_START = 73,
     PERF_COLLECTION_END = 74,
@@ -78,7 +77,6 @@ struct kernel_sample {
     uint64_t address;
     uint32_t tid;
     uint32_t count;
-    bool is_interrupt; /* in a DPC or ISR, which can run on the idle thread */
 };
 
 /* A stack, or a reference to a cached one. */

@@ -337,8 +337,10 @@ static bool read_events(struct builder *builder, struct error *error)
     const struct evidence *evidence = builder->evidence;
     const struct profile *profile = builder->profile;
     bool is_plain = metric_is_of_samples(profile->metric) && !profile->keeps_order && !profile->lists_kinds;
-    if (is_plain && !evidence->sample_tape.is_given_up)
+    if (is_plain && !evidence->sample_tape.is_given_up) {
+        builder->joiner.idle_samples = evidence->tallied_idle_samples;
         return recording_replay(evidence->recording, &evidence->sample_tape, add_taped_event, builder, error);
+    }
     if (!is_plain || profile->metric != METRIC_SAMPLES || evidence->cpu_samples > 0 ||
         evidence->thread_samples == 0 || evidence->recording->files.count > 1)
         return recording_read(evidence->recording, (struct read_options){0}, add_event, builder, error);

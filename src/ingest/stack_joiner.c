@@ -9,6 +9,7 @@ enum {
     MAX_EQUAL_TIMES = 64,
     DEFAULT_INTERVAL_NS = 1000000,
     IDLE_PID = 0,
+    IDLE_TID = 0,
     SYSTEM_PID = 4,
 };
 
@@ -88,13 +89,18 @@ void stack_joiner_deinit(struct stack_joiner *joiner)
 
 static struct joining_thread *thread_of(struct stack_joiner *joiner, uint64_t tid)
 {
+    if (joiner->last_thread && joiner->last_tid == tid)
+        return joiner->last_thread;
     uint32_t index = id_map_get(&joiner->thread_by_tid, tid);
-    if (index != NO_ID)
-        return &joiner->threads.items[index];
-    if (!vector_push(&joiner->threads, (struct joining_thread){0}) ||
-        !id_map_put(&joiner->thread_by_tid, tid, (uint32_t)joiner->threads.count - 1))
-        return NULL;
-    return vector_last(&joiner->threads);
+    if (index == NO_ID) {
+        index = (uint32_t)joiner->threads.count;
+        joiner->last_thread = NULL; /* the threads can move */
+        if (!vector_push(&joiner->threads, (struct joining_thread){0}) ||
+            !id_map_put(&joiner->thread_by_tid, tid, index))
+            return NULL;
+    }
+    joiner->last_tid = tid;
+    return joiner->last_thread = &joiner->threads.items[index];
 }
 
 static void append_widened(struct buffer *out, const struct raw_stack *frames)
@@ -303,7 +309,7 @@ static struct fragment fragment_of(const struct stack_joiner *joiner, struct raw
         channel, pid, tid};
 }
 
-static bool add_stack_record(struct stack_joiner *joiner, const struct event *event)
+static bool add_stack_record(struct stack_joiner *joiner, const struct event *event, bool wants_only_samples)
 {
     struct kernel_stack stack;
     if (is_stack_key_definition(event->type) || !decode_kernel_stack(event, &stack))
@@ -319,11 +325,14 @@ static bool add_stack_record(struct stack_joiner *joiner, const struct event *ev
     const struct recording *recording = joiner->evidence->recording;
     int64_t owner_time = recording_time(recording, event->file, stack.owner_time);
     struct recent_event *owner = find_owner(joiner, owner_time, stack.tid, fragment.ends_in_kernel);
-    if (event->type->id != STACK_WALK && recording_file_has_gaps(&recording->files.items[event->file]) &&
-        owner && owner->is_sample &&
-        stack_starts_elsewhere(&fragment.frames, owner->address,
-                               joiner->evidence->timeline->lowest_kernel_address))
+    bool starts_elsewhere = owner && owner->is_sample &&
+                            stack_starts_elsewhere(&fragment.frames, owner->address,
+                                                   joiner->evidence->timeline->lowest_kernel_address);
+    if (starts_elsewhere && event->type->id != STACK_WALK &&
+        recording_file_has_gaps(&recording->files.items[event->file]))
         fragment.frames = no_frames;
+    else if (wants_only_samples && stack.tid == IDLE_TID && (!owner || starts_elsewhere))
+        return true; /* an idle sample's, which can have the time of another processor's interrupt */
     return add_fragment(joiner, owner, &fragment);
 }
 
@@ -369,10 +378,10 @@ static struct recent_event describe(struct stack_joiner *joiner, const struct ev
     }
     struct kernel_sample sample;
     if (decode_kernel_sample(event, &sample)) {
-        bool is_idle = sample.tid == 0 && !sample.is_interrupt;
+        bool is_idle = is_idle_sample(event);
         joiner->idle_samples += is_idle;
         recent.tid = sample.tid;
-        recent.pid = sample.tid == 0 ? IDLE_PID : NO_PID;
+        recent.pid = sample.tid == IDLE_TID ? IDLE_PID : NO_PID;
         recent.address = sample.address;
         recent.weight_ns = joiner->sample_interval_ns * sample.count;
         recent.is_sample = true;
@@ -427,8 +436,14 @@ static bool add(struct stack_joiner *joiner, const struct event *event, uint64_t
     joiner->defined_at = 0;
     joiner->file = event->file;
     struct raw_stack frames;
+    bool wants_only_samples = !tag && !joiner->wants_all_events;
     if (provider == PROVIDER_KERNEL_STACK)
-        return add_stack_record(joiner, event);
+        return add_stack_record(joiner, event, wants_only_samples);
+    /* These can be most of a trace, and matter only in keeping their stacks from other kinds of event. */
+    if (wants_only_samples && is_idle_sample(event) && event->stack.count == 0) {
+        joiner->idle_samples++;
+        return true;
+    }
     if (is_clr_stack(event->type) && decode_clr_stack(event, &frames))
         return add_clr_stack(joiner, event, &frames);
     /* These copy the time of the event that they describe, and must not take its stack. */

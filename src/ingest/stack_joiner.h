@@ -20,6 +20,8 @@ struct stack_joiner {
     uint64_t recent_count;
     struct id_map thread_by_tid;
     VECTOR(struct joining_thread) threads;
+    struct joining_thread *last_thread;
+    uint64_t last_tid;
     uint64_t waiting_size; /* the memory that all threads hold for kernel halves */
     struct buffer joined;
     int64_t defined_at; /* of the cached stack that is being added */

@@ -293,11 +293,8 @@ static NOT_INLINE void tally_samples(struct nettrace_reader *reader)
     struct nettrace_row row = reader->row;
     struct sample_tally tally = reader->base.tally;
     const uint8_t *at = reader->rows.at;
-    for (const uint8_t *next; (next = read_short_row(at, (size_t)(reader->rows.end - at), &row)); at = next) {
-        int64_t time = ticks_from_file(row.time);
-        tally = (struct sample_tally){tally.count + 1, min_i64(tally.earliest, time),
-                                      max_i64(tally.latest, time)};
-    }
+    for (const uint8_t *next; (next = read_short_row(at, (size_t)(reader->rows.end - at), &row)); at = next)
+        tally_add(&tally, ticks_from_file(row.time));
     reader->rows.at = at;
     reader->row = row;
     reader->base.tally = tally;

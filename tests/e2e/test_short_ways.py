@@ -1,5 +1,7 @@
 """A profile of samples takes short ways through a trace. They must give what the long way gives."""
 
+import itertools
+import json
 import os
 import random
 import re
@@ -11,7 +13,7 @@ from struct import pack
 from threading import Thread
 
 from clr import Method
-from etl_builder import app_trace
+from etl_builder import KERNEL, app_trace
 from harness import CORPUS, DEMO, JITSTACK, Case, method_of, needs_corpus, needs_dotnet
 from image_harness import CORELIB, runtime_files
 from nettrace_builder import SAMPLER, Nettrace
@@ -83,6 +85,64 @@ class ThreadSamples(Case):
         trace.rundown(400, [OUTER, SECOND])
         done = self.jitstack("report", bytes(trace)[:-40])
         self.assertRegex(done.out + done.err, r"byte [\d,]+")
+
+
+class IdleSamples(Case):
+    def mostly_idle(self, **options):
+        """Three processors idle for 2 s. A fourth works for 0.1 s, and one interrupt comes."""
+        trace = app_trace(**options)
+        trace.load(0, OUTER)
+        for time in range(1, 2001):
+            for cpu in (1, 2, 3):
+                trace.bare_sample(time - cpu / 10, 0x500, tid=0, flags=int((time, cpu) == (700, 2)), cpu=cpu)
+            if time <= 100:
+                trace.sample(time, 0x20010)
+        return trace
+
+    def test_they_are_counted_and_end_the_trace(self):
+        for pointer_size in (4, 8):
+            with self.subTest(pointer_size=pointer_size):
+                trace = self.save(self.mostly_idle(pointer=pointer_size))
+                info = self.info(trace)
+                self.assertEqual((info["samples"], info["idle_samples"]), (101, 5999))
+                self.assertEqual(
+                    info["events"], len(self.jitstack("events", trace, "--json").out.splitlines())
+                )
+                self.assertAlmostEqual(info["seconds"], 1.9999, 3)
+                self.assertEqual(sum(self.folded(trace).values()), 101)
+
+    def test_a_report_on_nothing_else_says_so(self):
+        trace = app_trace()
+        for time in range(1, 10):
+            trace.bare_sample(time, 0x500, tid=0)
+        done = self.jitstack("report", trace)
+        self.assertIn("idle", done.out + done.err)
+
+    def test_the_stack_of_one_is_no_orphan_and_no_other_events(self):
+        trace = app_trace()
+        trace.sample(1, 0x20010)
+        trace.kernel(2, 0x01, 12, bytes(12), cpu=1)
+        trace.sample(2, 0x500, pid=0, tid=0)
+        trace.sample(3, 0x500, pid=0, tid=0)
+        info = self.info(trace)
+        self.assertEqual((info["samples"], info["idle_samples"], info["stacks"]["orphaned"]), (1, 2, 0))
+        listing = self.jitstack("events", trace, "--stacks", "--json").out.splitlines()
+        self.assertEqual(sum(bool(json.loads(line).get("stack")) for line in listing), 1)
+
+    def test_an_interrupt_of_the_same_instant_keeps_its_own_stack(self):
+        for interrupt_cpu, interrupt_delay in itertools.product((0, 2), (0.01, 0.03)):
+            with self.subTest(interrupt_cpu=interrupt_cpu, interrupt_delay=interrupt_delay):
+                trace = app_trace()
+                trace.image(0, r"\SystemRoot\idle.sys", KERNEL, pid=0)
+                trace.image(0, r"\SystemRoot\net.sys", KERNEL + 0x1000000, pid=0)
+                for time in (1, 2):
+                    for address, flags, cpu, delay in (
+                        (KERNEL + 16, 0, 1, 0.02),
+                        (KERNEL + 0x1000010, 1, interrupt_cpu, interrupt_delay),
+                    ):
+                        trace.bare_sample(time, address, tid=0, flags=flags, cpu=cpu)
+                        trace.stack(time + delay, time, [address, address + 8], pid=0, tid=0, cpu=cpu)
+                self.assertEqual(self.stacks(trace), {"net.sys!?;net.sys!?": 2})
 
 
 class Tape(Case):
