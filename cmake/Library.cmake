@@ -8,7 +8,7 @@ endif()
 
 function(add_library_objects name)
   add_library(${name} OBJECT ${library_sources} ${viewer_source})
-  add_dependencies(${name} viewer)
+  add_dependencies(${name} jitstack_viewer)
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${name} PUBLIC include PRIVATE src)
   target_include_directories(${name} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})

@@ -7,4 +7,4 @@ add_custom_command(
           -P ${CMAKE_CURRENT_LIST_DIR}/EmbedViewer.cmake
   DEPENDS ${viewer_files} ${CMAKE_CURRENT_LIST_DIR}/EmbedViewer.cmake
   VERBATIM)
-add_custom_target(viewer DEPENDS ${viewer_source})
+add_custom_target(jitstack_viewer DEPENDS ${viewer_source})
