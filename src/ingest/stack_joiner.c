@@ -262,10 +262,24 @@ static uint64_t oldest_position(const struct stack_joiner *joiner)
     return joiner->recent_count - min_u64(joiner->recent_count, RECENT_EVENTS);
 }
 
+static bool starts_at_sample(const struct fragment *fragment, const struct recent_event *event)
+{
+    return event->is_sample && fragment->frames.count > 0 &&
+           raw_stack_address(&fragment->frames, 0) == event->address;
+}
+
 /* Of several events of one instant, the thread's own come before those that name no thread, and those that
- * have no stack yet before the others. */
-static struct recent_event *find_owner(const struct stack_joiner *joiner, int64_t time, uint64_t tid,
-                                       bool is_first_half)
+ * have no stack yet before the others. Every processor has a thread 0, so there the address decides. */
+static int score_owner(const struct recent_event *event, const struct fragment *fragment)
+{
+    int score = event->has_stack != fragment->ends_in_kernel;
+    if (event->tid != fragment->tid)
+        return score + (event->tid == NO_TID ? 2 : 0);
+    return score + (event->tid == IDLE_TID && starts_at_sample(fragment, event) ? 6 : 4);
+}
+
+static struct recent_event *find_owner(const struct stack_joiner *joiner, int64_t time,
+                                       const struct fragment *fragment)
 {
     uint64_t low = oldest_position(joiner);
     uint64_t high = joiner->recent_count;
@@ -288,10 +302,7 @@ static struct recent_event *find_owner(const struct stack_joiner *joiner, int64_
         struct recent_event *event = recent_at(joiner, low);
         if (event->time != time)
             break;
-        int score = (event->tid == tid      ? 4
-                     : event->tid == NO_TID ? 2
-                                            : 0) +
-                    (event->has_stack != is_first_half);
+        int score = score_owner(event, fragment);
         if (score > best_score && score >= 2) {
             best = event;
             best_score = score;
@@ -324,15 +335,15 @@ static bool add_stack_record(struct stack_joiner *joiner, const struct event *ev
     fragment.ends_in_kernel |= is_kernel_key && stack.frames.count == 0;
     const struct recording *recording = joiner->evidence->recording;
     int64_t owner_time = recording_time(recording, event->file, stack.owner_time);
-    struct recent_event *owner = find_owner(joiner, owner_time, stack.tid, fragment.ends_in_kernel);
-    bool starts_elsewhere = owner && owner->is_sample &&
-                            stack_starts_elsewhere(&fragment.frames, owner->address,
-                                                   joiner->evidence->timeline->lowest_kernel_address);
-    if (starts_elsewhere && event->type->id != STACK_WALK &&
-        recording_file_has_gaps(&recording->files.items[event->file]))
+    struct recent_event *owner = find_owner(joiner, owner_time, &fragment);
+    /* The record may be of an idle sample that was passed over. */
+    if (wants_only_samples && stack.tid == IDLE_TID && (!owner || !starts_at_sample(&fragment, owner)))
+        return true;
+    if (event->type->id != STACK_WALK && recording_file_has_gaps(&recording->files.items[event->file]) &&
+        owner && owner->is_sample &&
+        stack_starts_elsewhere(&fragment.frames, owner->address,
+                               joiner->evidence->timeline->lowest_kernel_address))
         fragment.frames = no_frames;
-    else if (wants_only_samples && stack.tid == IDLE_TID && (!owner || starts_elsewhere))
-        return true; /* an idle sample's, which can have the time of another processor's interrupt */
     return add_fragment(joiner, owner, &fragment);
 }
 

@@ -130,19 +130,25 @@ class IdleSamples(Case):
         self.assertEqual(sum(bool(json.loads(line).get("stack")) for line in listing), 1)
 
     def test_an_interrupt_of_the_same_instant_keeps_its_own_stack(self):
-        for interrupt_cpu, interrupt_delay in itertools.product((0, 2), (0.01, 0.03)):
-            with self.subTest(interrupt_cpu=interrupt_cpu, interrupt_delay=interrupt_delay):
+        idle, net = KERNEL + 16, KERNEL + 0x1000010
+        for cpu, delay, form in itertools.product((0, 2), (0.01, 0.03), ("walk", "key", "gaps", "undefined")):
+            with self.subTest(cpu=cpu, delay=delay, form=form):
                 trace = app_trace()
-                trace.image(0, r"\SystemRoot\idle.sys", KERNEL, pid=0)
-                trace.image(0, r"\SystemRoot\net.sys", KERNEL + 0x1000000, pid=0)
+                trace.events_lost = int(form == "gaps")
+                trace.image(0, r"\SystemRoot\idle.sys", idle - 16, pid=0)
+                trace.image(0, r"\SystemRoot\net.sys", net - 16, pid=0)
                 for time in (1, 2):
-                    for address, flags, cpu, delay in (
-                        (KERNEL + 16, 0, 1, 0.02),
-                        (KERNEL + 0x1000010, 1, interrupt_cpu, interrupt_delay),
-                    ):
-                        trace.bare_sample(time, address, tid=0, flags=flags, cpu=cpu)
-                        trace.stack(time + delay, time, [address, address + 8], pid=0, tid=0, cpu=cpu)
+                    for address, where, later in ((idle, 1, 0.02), (net, cpu, delay)):
+                        trace.bare_sample(time, address, tid=0, flags=int(address == net), cpu=where)
+                        words, opcode = ([address, address + 8], 32) if form == "walk" else ([address], 37)
+                        trace.stack(time + later, time, words, opcode, pid=0, tid=0, cpu=where)
+                for address in (net,) if form == "undefined" else (idle, net):
+                    trace.define_key(3, address, [address, address + 8])
                 self.assertEqual(self.stacks(trace), {"net.sys!?;net.sys!?": 2})
+                if form != "undefined":
+                    listing = self.jitstack("events", trace, "--stacks", "--json").out.splitlines()
+                    stacks = [event["stack"] for event in map(json.loads, listing) if event.get("stack")]
+                    self.assertEqual(stacks, [["net.sys!?"] * 2] * 2)
 
 
 class Tape(Case):
