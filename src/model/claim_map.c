@@ -188,17 +188,17 @@ static uint32_t paint_over(struct paint *tree, unsigned levels, struct leaf_rang
     return (uint32_t)hidden;
 }
 
-static bool link_neighbours(struct claim_map *map, const struct leaf_range *ranges)
+static bool link_neighbours(struct claim_map *map, const struct leaf_range *ranges, unsigned levels)
 {
     struct paint *tree = allocate_zeroed(2 * map->leaf_count, sizeof *tree);
     if (!tree)
         return false;
     uint32_t count = (uint32_t)map->claims.count;
     for (uint32_t i = 0; i < count; i++)
-        map->claims.items[i].previous = paint_over(tree, map->levels, ranges[i], i + 1) - 1;
+        map->claims.items[i].previous = paint_over(tree, levels, ranges[i], i + 1) - 1;
     memset(tree, 0, 2 * map->leaf_count * sizeof *tree);
     for (uint32_t i = count; i-- > 0;) {
-        uint32_t hidden = paint_over(tree, map->levels, ranges[i], count - i);
+        uint32_t hidden = paint_over(tree, levels, ranges[i], count - i);
         map->claims.items[i].next = hidden ? count - hidden : NO_ID;
     }
     free(tree);
@@ -209,13 +209,18 @@ bool claim_map_seal(struct claim_map *map)
 {
     struct leaf_range *ranges = allocate_zeroed(map->claims.count, sizeof *ranges);
     bool ok = ranges && vector_sort_by_key(&map->claims, time_of) && collect_bounds(map, ranges);
+    unsigned levels = 0; /* walls too */
     for (size_t i = 0; ok && i < map->claims.count; i++) {
         ranges[i].first += (uint32_t)map->leaf_count;
         ranges[i].end += (uint32_t)map->leaf_count;
-        while ((ranges[i].end - ranges[i].first) >> map->levels)
+        uint32_t leaves = ranges[i].end - ranges[i].first;
+        while (leaves >> levels)
+            levels++;
+        while (map->claims.items[i].kind != CLAIM_WALL && leaves >> map->levels)
             map->levels++;
     }
-    ok = ok && build_lists(map, ranges) && (map->survives_partial_overlap || link_neighbours(map, ranges));
+    ok = ok && build_lists(map, ranges) &&
+         (map->survives_partial_overlap || link_neighbours(map, ranges, levels));
     free(ranges);
     return ok;
 }
@@ -244,7 +249,7 @@ struct claim_match claim_map_find(const struct claim_map *map, struct place plac
                                   struct time_span *span)
 {
     struct claim_match match = {0};
-    if (map->claims.count == 0)
+    if (map->levels == 0)
         return match;
     size_t node = leaf_at(map, place);
     for (unsigned level = 0; level < map->levels; level++, node /= 2)

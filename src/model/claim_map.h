@@ -53,7 +53,7 @@ struct claim_map {
                                       whole */
     VECTOR(union bound) bounds;
     size_t leaf_count;
-    unsigned levels;       /* from the leaves up; no claim covers a higher node */
+    unsigned levels;       /* from the leaves up; no higher node lists a claim */
     uint32_t *list_starts; /* per tree node, into `lists` */
     uint32_t *lists;
 };
