@@ -20,7 +20,7 @@ from measuring import (
 )
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
-RUNS, PEER_RUNS, PEER_SECONDS = 4, 7, 20
+RUNS, PEER_RUNS, PEER_SECONDS = 4, 15, 40
 REPORT_TARGETS = {"threads-m": (1 / 100, 1 / 15), "web": (1 / 40, None), "roslyn": (1 / 40, None)}
 
 
@@ -38,8 +38,8 @@ def compare(
     peer_costs: list[Cost] = []
     # In turn, so that a change in the machine's speed meets both.
     while len(peer_costs) < PEER_RUNS and sum(cost.wall_seconds for cost in peer_costs) < PEER_SECONDS:
-        peer_costs.append(measure(their, folder))
-        our_costs += [measure(our, folder) for _ in range(RUNS)]
+        peer_costs.append(measure(their, folder, with_memory=not peer_costs))
+        our_costs += [measure(our, folder, with_memory=False) for _ in range(RUNS)]
     ours, peer = median_of(our_costs), median_of(peer_costs)
     print_row(
         label,

@@ -30,12 +30,13 @@ def require(*programs: str) -> None:
             sys.exit(f"{program} is not on PATH; see docs/performance.md")
 
 
-def measure(command: Command, folder: Path) -> Cost:
+def measure(command: Command, folder: Path, *, with_memory: bool = True) -> Cost:
     # GNU time starts the command from a small process; a child of Python would inherit Python's peak memory.
+    # It adds a few milliseconds of its own, which matter to a short command.
     peak = folder / "peak"
     start = time.perf_counter()
     child = subprocess.Popen(
-        ["time", "-f", "%M", "-o", peak, *command],
+        ["time", "-f", "%M", "-o", peak, *command] if with_memory else command,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         env={**os.environ, "TMPDIR": str(folder)},
@@ -45,7 +46,8 @@ def measure(command: Command, folder: Path) -> Cost:
     child.returncode = os.waitstatus_to_exitcode(status)
     if child.returncode != 0:
         sys.exit(f"{' '.join(map(str, command))} exited with {child.returncode}")
-    return Cost(usage.ru_utime + usage.ru_stime, wall, int(peak.read_text()) * 1024 / 1e6)
+    megabytes = int(peak.read_text()) * 1024 / 1e6 if with_memory else 0
+    return Cost(usage.ru_utime + usage.ru_stime, wall, megabytes)
 
 
 def median_cost(command: Command, runs: int, folder: Path) -> Cost:
