@@ -30,7 +30,8 @@ void host_expect_trace(void)
     mallopt(M_MMAP_THRESHOLD, HEAP_SIZE / 2);
     mallopt(M_TOP_PAD, HEAP_SIZE);
     char *start = malloc(LARGE_PAGE);
-    size_t size = LARGE_PAGE - (uintptr_t)start % LARGE_PAGE;
+    /* malloc has written just after the block, and a page that was touched stays small. */
+    size_t size = 2 * (size_t)LARGE_PAGE - (uintptr_t)start % LARGE_PAGE;
     if (start && madvise(start + size, HEAP_SIZE - LARGE_PAGE, MADV_HUGEPAGE) == 0)
         padding = realloc(start, size);
     if (!padding)
