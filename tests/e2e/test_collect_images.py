@@ -46,6 +46,7 @@ class Images(Recording):
                 early = loaded_images(target)
                 self.tell(target, "precompiled 100")
                 self.await_image(recorder, "Numerics.dll")
+                self.await_image(recorder, "RegularExpressions.dll")
                 truth = loaded_images(target)
                 recorder.kill()
                 target.kill()
