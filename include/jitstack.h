@@ -100,6 +100,8 @@ typedef struct jst_open_options {
      * that work with JST_ERROR_CANCELLED, unless it is nearly done; it can then be tried again. */
     bool (*progress)(void *context, const jst_progress *progress);
     void *context;
+
+    bool force; /* what is written from this trace may replace another trace, or an archive of one */
 } jst_open_options;
 
 /* Opens traces, or archives of them, as one recording, and learns where its code was at each time. "-" is
@@ -273,8 +275,9 @@ typedef struct jst_methods_options {
 jst_error *jst_profile_walk_methods(const jst_profile *profile, const jst_methods_options *options,
                                     bool (*visit)(void *context, const jst_method *method), void *context);
 
-/* In the functions that write, the path "-" is standard output. A file appears whole or not at all, and an
- * input is never overwritten. Standard output is written past stdio, so flush that first. */
+/* In the functions that write, the path "-" is standard output. A file appears whole or not at all. An
+ * input is never replaced, and another trace only with `force`. Standard output is written past stdio, so
+ * flush that first. */
 
 typedef struct jst_report_options {
     size_t size;
@@ -596,6 +599,8 @@ typedef struct jst_collect_options {
      * frames. */
     const char *etw_session;
     const jst_trim_options *trim; /* what to keep of that session */
+
+    bool force; /* the recording may replace a trace, or an archive of one */
 } jst_collect_options;
 
 typedef struct jst_collection jst_collection;
@@ -617,8 +622,15 @@ typedef struct jst_list_options {
 /* The .NET processes that can be recorded. None of them is contacted. */
 jst_error *jst_write_processes(const jst_list_options *options, const char *path);
 jst_error *jst_write_collect_profiles(const jst_list_options *options, const char *path);
-/* A profile for Windows Performance Recorder. */
+
+typedef struct jst_wpr_options {
+    size_t size;
+    bool force; /* the profile may replace a trace, or an archive of one */
+} jst_wpr_options;
+
+/* A profile for Windows Performance Recorder. The first has the default options. */
 jst_error *jst_write_wpr_profile(const char *path);
+jst_error *jst_write_wpr_profile_with(const jst_wpr_options *options, const char *path);
 
 #if defined(__GNUC__) && !defined(_WIN32)
 #pragma GCC visibility pop

@@ -94,7 +94,8 @@ static jst_error *write_listing(bool (*write)(struct listing *listing), const js
     struct output output;
     struct listing listing = {
         .out = &output.pending, .json = {.out = &output.pending}, .as_json = known.json};
-    bool ok = output_open(&output, path, NULL, 0, &error) && text_converter_init(&listing.converter, &error);
+    bool ok = output_open(&output, path, (struct output_guard){0}, &error) &&
+              text_converter_init(&listing.converter, &error);
     if (known.json)
         json_open(&listing.json, NULL, '[');
     ok = ok && write(&listing);
@@ -123,7 +124,7 @@ jst_error *jst_write_wpr_profile(const char *path)
     API_REQUIRE(path);
     struct error error = {0};
     struct output output;
-    bool ok = output_open(&output, path, NULL, 0, &error);
+    bool ok = output_open(&output, path, (struct output_guard){0}, &error);
     write_wpr_profile(&output.pending);
     return api_finish_output(&output, ok, &error);
 }

@@ -18,7 +18,7 @@ enum {
 bool journal_init(struct journal *journal, const char *path, struct error *error)
 {
     *journal = (struct journal){.copy_output.descriptor = -1};
-    if (!output_open(&journal->output, path, NULL, 0, error))
+    if (!output_open(&journal->output, path, (struct output_guard){0}, error))
         return false;
     if (!journal->output.is_stream)
         return output_reserve(&journal->output, UNWRITTEN_SIZE + RESERVE_STEP) ||

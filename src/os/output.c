@@ -36,8 +36,7 @@ static bool link_temporary(struct output *output)
     return output->is_temporary_linked;
 }
 
-bool output_open(struct output *output, const char *path, const struct file_identity *inputs,
-                 size_t input_count, struct error *error)
+bool output_open(struct output *output, const char *path, struct output_guard guard, struct error *error)
 {
     *output = (struct output){.descriptor = NO_FILE};
     bool is_standard = strcmp(path, "-") == 0;
@@ -45,8 +44,9 @@ bool output_open(struct output *output, const char *path, const struct file_iden
     struct file_status status;
     bool exists = path_get_status(path, &status);
     bool is_regular = exists && status.kind == FILE_KIND_REGULAR;
-    for (size_t i = 0; is_regular && status.identity.inode != 0 && i < input_count; i++)
-        if (inputs[i].device == status.identity.device && inputs[i].inode == status.identity.inode)
+    for (size_t i = 0; is_regular && status.identity.inode != 0 && i < guard.input_count; i++)
+        if (guard.inputs[i].device == status.identity.device &&
+            guard.inputs[i].inode == status.identity.inode)
             return error_set(error, ERROR_IO,
                              "%s is an input and is never overwritten; choose another output",
                              printable(name).text);

@@ -19,9 +19,15 @@ struct output {
     void *context;
 };
 
-/* "-" is standard output. Refuses a path that leads to one of `inputs`. Always call output_close. */
-bool output_open(struct output *output, const char *path, const struct file_identity *inputs,
-                 size_t input_count, struct error *error);
+/* What an output may not replace. */
+struct output_guard {
+    const struct file_identity *inputs; /* never replaced */
+    size_t input_count;
+    bool force; /* any other trace may be replaced */
+};
+
+/* "-" is standard output. Always call output_close. */
+bool output_open(struct output *output, const char *path, struct output_guard guard, struct error *error);
 
 /* Writes to a temporary source, whose size the caller sets afterwards. It needs no commit. */
 bool output_open_temporary(struct output *output, const struct source *temporary, struct error *error);

@@ -70,7 +70,7 @@ static bool write_to_cache(struct request *request, const struct source *content
     struct output output = {.descriptor = -1};
     const char *path = content ? cached_path(request) : miss_path(request);
     bool ok = !request->text.failed && folder_create(buffer_string(&request->folder), &error) &&
-              output_open(&output, path, NULL, 0, &error);
+              output_open(&output, path, (struct output_guard){0}, &error);
     if (ok && !content)
         buffer_integer(&output.pending, (uint64_t)time(NULL), 8);
     ok = ok && (!content || output_copy(&output, content, &error)) && output_commit(&output, &error);

@@ -30,7 +30,7 @@ static bool open_in_store(struct output *output, const char *folder, const char 
     if (path->failed || !folder_create(buffer_string(path), error))
         return false;
     buffer_format(path, "/%s", name);
-    return !path->failed && output_open(output, buffer_string(path), NULL, 0, error);
+    return !path->failed && output_open(output, buffer_string(path), (struct output_guard){0}, error);
 }
 
 static void name_after_image(const struct pe *pe, const char *ending, struct debug_identity *identity)

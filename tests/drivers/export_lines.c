@@ -55,7 +55,7 @@ int main(int count, char **arguments)
     for (size_t i = 0; ok && i < COUNT_OF(writers); i++) {
         struct error error = {0};
         struct output output;
-        ok = output_open(&output, arguments[i + 1], NULL, 0, &error) &&
+        ok = output_open(&output, arguments[i + 1], (struct output_guard){0}, &error) &&
              writers[i](&output, (struct subject){&overview, &profile}) && output_commit(&output, &error);
         output_close(&output);
     }
