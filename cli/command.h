@@ -19,6 +19,12 @@ struct option_spec {
     const char *help;  /* NULL hides an option that is only there for another tool's scripts */
 };
 
+/* For the table of each command that writes a file. */
+#define FORCE_OPTION \
+    { \
+        "force", 0, NULL, "replace the output even if it is a trace, or an archive of one" \
+    }
+
 struct given_option {
     const struct option_spec *spec;
     const char *value;

@@ -2,6 +2,7 @@
 
 static const struct option_spec options[] = {
     {"output", 'o', "OUT", "the file to write, whose extension can tell the format, or -"},
+    FORCE_OPTION,
     {"format", 0, "FORMAT", "html, folded, speedscope, pprof, firefox, chromium or sqlite"},
     {0},
 };

@@ -11,6 +11,7 @@ static const struct option_spec options[] = {
     {"number", 'n', "N", "stop after N events (default 0, which shows all)"},
     {"json", 0, NULL, "write JSON Lines"},
     {"output", 'o', "OUT", "the file to write (default: standard output)"},
+    FORCE_OPTION,
     {0},
 };
 

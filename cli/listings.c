@@ -8,6 +8,7 @@ static const struct option_spec list_options[] = {
 
 static const struct option_spec wpr_options[] = {
     {"output", 'o', "OUT", "the .wprp file to write (default: standard output)"},
+    FORCE_OPTION,
     {0},
 };
 
@@ -36,8 +37,9 @@ static enum exit_status run_list_profiles(struct arguments *arguments)
 static enum exit_status run_wpr_profile(struct arguments *arguments)
 {
     const char *path = option_value(arguments, "output");
+    jst_wpr_options options = {.size = sizeof options, .force = option_value(arguments, "force")};
     return arguments->operand_count > 0 ? refuse_operand(arguments)
-                                        : status_of(jst_write_wpr_profile(path ? path : "-"));
+                                        : status_of(jst_write_wpr_profile_with(&options, path ? path : "-"));
 }
 
 const struct command ps_command = {

@@ -7,6 +7,7 @@
 
 const struct option_spec rewrite_options[] = {
     {"output", 'o', "OUT", "the trace to write; a name ending in .zip is zipped; - is standard output"},
+    FORCE_OPTION,
     {"compress", 0, NULL, "compress an ETL's buffers (needs Windows 8 or later to open)"},
     {"all", 0, NULL, "with x.etl, also read x.kernel*.etl, x.clr*.etl and x.user*.etl"},
     {0},

@@ -149,7 +149,8 @@ enum exit_status session_open(struct session *session, const struct arguments *a
     jst_open_options options = {.size = sizeof options,
                                 .siblings = option_value(arguments, "all"),
                                 .live = arguments->command->follows_streams,
-                                .progress = progress_show};
+                                .progress = progress_show,
+                                .force = option_value(arguments, "force")};
     options.perf_maps = option_values(arguments, "perf-map", &options.perf_map_count);
     enum exit_status status = read_symbol_options(arguments, &options)
                                   ? status_of(jst_trace_open(arguments->operands, arguments->operand_count,

@@ -136,8 +136,8 @@ bool api_read_filter(const jst_trace *trace, const jst_filter *given, struct fil
 
 bool api_open_output(const jst_trace *trace, struct output *output, const char *path, struct error *error)
 {
-    return output_open(output, path, (struct output_guard){trace->inputs.items, trace->inputs.count, false},
-                       error);
+    return output_open(output, path,
+                       (struct output_guard){trace->inputs.items, trace->inputs.count, trace->force}, error);
 }
 
 jst_error *api_finish_output(struct output *output, bool ok, struct error *error)

@@ -29,6 +29,7 @@ struct jst_trace {
     jst_frame resolved_frame;
     VECTOR(jst_file) files;
     bool uses_symbols;
+    bool force; /* outputs may replace other traces */
     bool (*progress)(void *context, const jst_progress *progress);
     void *progress_context;
     bool is_cancelled; /* until api_end_work */

@@ -60,8 +60,14 @@ bool destination_open_for_copy(struct destination *destination, const jst_trace 
 {
     *destination =
         (struct destination){.trace = trace, .path = path, .output.descriptor = -1, .staging.descriptor = -1};
-    return check_writable(trace, error) && check_name(trace, path, error) &&
-           api_open_output(trace, &destination->output, path, error);
+    if (!check_writable(trace, error) || !check_name(trace, path, error) ||
+        !api_open_output(trace, &destination->output, path, error))
+        return false;
+    const struct source_list *inputs[] = {&trace->traces, &trace->archives};
+    for (size_t i = 0; i < COUNT_OF(inputs); i++)
+        for (size_t k = 0; k < inputs[i]->sources.count; k++)
+            output_limit_readers(&destination->output, inputs[i]->sources.items[k]);
+    return true;
 }
 
 bool destination_open(struct destination *destination, const jst_trace *trace, const char *path,

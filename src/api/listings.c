@@ -122,9 +122,18 @@ jst_error *jst_write_collect_profiles(const jst_list_options *options, const cha
 jst_error *jst_write_wpr_profile(const char *path)
 {
     API_REQUIRE(path);
+    return jst_write_wpr_profile_with(NULL, path);
+}
+
+jst_error *jst_write_wpr_profile_with(const jst_wpr_options *options, const char *path)
+{
+    API_REQUIRE(path);
     struct error error = {0};
+    jst_wpr_options known;
+    if (!api_read_options(&known, sizeof known, options, &error))
+        return api_result(false, &error);
     struct output output;
-    bool ok = output_open(&output, path, (struct output_guard){0}, &error);
+    bool ok = output_open(&output, path, (struct output_guard){.force = known.force}, &error);
     write_wpr_profile(&output.pending);
     return api_finish_output(&output, ok, &error);
 }

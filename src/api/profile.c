@@ -165,7 +165,9 @@ jst_error *jst_profile_write_diff(const jst_profile *profile, const jst_profile 
         for (size_t k = 0; ok && k < traces[i]->inputs.count; k++)
             ok = vector_push(&inputs, traces[i]->inputs.items[k]);
     struct output output = {.descriptor = NO_FILE};
-    ok = ok && output_open(&output, path, (struct output_guard){inputs.items, inputs.count, false}, &error) &&
+    ok = ok &&
+         output_open(&output, path, (struct output_guard){inputs.items, inputs.count, profile->trace->force},
+                     &error) &&
          write_diff(&output.pending, subject_of(profile), subject_of(base), &diff, &error);
     vector_free(&inputs);
     return api_finish_output(&output, ok, &error);

@@ -78,6 +78,7 @@ static bool open_trace(jst_trace *trace, const char *const *paths, size_t path_c
         return false;
     if (path_count == 0)
         return error_set(error, ERROR_BAD_ARGUMENT, "no trace is given");
+    trace->force = options.force;
     trace->progress = options.progress;
     trace->progress_context = options.context;
     if (!api_prepare_symbols(trace, paths, path_count, &options, error))

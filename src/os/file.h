@@ -23,10 +23,19 @@ enum file_kind {
     FILE_KIND_PIPE,
 };
 
+/* Who may use a file. It is zero if unknown, and on Windows. */
+struct file_access {
+    bool is_known;
+    uint32_t mode;
+    uint32_t owner;
+    uint32_t group;
+};
+
 struct file_status {
     enum file_kind kind;
     uint64_t size;
     struct file_identity identity;
+    struct file_access access;
     uint64_t modified; /* in the system's own unit; 0 if unknown */
 };
 
@@ -53,6 +62,13 @@ bool path_get_status(const char *path, struct file_status *status);
 bool path_resolve(const char *path, struct buffer *out);
 /* Replaces what is there. */
 bool path_rename(const char *from, const char *to);
+/* Fails with EEXIST if the name is taken. */
+bool path_rename_to_new(const char *from, const char *to);
+
+/* These two do what the file system allows. The first also passes on the owner and the group. */
+void file_set_access(int file, struct file_access access);
+/* Takes away the rights of the group and of others, as far as they could not read a file with `limit`. */
+void file_limit_access(int file, struct file_access limit);
 
 /* For a pipe or socket, in place of an offset. */
 #define NO_OFFSET UINT64_MAX

@@ -1,8 +1,10 @@
 #include "os/output.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "os/folder.h"
 #include "os/now.h"
+#include "os/trace_signs.h"
 
 #include <errno.h>
 #include <string.h>
@@ -11,14 +13,28 @@ enum {
     DRAIN_SIZE = 128 * 1024,
     NAME_ATTEMPTS = 100,
     ROOM_CHECK_MS = 100,
+    MAX_TEMPORARY_STEM = 100, /* far below any file system's limit for a name */
 };
+
+static const char IS_INPUT[] = "is an input";
+
+/* How much of the path a temporary name starts with. */
+static int stem_size(const char *path)
+{
+    size_t size = strlen(path);
+    size_t limit = (size_t)(path_base_name(path) - path) + MAX_TEMPORARY_STEM;
+    while (size > limit || (size > 0 && ((uint8_t)path[size] & 0xc0) == 0x80))
+        size--;
+    return (int)size;
+}
 
 /* Gives the nameless file a temporary name beside the output, or creates a file of that name. */
 static bool link_temporary(struct output *output)
 {
+    const char *path = buffer_string(&output->path);
     for (int attempt = 0; attempt < NAME_ATTEMPTS; attempt++) {
         output->temporary_path.size = 0;
-        buffer_format(&output->temporary_path, "%s.%d.partial", buffer_string(&output->path), attempt);
+        buffer_format(&output->temporary_path, "%.*s.%d.partial", stem_size(path), path, attempt);
         if (output->temporary_path.failed) {
             errno = ENOMEM;
             break;
@@ -36,32 +52,74 @@ static bool link_temporary(struct output *output)
     return output->is_temporary_linked;
 }
 
+static bool is_input(const struct output *output, const struct file_status *status)
+{
+    struct file_identity identity = status->identity;
+    for (size_t i = 0; status->kind == FILE_KIND_REGULAR && identity.inode != 0 && i < output->inputs.count;
+         i++)
+        if (output->inputs.items[i].device == identity.device &&
+            output->inputs.items[i].inode == identity.inode)
+            return true;
+    return false;
+}
+
+/* Why the file that is at the output's path must stay, or NULL. */
+static const char *find_refusal(struct output *output, const struct file_status *status)
+{
+    if (is_input(output, status))
+        return IS_INPUT;
+    if (output->force || output->is_stream || status->kind != FILE_KIND_REGULAR || status->size == 0)
+        return NULL;
+    struct error error = {0};
+    struct source *file = source_open(buffer_string(&output->path), &error);
+    const char *signs = file ? trace_signs_in(file) : "cannot be read and may be a trace";
+    source_destroy(file);
+    return signs;
+}
+
+static bool explain_refusal(const struct output *output, const char *name, struct error *error)
+{
+    return error_set(error, ERROR_IO, "%s %s%s", printable(name).text, output->refusal,
+                     output->refusal == IS_INPUT ? " and is never overwritten; choose another output"
+                                                 : "; choose another output, or use --force to replace it");
+}
+
 bool output_open(struct output *output, const char *path, struct output_guard guard, struct error *error)
 {
-    *output = (struct output){.descriptor = NO_FILE};
+    *output = (struct output){.descriptor = NO_FILE, .force = guard.force};
+    for (size_t i = 0; i < guard.input_count; i++)
+        if (!vector_push(&output->inputs, guard.inputs[i]))
+            return false;
     bool is_standard = strcmp(path, "-") == 0;
     const char *name = is_standard ? "standard output" : path;
     struct file_status status;
     bool exists = path_get_status(path, &status);
-    bool is_regular = exists && status.kind == FILE_KIND_REGULAR;
-    for (size_t i = 0; is_regular && status.identity.inode != 0 && i < guard.input_count; i++)
-        if (guard.inputs[i].device == status.identity.device &&
-            guard.inputs[i].inode == status.identity.inode)
-            return error_set(error, ERROR_IO,
-                             "%s is an input and is never overwritten; choose another output",
-                             printable(name).text);
+    if (!exists && errno == ENAMETOOLONG)
+        return error_from_errno(error, "write", name);
 
-    output->is_stream = is_standard || (exists && !is_regular);
+    output->is_stream = is_standard || (exists && status.kind != FILE_KIND_REGULAR);
     /* Renaming onto a symbolic link would replace the link instead of its target. */
     if (!exists || output->is_stream || !path_resolve(path, &output->path))
         buffer_text(&output->path, name);
     if (output->path.failed)
         return false;
+    if (exists && (output->refusal = find_refusal(output, &status)))
+        return explain_refusal(output, name, error);
     if (output->is_stream)
         output->descriptor = file_open_stream(path);
     else if ((output->descriptor = file_create_nameless(buffer_string(&output->path))) < 0)
         link_temporary(output);
-    return output->descriptor >= 0 || error_from_errno(error, "write", name);
+    if (output->descriptor < 0)
+        return error_from_errno(error, "write", name);
+    if (exists && !output->is_stream)
+        file_set_access(output->descriptor, status.access);
+    return true;
+}
+
+void output_limit_readers(struct output *output, const struct source *source)
+{
+    if (!output->is_stream)
+        file_limit_access(output->descriptor, source->access);
 }
 
 bool output_open_temporary(struct output *output, const struct source *temporary, struct error *error)
@@ -132,6 +190,8 @@ bool output_copy(struct output *output, const struct source *source, struct erro
 
 bool output_explain(struct output *output, struct error *error)
 {
+    if (output->failure && output->refusal)
+        return explain_refusal(output, buffer_string(&output->path), error);
     errno = output->failure;
     if (output->failure)
         error_from_errno(error, "write", buffer_string(&output->path));
@@ -140,10 +200,28 @@ bool output_explain(struct output *output, struct error *error)
     return false;
 }
 
+/* What is at the path may have come or changed since output_open. */
+static bool take_name(struct output *output)
+{
+    const char *from = buffer_string(&output->temporary_path);
+    const char *to = buffer_string(&output->path);
+    if (path_rename_to_new(from, to))
+        return true;
+    if (errno != EEXIST)
+        return false;
+    struct file_status status;
+    if (path_get_status(to, &status)) {
+        output->refusal = find_refusal(output, &status);
+        file_limit_access(output->descriptor, status.access);
+    }
+    errno = EEXIST;
+    return !output->refusal && path_rename(from, to);
+}
+
 static bool move_into_place(struct output *output)
 {
     if (!file_sync(output->descriptor) || (!output->is_temporary_linked && !link_temporary(output)) ||
-        !path_rename(buffer_string(&output->temporary_path), buffer_string(&output->path)))
+        !take_name(output))
         return false;
     output->is_temporary_linked = false;
     return true;
@@ -201,6 +279,7 @@ void output_close(struct output *output)
     file_close(output->descriptor);
     if (output->is_temporary_linked)
         path_remove(buffer_string(&output->temporary_path));
+    vector_free(&output->inputs);
     buffer_deinit(&output->pending);
     buffer_deinit(&output->path);
     buffer_deinit(&output->temporary_path);

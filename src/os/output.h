@@ -3,6 +3,7 @@
 #define JITSTACK_OS_OUTPUT_H
 
 #include "base/buffer.h"
+#include "base/vector.h"
 #include "os/source.h"
 
 struct output {
@@ -13,7 +14,10 @@ struct output {
     struct buffer path; /* as messages name it */
     struct buffer temporary_path;
     bool is_temporary_linked;
-    bool is_stream; /* a pipe or device, which is written directly */
+    bool is_stream;                      /* a pipe or device, which is written directly */
+    VECTOR(struct file_identity) inputs; /* these two are the guard's */
+    bool force;
+    const char *refusal; /* set once output_open or output_commit has found a file that must stay */
     /* If set, it is asked ten times a second while a stream takes nothing. False fails the write. */
     bool (*keeps_waiting)(void *context, double seconds);
     void *context;
@@ -26,8 +30,12 @@ struct output_guard {
     bool force; /* any other trace may be replaced */
 };
 
-/* "-" is standard output. Always call output_close. */
+/* "-" is standard output. Always call output_close. The guard is applied here, and again by the commit.
+ * A file that is replaced passes on its mode. */
 bool output_open(struct output *output, const char *path, struct output_guard guard, struct error *error);
+
+/* Makes the file no more readable to others than the source is. Call it before writing. */
+void output_limit_readers(struct output *output, const struct source *source);
 
 /* Writes to a temporary source, whose size the caller sets afterwards. It needs no commit. */
 bool output_open_temporary(struct output *output, const struct source *temporary, struct error *error);

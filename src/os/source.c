@@ -126,6 +126,7 @@ struct source *source_open_live(const char *path, struct error *error)
     } else if (status.kind == FILE_KIND_REGULAR) {
         source->size = status.size;
         source->identity = status.identity;
+        source->access = status.access;
         source->modified = status.modified;
         return source;
     } else if (status.kind == FILE_KIND_FOLDER) {

@@ -13,6 +13,7 @@ struct source {
     char *name; /* for messages: "trace.etl" or "traces.zip:trace.etl" */
     uint64_t size;
     struct file_identity identity;
+    struct file_access access;
     uint64_t modified;       /* as file_status had it at the opening; 0 for a temporary file */
     bool is_partly_unpacked; /* its archive ended early or failed a check */
 

@@ -1,6 +1,7 @@
 #include "os/unpack.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "os/gunzip.h"
 
 #include <archive.h>
@@ -59,6 +60,32 @@ bool unpack_recognizes(struct bytes first_bytes)
             return true;
     }
     return false;
+}
+
+bool is_trace_file_name(const char *name)
+{
+    return text_ends_with(name, ".etl") || text_ends_with(name, ".nettrace") ||
+           text_ends_with(name, ".netperf");
+}
+
+bool is_split_part_name(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    if (!dot)
+        return false;
+    bool is_zip_part = dot[1] == 'z' || dot[1] == 'Z';
+    const char *number = dot + 1 + is_zip_part;
+    size_t digits = strspn(number, "0123456789");
+    if (number[digits] || digits < 2)
+        return false;
+    static const char *const endings[] = {".zip", ".7z", ".gz", ".xz", ".tar"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++) {
+        size_t size = strlen(endings[i]);
+        if ((size_t)(dot - name) >= size &&
+            text_equal_folded((struct bytes){(const uint8_t *)dot - size, size}, endings[i]))
+            return true;
+    }
+    return is_zip_part;
 }
 
 static la_ssize_t read_packed(struct archive *archive, void *context, const void **data)

@@ -20,6 +20,10 @@ bool unpack_peek(const struct source *source, uint8_t storage[UNPACK_PEEK_SIZE],
 /* Whether a file with these first bytes is an archive or is compressed. */
 bool unpack_recognizes(struct bytes first_bytes);
 
+bool is_trace_file_name(const char *name);
+/* Such as x.z01, x.zip.001 or x.7z.002. */
+bool is_split_part_name(const char *name);
+
 struct unpack_job {
     bool (*is_wanted)(void *context, const char *entry_name, struct bytes first_bytes);
     /* Takes over a temporary copy of a wanted entry. */

@@ -91,6 +91,7 @@ static struct file_status status_of(const struct stat *status)
                                            : FILE_KIND_PIPE,
         .size = (uint64_t)status->st_size,
         .identity = {(uint64_t)status->st_dev, status->st_ino},
+        .access = {true, status->st_mode & 0777, status->st_uid, status->st_gid},
         .modified = (uint64_t)status->st_mtime * 1000000000 + (uint64_t)status->st_mtim.tv_nsec,
     };
 }
@@ -130,6 +131,49 @@ bool path_resolve(const char *path, struct buffer *out)
 bool path_rename(const char *from, const char *to)
 {
     return rename(from, to) == 0;
+}
+
+bool path_rename_to_new(const char *from, const char *to)
+{
+#ifdef RENAME_NOREPLACE
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_NOREPLACE) == 0)
+        return true;
+#endif
+    if (link(from, to) == 0) {
+        unlink(from);
+        return true;
+    }
+    /* Some file systems can do neither. */
+    struct stat found;
+    if (lstat(to, &found) != 0)
+        return path_rename(from, to);
+    errno = EEXIST;
+    return false;
+}
+
+void file_set_access(int file, struct file_access access)
+{
+    if (!access.is_known)
+        return;
+    bool has_group =
+        fchown(file, access.owner, access.group) == 0 || fchown(file, (uid_t)-1, access.group) == 0;
+    fchmod(file, (mode_t)access.mode);
+    if (!has_group)
+        file_limit_access(file, access);
+}
+
+void file_limit_access(int file, struct file_access limit)
+{
+    struct stat found;
+    if (!limit.is_known || fstat(file, &found) != 0)
+        return;
+    bool group_reads = limit.mode & S_IRGRP;
+    bool others_read = limit.mode & S_IROTH;
+    if (found.st_gid != limit.group) /* then anybody can be in either class */
+        group_reads = others_read = group_reads && others_read;
+    mode_t denied = (group_reads ? 0 : S_IRWXG) | (others_read ? 0 : S_IRWXO);
+    if (found.st_mode & denied)
+        fchmod(file, found.st_mode & 0777 & ~denied);
 }
 
 int64_t file_read_some(int file, uint64_t offset, void *data, size_t size)

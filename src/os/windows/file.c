@@ -190,15 +190,37 @@ bool path_resolve(const char *path, struct buffer *out)
     return true;
 }
 
-bool path_rename(const char *from, const char *to)
+static bool move(const char *from, const char *to, DWORD flags)
 {
     wchar_t *wide_from = wide_path(from);
     wchar_t *wide_to = wide_from ? wide_path(to) : NULL;
-    bool ok = succeeded(wide_to &&
-                        MoveFileExW(wide_from, wide_to, MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH));
+    bool ok = succeeded(wide_to && MoveFileExW(wide_from, wide_to, flags | MOVEFILE_WRITE_THROUGH));
     wide_free(wide_from);
     wide_free(wide_to);
     return ok;
+}
+
+bool path_rename(const char *from, const char *to)
+{
+    return move(from, to, MOVEFILE_REPLACE_EXISTING);
+}
+
+bool path_rename_to_new(const char *from, const char *to)
+{
+    return move(from, to, 0);
+}
+
+/* Windows has no modes: a new file gets the permissions of its folder. */
+void file_set_access(int file, struct file_access access)
+{
+    (void)file;
+    (void)access;
+}
+
+void file_limit_access(int file, struct file_access limit)
+{
+    (void)file;
+    (void)limit;
 }
 
 static OVERLAPPED position_at(uint64_t offset)
