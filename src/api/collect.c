@@ -2,13 +2,15 @@
 #include "api/inputs.h"
 #include "base/escape.h"
 #include "collect/recorder.h"
+#include "collect/run_notes.h"
 #include "os/channel.h"
 #include "rewrite/repair.h"
 
 #include <errno.h>
 
 enum {
-    STALLED_READER_SECONDS = 3
+    STALLED_READER_SECONDS = 3,
+    EXIT_STATUS_SECONDS = 1,
 };
 
 struct collector {
@@ -162,6 +164,34 @@ static bool find_target(struct collector *collector, struct error *error)
     return true;
 }
 
+/* It goes past a failure to set room aside, into the room that is kept for the ending. */
+static bool write_how_it_ended(struct collector *collector)
+{
+    static const enum recorded_cause causes[] = {[STOP_ASKED] = RECORDED_ASKED,
+                                                 [STOP_DURATION] = RECORDED_DURATION,
+                                                 [STOP_EVENT] = RECORDED_EVENT,
+                                                 [STOP_OUTPUT_FAILED] = RECORDED_OUTPUT_FAILED,
+                                                 [STOP_ERROR] = RECORDED_ERROR,
+                                                 [STOP_TARGET_EXITED] = RECORDED_TARGET_EXITED,
+                                                 [STOP_TARGET_DIED] = RECORDED_TARGET_DIED};
+    struct recorder *recorder = &collector->recorder;
+    struct journal *journal = &collector->journal;
+    struct child *child = &recorder->target.child;
+    /* A runtime's streams end a moment before its process does. */
+    bool has_status =
+        child->pid != 0 &&
+        child_await(child, recorder->stop_cause >= STOP_TARGET_EXITED ? EXIT_STATUS_SECONDS : 0);
+    struct recorded_ending ending = {.cause = causes[recorder->stop_cause],
+                                     .was_abandoned = recorder->is_abandoned,
+                                     .is_cut_short = journal->failure != 0,
+                                     .exit_status = has_status ? child->status : -1,
+                                     .signal = (uint32_t)child->signal};
+    return !journal_is_writable(journal) ||
+           note_ending(journal->writer, &recorder->mixer.sessions[0].reader->header,
+                       recorder->mixer.latest[0], &ending) ||
+           !journal_is_writable(journal);
+}
+
 /* Adds what PerfView needs after the last event, and counts the names. */
 static bool append_ending(struct collector *collector, struct error *error)
 {
@@ -189,7 +219,7 @@ static bool append_ending(struct collector *collector, struct error *error)
 static bool finish_output(struct collector *collector, struct error *error)
 {
     struct journal *journal = &collector->journal;
-    bool ok = append_ending(collector, error);
+    bool ok = write_how_it_ended(collector) && append_ending(collector, error);
     ok = journal_finish(journal) && ok;
     if (!ok || !journal->failure || journal->failure == EPIPE) /* a reader that has left has had enough */
         return ok;

@@ -1,5 +1,6 @@
 #include "collect/mixer.h"
 
+#include "collect/run_notes.h"
 #include "event/origin.h"
 #include "nettrace/reader.h"
 
@@ -11,6 +12,7 @@ void mixer_deinit(struct mixer *mixer)
             session->reader->destroy(session->reader);
         source_destroy(session->stream);
     }
+    buffer_deinit(&mixer->target_name);
     image_watch_deinit(&mixer->images);
     event_queue_deinit(&mixer->queue);
 }
@@ -47,6 +49,17 @@ static bool release(struct mixer *mixer, int64_t until)
     return true;
 }
 
+static bool begin_file(struct mixer *mixer, const struct session *first, struct error *error)
+{
+    const struct trace_header *header = &first->reader->header;
+    /* The other end of a port can be a router, whose name is not that of the runtime behind it. */
+    struct bytes name =
+        header->pid == mixer->target_pid ? buffer_bytes(&mixer->target_name) : (struct bytes){0};
+    return note_target(&mixer->queue, header, name) &&
+           journal_begin(mixer->journal, &(struct recording_file){.source = first->stream, .header = *header},
+                         error);
+}
+
 static bool open_reader(struct mixer *mixer, struct session *session, struct error *error)
 {
     if (nettrace_header_is_pending(session->stream))
@@ -56,11 +69,7 @@ static bool open_reader(struct mixer *mixer, struct session *session, struct err
         return true;
     }
     session->reader = nettrace_reader_open(session->stream, (struct read_options){0}, error);
-    return session->reader && (session != mixer->sessions ||
-                               journal_begin(mixer->journal,
-                                             &(struct recording_file){.source = session->stream,
-                                                                      .header = session->reader->header},
-                                             error));
+    return session->reader && (session != mixer->sessions || begin_file(mixer, session, error));
 }
 
 static bool take_event(struct mixer *mixer, struct session *session, struct event *event)

@@ -36,6 +36,8 @@ struct mixer {
     struct stop_rule *stop_rule;
     struct session sessions[MAX_SESSIONS];
     size_t session_count;
+    struct buffer target_name; /* UTF-16 */
+    uint32_t target_pid;       /* in its own namespace */
     struct image_watch images;
     struct event_queue queue;
     int64_t latest[HELD_TICKS]; /* the latest time seen: now, and at the last ticks */

@@ -162,9 +162,14 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     recorder->phase = PHASE_STARTING;
     recorder->collect_version = PROTOCOL_NEWEST_COLLECT;
     struct target *target = &recorder->target;
-    return text_converter_init(&recorder->converter, error) && target_identify(target) &&
-           (!recorder->mixer.plan->has_names ||
-            image_watch_start(&recorder->mixer.images, target->endpoint.pid, target->own_pid, error));
+    struct mixer *mixer = &recorder->mixer;
+    if (!text_converter_init(&recorder->converter, error) || !target_identify(target))
+        return false;
+    mixer->target_pid = target->own_pid;
+    text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &mixer->target_name);
+    return !mixer->target_name.failed &&
+           (!mixer->plan->has_names ||
+            image_watch_start(&mixer->images, target->endpoint.pid, target->own_pid, error));
 }
 
 static bool command(struct recorder *recorder, struct reply *reply, int *stream, struct error *error)

@@ -36,8 +36,10 @@ enum provider {
 
 /* The events that jitstack itself writes. */
 enum {
-    JITSTACK_GAPS = 1,  /* the file was made from one that lacked events, without a count of them */
-    JITSTACK_IMAGE = 2, /* where a ReadyToRun image is loaded */
+    JITSTACK_GAPS = 1,   /* the file was made from one that lacked events, without a count of them */
+    JITSTACK_IMAGE = 2,  /* where a ReadyToRun image is loaded */
+    JITSTACK_TARGET = 3, /* the name of the recorded process */
+    JITSTACK_ENDING = 4, /* how the recording ended */
 };
 
 /* In the byte order of trace files. */

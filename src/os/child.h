@@ -17,6 +17,7 @@ struct child {
     int input;   /* the silent pipe's other end */
     bool has_ended;
     int status; /* once it has: as a shell gives it */
+    int signal; /* that ended it, or 0 */
 };
 
 /* `setting` is NAME=VALUE, and replaces the variable of that name. */

@@ -84,6 +84,7 @@ static bool reap(struct child *child, int options)
     pid_t ended = child->has_ended ? 0 : waitpid((pid_t)child->pid, &status, options);
     if (ended > 0 || (ended < 0 && errno != EINTR)) {
         child->has_ended = true;
+        child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
         channel_close(child->input);
     }

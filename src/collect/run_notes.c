@@ -1,0 +1,44 @@
+#include "collect/run_notes.h"
+
+#include "event/origin.h"
+#include "ingest/clr_events.h"
+
+static struct event event_of(const struct event_type *type, const struct trace_header *header, int64_t time,
+                             const struct buffer *payload)
+{
+    static const struct event_origin origin = {.capture_thread = ADDED_RECORD_TID};
+    time = max_i64(time, header->clock.start_ticks);
+    return (struct event){.type = type,
+                          .time = time,
+                          .file_time = time,
+                          .tid = ADDED_RECORD_TID,
+                          .pid = header->pid,
+                          .pointer_size = header->pointer_size,
+                          .payload = buffer_bytes(payload),
+                          .origin = &origin};
+}
+
+bool note_target(struct event_queue *queue, const struct trace_header *header, struct bytes name)
+{
+    static const struct event_type type = {
+        .provider = PROVIDER_JITSTACK, .id = JITSTACK_TARGET, .provider_name = "Jitstack", .name = "Target"};
+    struct buffer payload = {0};
+    encode_recorded_target(&(struct recorded_target){name}, &payload);
+    struct event event = event_of(&type, header, header->clock.start_ticks, &payload);
+    bool ok = !payload.failed && event_queue_push(queue, &event);
+    buffer_deinit(&payload);
+    return ok;
+}
+
+bool note_ending(struct writer *writer, const struct trace_header *header, int64_t time,
+                 const struct recorded_ending *ending)
+{
+    static const struct event_type type = {
+        .provider = PROVIDER_JITSTACK, .id = JITSTACK_ENDING, .provider_name = "Jitstack", .name = "Ending"};
+    struct buffer payload = {0};
+    encode_recorded_ending(ending, &payload);
+    struct event event = event_of(&type, header, time, &payload);
+    bool ok = !payload.failed && writer->write(writer, &event);
+    buffer_deinit(&payload);
+    return ok;
+}
