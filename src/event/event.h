@@ -41,6 +41,7 @@ struct event_type {
     const char *name;
     struct bytes definition; /* the nettrace metadata record or TraceLogging schema, as the file has it */
     uint32_t format;         /* the version of the nettrace that the definition is from */
+    bool lacks_version;      /* nettrace 6 only: the file states none */
     struct bytes traits;     /* ETW only: what the provider says of itself, starting with its name */
 };
 

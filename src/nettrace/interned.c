@@ -1,6 +1,6 @@
 #include "nettrace/interned.h"
 
-#include "nettrace/blocks.h"
+#include "nettrace/labels.h"
 
 void interned_deinit(struct interned_table *table)
 {
@@ -59,31 +59,6 @@ bool interned_read_stacks(struct interned_table *table, struct cursor *in)
     if (cursor_left(in) > 0) /* zeroed sizes make the stacks after them slip to other ids */
         cursor_fail(in);
     return ok;
-}
-
-static struct bytes read_label_list(struct cursor *in)
-{
-    enum {
-        TEXT_LABEL = 5,
-        NUMBER_LABEL = 6,
-        IS_LAST = 0x80
-    };
-    static const uint8_t fixed_sizes[] = {0, 16, 16, 16, 8, 0, 0, 1, 8, 1, 1};
-    const uint8_t *start = in->at;
-    for (unsigned tag = 0; !(tag & IS_LAST) && cursor_ok(in);) {
-        tag = cursor_u8(in);
-        unsigned kind = tag % IS_LAST;
-        if (kind == TEXT_LABEL || kind == NUMBER_LABEL) {
-            cursor_counted(in);
-            uint64_t value = cursor_varuint(in);
-            cursor_skip(in, kind == TEXT_LABEL ? value : 0);
-        } else if (kind > 0 && kind < COUNT_OF(fixed_sizes)) {
-            cursor_skip(in, fixed_sizes[kind]);
-        } else {
-            cursor_fail(in);
-        }
-    }
-    return (struct bytes){start, (size_t)(in->at - start)};
 }
 
 bool interned_read_labels(struct interned_table *table, struct cursor *in)

@@ -1,7 +1,9 @@
 #include "nettrace/metadata.h"
 
 #include "nettrace/blocks.h"
+#include "nettrace/labels.h"
 #include "nettrace/row.h"
+#include "nettrace/runtime_versions.h"
 
 struct definition {
     uint32_t id;
@@ -20,6 +22,8 @@ void metadata_table_deinit(struct metadata_table *table)
 {
     id_map_deinit(&table->by_id);
     vector_free(&table->types);
+    intern_deinit(&table->variant_ids);
+    vector_free(&table->variants);
     arena_deinit(&table->storage);
     text_converter_deinit(&table->converter);
     buffer_deinit(&table->text);
@@ -63,6 +67,7 @@ static void read_properties(struct cursor in, struct event_type *type)
             break;
         case PROPERTY_VERSION:
             type->version = cursor_u8(&in);
+            type->lacks_version = false;
             break;
         default: /* its size is unknown */
             return;
@@ -79,6 +84,7 @@ static bool read_utf8_definition(struct cursor *in, struct definition *definitio
     bool has_names = cursor_ok(in);
     for (unsigned fields = cursor_u16(in); fields > 0; fields--)
         cursor_skip(in, cursor_u16(in));
+    definition->type.lacks_version = true;
     read_properties(cursor_over(cursor_bytes(in, cursor_u16(in))), &definition->type);
     return has_names;
 }
@@ -122,6 +128,25 @@ const struct event_type *metadata_table_find(const struct metadata_table *table,
         return table->by_small_id[id];
     uint32_t index = id_map_get(&table->by_id, id);
     return index == NO_ID ? NULL : table->types.items[index];
+}
+
+const struct event_type *metadata_table_refine(struct metadata_table *table, const struct event *event,
+                                               struct bytes labels)
+{
+    const struct event_type *defined = event->type;
+    struct event_type type = *defined;
+    apply_labels(labels, &type);
+    if (type.lacks_version)
+        type.version = runtime_version_of(event);
+    if (type.version == defined->version && type.opcode == defined->opcode && type.level == defined->level &&
+        type.keywords == defined->keywords)
+        return defined;
+    uint64_t key[] = {(uintptr_t)defined, type.version, id_pair(type.opcode, type.level), type.keywords};
+    uint32_t id = intern_add(&table->variant_ids, key, sizeof key);
+    if (id < table->variants.count)
+        return table->variants.items[id];
+    const struct event_type *kept = id == NO_ID ? NULL : arena_copy(&table->storage, &type, sizeof type);
+    return kept && vector_push(&table->variants, kept) ? kept : NULL;
 }
 
 void metadata_table_forget_ids(struct metadata_table *table)

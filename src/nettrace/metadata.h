@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/id_map.h"
+#include "base/intern.h"
 #include "base/text.h"
 #include "base/vector.h"
 #include "event/event.h"
@@ -16,6 +17,8 @@ struct metadata_table {
     const struct event_type *by_small_id[SMALL_METADATA_IDS]; /* runtimes count from 1 */
     struct id_map by_id;                                      /* the others */
     VECTOR(const struct event_type *) types;
+    struct intern variant_ids; /* what events change in their types */
+    VECTOR(const struct event_type *) variants;
     struct arena storage;
     struct text_converter converter;
     struct buffer text;
@@ -30,6 +33,11 @@ bool metadata_table_add(struct metadata_table *table, uint32_t version, struct b
 
 /* NULL if the id is not defined. A type lives as long as the table. */
 const struct event_type *metadata_table_find(const struct metadata_table *table, uint32_t id);
+
+/* In format 6 an event's labels override parts of its defined type, and its payload shows a version that is
+ * stated nowhere. Gives the type with those changes, or NULL when out of memory. */
+const struct event_type *metadata_table_refine(struct metadata_table *table, const struct event *event,
+                                               struct bytes labels);
 
 void metadata_table_forget_ids(struct metadata_table *table);
 
