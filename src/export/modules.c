@@ -121,8 +121,8 @@ static void write_row(struct writer *writer, const struct listed_module *module)
     escape_text(out, ESCAPE_TERMINAL,
                 valid_text(writer, path_module_name(timeline_string(timeline, module->path))));
     const struct process *process = timeline_process(timeline, module->uses.items[0].process);
-    if (module->uses.count > 1)
-        buffer_format(out, ", in %zu processes", module->uses.count);
+    if (module->process_count > 1)
+        buffer_format(out, ", in %zu processes", module->process_count);
     else if (timeline->processes.processes.count > 1)
         buffer_format(out, ", in %s (%u)", printable(timeline_string(timeline, process->name)).text,
                       process->pid);

@@ -8,6 +8,26 @@ struct map_lines {
     VECTOR(struct code_body) bodies;
 };
 
+enum tier perf_map_tier(struct bytes name)
+{
+    static const char *const endings[TIER_COUNT] = {
+        [TIER_UNOPTIMIZED] = ")[MinOptJitted]",
+        [TIER_OPTIMIZED] = ")[Optimized]",
+        [TIER_0] = ")[QuickJitted]",
+        [TIER_1] = ")[OptimizedTier1]",
+        [TIER_OSR] = ")[OptimizedTier1OSR]",
+        [TIER_0_INSTRUMENTED] = ")[InstrumentedTier]",
+        [TIER_1_INSTRUMENTED] = ")[InstrumentedTierOptimized]",
+        [TIER_PRECOMPILED] = ")[PreJIT]",
+    };
+    for (enum tier tier = TIER_UNKNOWN + 1; tier < TIER_COUNT; tier++) {
+        size_t size = strlen(endings[tier]);
+        if (name.size >= size && memcmp(name.data + name.size - size, endings[tier], size) == 0)
+            return tier;
+    }
+    return TIER_UNKNOWN;
+}
+
 static uint32_t pid_in_name(const char *path)
 {
     const char *name = path_base_name(path);
@@ -82,6 +102,7 @@ static bool read_lines(struct evidence *evidence, const char *text, uint32_t pro
             .module = NO_ID,
             .image = NO_ID,
             .spelling = SPELLING_SYMBOL,
+            .tier = (uint16_t)perf_map_tier((struct bytes){(const uint8_t *)name, name_size}),
         };
         if (body.name == NO_ID || (size > 0 && !vector_push(&lines->bodies, body)))
             return false;

@@ -11,4 +11,7 @@ bool perf_map_add(struct evidence *evidence, const char *path, const char *text,
 /* Turns the lines of all maps into claims. */
 bool perf_map_seal(struct evidence *evidence);
 
+/* The runtime ends the name of a method with how it was compiled. */
+enum tier perf_map_tier(struct bytes name);
+
 #endif

@@ -1,6 +1,7 @@
 #include "ingest/universal.h"
 
 #include "ingest/mapped_pieces.h"
+#include "ingest/mapping_symbols.h"
 
 enum {
     EXISTING_PROCESS = 0,
@@ -17,12 +18,18 @@ enum {
     OVERLAPS_PER_RECORD = 4,
 };
 
+/* The same goes for what is passed on from each owner of a process id to the next. */
+enum {
+    PASSED_ON_ALWAYS_ALLOWED = 1000000
+};
+
 /* Later mappings lie over earlier ones. A piece starts where its mapping does or where an unload ends, so
  * each record has the slot of its own index. */
 struct address_space {
     struct timeline *timeline;
     struct mapped_pieces pieces;
     struct id_map image_by_mapping;
+    VECTOR(struct mapping_symbol) symbols;
     uint64_t overlaps_left;
     struct error *error;
 };
@@ -146,20 +153,12 @@ static bool unmap(struct address_space *space, const struct universal_record *re
 
 static bool add_symbol(struct address_space *space, const struct universal_record *record, uint32_t image)
 {
-    struct timeline *timeline = space->timeline;
-    struct bytes name = intern_bytes(&timeline->strings, record->text);
-    struct code_body body = {
-        .start = record->start,
-        .size = (uint32_t)min_u64(record->end - record->start, UINT32_MAX),
-        .process = record->process,
-        .name = intern_add(&timeline->code.names, name.data, name.size),
-        .module = NO_ID,
-        .image = NO_ID,
-        .spelling = SPELLING_SYMBOL,
-    };
-    return body.name != NO_ID &&
-           code_map_add(&timeline->code, LAYER_SYMBOLS, &body,
-                        (struct claim){.time = record->time, .space = image, .kind = CLAIM_ALIVE});
+    struct mapping_symbol symbol = {.start = {record->start, image},
+                                    .end = record->end,
+                                    .time = record->time,
+                                    .name = record->text,
+                                    .order = record->order};
+    return vector_push(&space->symbols, symbol);
 }
 
 static bool apply(struct address_space *space, const struct universal_record *record, uint32_t slot)
@@ -184,17 +183,68 @@ static int compare_records(const void *left, const void *right)
     return a->kind != b->kind ? COMPARE(a->kind, b->kind) : COMPARE(a->order, b->order);
 }
 
-bool universal_seal(struct evidence *evidence, struct error *error)
+static bool may_lack_processes(const struct recording *recording)
 {
-    struct universal_record *records = evidence->universal_records.items;
+    for (size_t i = 0; i < recording->files.count; i++)
+        if (recording_file_has_gaps(&recording->files.items[i]))
+            return true;
+    return false;
+}
+
+/* Copies the records from `first` to `end`, which are of one process, to the later owners of its id.
+ *
+ * collect-linux dates the kernel's mapping at the trace's start, and what a child inherits at the time that
+ * its parent mapped it. So the kernel's records hold for all later owners, and the others for the next one if
+ * the trace shows no process before it. */
+static bool pass_on(struct evidence *evidence, size_t first, size_t end, uint64_t *copies_left)
+{
+    uint32_t process = evidence->universal_records.items[first].process;
+    const struct process *owner = timeline_process(evidence->timeline, process);
+    bool is_next_owner = !owner->is_recorded && !may_lack_processes(evidence->recording);
+    for (uint32_t step = 1; step <= owner->later_owners && end - first <= *copies_left; step++) {
+        bool is_same_process = step == 1 && is_next_owner;
+        *copies_left -= end - first;
+        for (size_t i = first; i < end; i++) {
+            struct universal_record copy = evidence->universal_records.items[i];
+            copy.process += step;
+            if ((is_same_process || copy.start >= evidence->timeline->lowest_kernel_address) &&
+                !vector_push(&evidence->universal_records, copy))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* Leaves the records in order. */
+static bool assign_processes(struct evidence *evidence)
+{
     size_t count = evidence->universal_records.count;
     for (size_t i = 0; i < count; i++) {
-        records[i].process =
-            process_table_get(&evidence->timeline->processes, records[i].pid, records[i].time);
-        if (records[i].process == NO_ID)
+        struct universal_record *record = &evidence->universal_records.items[i];
+        record->process = process_table_get(&evidence->timeline->processes, record->pid, record->time);
+        if (record->process == NO_ID)
             return false;
     }
     vector_sort(&evidence->universal_records, compare_records);
+    uint64_t copies_left = PASSED_ON_ALWAYS_ALLOWED + (uint64_t)count;
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        const struct universal_record *records = evidence->universal_records.items;
+        while (end < count && records[end].process == records[first].process)
+            end++;
+        if (!pass_on(evidence, first, end, &copies_left))
+            return false;
+    }
+    if (evidence->universal_records.count > count)
+        vector_sort(&evidence->universal_records, compare_records);
+    return true;
+}
+
+bool universal_seal(struct evidence *evidence, struct error *error)
+{
+    if (!assign_processes(evidence))
+        return false;
+    const struct universal_record *records = evidence->universal_records.items;
+    size_t count = evidence->universal_records.count;
     struct address_space space = {.timeline = evidence->timeline,
                                   .overlaps_left =
                                       OVERLAPS_ALWAYS_ALLOWED + (uint64_t)OVERLAPS_PER_RECORD * count,
@@ -210,6 +260,8 @@ bool universal_seal(struct evidence *evidence, struct error *error)
             id_map_deinit(&space.image_by_mapping);
         ok = apply(&space, &records[i], i);
     }
+    ok = ok && mapping_symbols_add(space.timeline, space.symbols.items, space.symbols.count);
+    vector_free(&space.symbols);
     mapped_pieces_deinit(&space.pieces);
     id_map_deinit(&space.image_by_mapping);
     vector_free(&evidence->universal_records);

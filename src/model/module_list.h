@@ -39,6 +39,7 @@ struct listed_module {
     uint64_t frames_beyond_events; /* that no method event names */
     uint64_t sample_frames;
     VECTOR(struct module_use) uses;
+    size_t process_count; /* one process can load a file several times */
 };
 
 struct module_list {

@@ -200,6 +200,17 @@ static bool pass_on(struct selection *selection, bool is_kept, const struct even
     return !selection->failed && (!is_kept || selection->visit(selection->context, event));
 }
 
+/* A Universal mapping can be dated before the start of its process. */
+static bool precedes_selected_process(struct selection *selection, const struct event *event)
+{
+    uint32_t index = event->type->provider == PROVIDER_UNIVERSAL_SYSTEM
+                         ? process_table_find(&selection->timeline->processes, event->pid, event->time)
+                         : NO_ID;
+    const struct process *owner = index == NO_ID ? NULL : timeline_process(selection->timeline, index);
+    return owner && !owner->is_recorded && owner->later_owners > 0 &&
+           takes_process(selection, event->pid, owner->owns_pid.until);
+}
+
 static bool select_event(void *context, const struct event *event)
 {
     struct selection *selection = context;
@@ -230,6 +241,7 @@ static bool select_event(void *context, const struct event *event)
         return pass_on(selection, true, event);
     }
     enum support support = support_of(event);
+    is_of_process |= precedes_selected_process(selection, event);
     struct event bare = *event;
     bare.stack = (struct raw_stack){0};
     /* Process 0 has the kernel's images. */

@@ -10,6 +10,7 @@ struct census {
     struct process_files images;
     struct intern uses;           /* module, process and image */
     VECTOR(size_t) use_positions; /* in their modules, by the ids of `uses` */
+    struct id_map users;          /* module and process */
     struct buffer key;
 };
 
@@ -57,7 +58,15 @@ static struct listed_module *entry_for(struct census *census, uint32_t image, ui
 
 static bool add_use(struct census *census, struct listed_module *entry, struct module_use use)
 {
-    uint32_t key[] = {(uint32_t)(entry - census->list->modules.items), use.process, use.image};
+    uint32_t index = (uint32_t)(entry - census->list->modules.items);
+    if (id_map_get(&census->users, id_pair(index, use.process)) == NO_ID) {
+        entry->process_count++;
+        if (!id_map_put(&census->users, id_pair(index, use.process), 0))
+            return false;
+    }
+    /* The mappings of a file are parts of one use. */
+    bool is_mapping = use.image != NO_ID && census->timeline->images.items[use.image].is_mapping;
+    uint32_t key[] = {index, use.process, is_mapping ? NO_ID : use.image};
     uint32_t id = intern_add(&census->uses, key, sizeof key);
     if (id < census->use_positions.count) {
         entry->uses.items[census->use_positions.items[id]].frames += use.frames;
@@ -232,6 +241,7 @@ bool take_module_census(struct symbolizer *symbolizer, const struct profile *eve
     process_files_deinit(&census.images);
     intern_deinit(&census.uses);
     vector_free(&census.use_positions);
+    id_map_deinit(&census.users);
     buffer_deinit(&census.key);
     return ok;
 }

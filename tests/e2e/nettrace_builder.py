@@ -111,7 +111,8 @@ class Nettrace(ClrEvents):
             number = self.types[key] = len(self.types) + 1
             if self.version == 6:
                 row = varuint(number) + counted(provider) + varuint(id) + counted(name) + (fields or bytes(2))
-                self.block("MetadataBlock", bytes(2) + sized(row + sized(bytes([9, version]))))
+                properties = b"" if version is None else bytes([9, version])
+                self.block("MetadataBlock", bytes(2) + sized(row + sized(properties)))
             else:
                 record = pack("<I", number) + utf16(provider) + pack("<I", id) + utf16(name)
                 record += pack("<QII", 0, version, 4) + (fields or bytes(4))
