@@ -41,6 +41,7 @@ DELAYED(int, archive_write_free, (struct archive * archive), archive)
 
 DELAYED(struct archive_entry *, archive_entry_new, (void), )
 DELAYED(mode_t, archive_entry_filetype, (struct archive_entry * entry), entry)
+DELAYED(int, archive_entry_is_encrypted, (struct archive_entry * entry), entry)
 DELAYED(const char *, archive_entry_pathname, (struct archive_entry * entry), entry)
 DELAYED(const char *, archive_entry_pathname_utf8, (struct archive_entry * entry), entry)
 DELAYED(la_int64_t, archive_entry_size, (struct archive_entry * entry), entry)
@@ -52,6 +53,7 @@ DELAYED_VOID(archive_entry_set_pathname, (struct archive_entry * entry, const ch
 DELAYED_VOID(archive_entry_set_size, (struct archive_entry * entry, la_int64_t size), entry, size)
 DELAYED_VOID(archive_entry_free, (struct archive_entry * entry), entry)
 
+DELAYED(la_int64_t, archive_filter_bytes, (struct archive * archive, int filter), archive, filter)
 DELAYED(int, archive_filter_code, (struct archive * archive, int filter), archive, filter)
 DELAYED(int, archive_format, (struct archive * archive), archive)
 DELAYED(const char *, archive_error_string, (struct archive * archive), archive)

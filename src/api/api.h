@@ -16,6 +16,7 @@ struct jst_trace {
     struct source_list traces;
     struct source_list archives;         /* which may hold symbols too */
     VECTOR(struct file_identity) inputs; /* every file that was read */
+    struct buffer archive_warnings;      /* each ends with a NUL; they wait for the diagnosis */
     struct recording recording;
     struct timeline timeline;
     struct evidence evidence;

@@ -1,5 +1,6 @@
 #include "api/inputs.h"
 
+#include "api/diagnosis.h"
 #include "base/escape.h"
 #include "etl/logfile.h"
 #include "etl/reader.h"
@@ -7,8 +8,11 @@
 #include "nettrace/blocks.h"
 #include "nettrace/reader.h"
 #include "os/folder.h"
+#include "os/split_archive.h"
+#include "os/trace_signs.h"
 
 #include <ctype.h>
+#include <stdio.h>
 
 enum {
     MAX_TRACES = 1000 /* each is held open, and is compared with every other */
@@ -16,6 +20,7 @@ enum {
 
 struct trace_unpacking {
     jst_trace *trace;
+    const struct source *archive;
     struct error *error;
 };
 
@@ -102,11 +107,62 @@ struct source *inputs_open(jst_trace *trace, const char *path, struct error *err
     return NULL;
 }
 
+static bool warn_of_miss(jst_trace *trace, struct unpack_miss miss, bool may_be_trace)
+{
+    struct buffer *out = &trace->archive_warnings;
+    struct printable archive = printable(miss.archive->name);
+    if (miss.entry_name)
+        buffer_format(out, "%s in %s is left out%s: %s", printable(miss.entry_name).text, archive.text,
+                      may_be_trace ? " and may be a trace" : "", miss.reason);
+    else
+        buffer_format(out, "%s cannot be unpacked to its end, so traces may be missing: %s", archive.text,
+                      miss.reason);
+    buffer_append(out, "", 1);
+    trace->overview.is_damaged |= may_be_trace;
+    return !out->failed;
+}
+
 static bool is_trace_entry(void *context, const char *name, struct bytes first_bytes)
 {
-    struct finder *finder = &((struct trace_unpacking *)context)->trace->symbolizer.finder;
+    const struct trace_unpacking *unpacking = context;
+    struct finder *finder = &unpacking->trace->symbolizer.finder;
     finder->has_failed |= is_symbol_file_name(name) && !name_index_add(&finder->in_archives, name);
-    return is_trace(first_bytes);
+    if (is_trace(first_bytes))
+        return true;
+    if (*name && entry_may_be_trace(name, first_bytes)) {
+        char reason[200];
+        snprintf(reason, sizeof reason, "it is %s",
+                 is_split_part_name(name) ? "one part of a split archive" : describe(first_bytes));
+        warn_of_miss(unpacking->trace,
+                     (struct unpack_miss){MISS_UNSUPPORTED, unpacking->archive, name, reason}, true);
+    }
+    return false;
+}
+
+static bool is_named_as_no_trace(const char *name)
+{
+    static const char *const endings[] = {".txt", ".log", ".md",  ".xml", ".json",
+                                          ".png", ".jpg", ".pdf", ".dmp"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(name, endings[i]))
+            return true;
+    return is_symbol_file_name(name);
+}
+
+/* Damage is read as far as it goes. An entry that another program can unpack is worth stopping for. */
+static bool note_miss(void *context, struct unpack_miss miss)
+{
+    const struct trace_unpacking *unpacking = context;
+    bool may_be_trace =
+        miss.kind != MISS_UNSUPPORTED || !miss.entry_name || !is_named_as_no_trace(miss.entry_name);
+    if (miss.kind != MISS_UNSUPPORTED || !may_be_trace)
+        return warn_of_miss(unpacking->trace, miss, may_be_trace);
+    error_set(unpacking->error, ERROR_UNSUPPORTED,
+              "cannot unpack %s in %s: %s; unpack the archive with another program, such as 7-Zip, and name "
+              "the traces",
+              printable(miss.entry_name ? miss.entry_name : "what is").text,
+              printable(miss.archive->name).text, miss.reason);
+    return error_locate(unpacking->error, miss.archive->name, UINT64_MAX);
 }
 
 static bool keep_source(struct source_list *list, struct source *source)
@@ -151,11 +207,12 @@ static bool unpack_traces(jst_trace *trace, const struct source *archive, struct
     struct unpack_job job = {.is_wanted = is_trace_entry,
                              .take = keep_trace_entry,
                              .progress = report_position,
-                             .context = &(struct trace_unpacking){trace, error},
+                             .miss = note_miss,
+                             .context = &(struct trace_unpacking){trace, archive, error},
                              .error = error};
     bool ok = unpack_archive(&job, archive);
     report_unpacking(trace, archive, archive->size, true);
-    if (!ok || trace->symbolizer.finder.has_failed)
+    if (!ok || trace->symbolizer.finder.has_failed || trace->archive_warnings.failed)
         return false;
     if (job.taken == 0 && job.is_nested_too_deep)
         return error_set(error, ERROR_UNSUPPORTED,
@@ -166,8 +223,6 @@ static bool unpack_traces(jst_trace *trace, const struct source *archive, struct
             error, ERROR_NOT_A_TRACE,
             "%s is an archive or compressed file with no .etl, .nettrace or .netperf trace in it",
             printable(archive->name).text);
-    /* Traces may be missing, so the recording must not pass for complete. */
-    (*vector_last(&trace->traces.sources))->is_partly_unpacked |= job.is_damaged;
     return true;
 }
 
@@ -179,9 +234,12 @@ static bool find_traces(jst_trace *trace, struct source *source, struct error *e
     bool ok = unpack_peek(source, storage, &first_bytes, error);
     if (ok && is_trace(first_bytes))
         return keep_trace(trace, source, error);
-    if (ok && unpack_recognizes(first_bytes))
+    /* A numbered part can be the only one, so it is tried. */
+    if (ok && unpack_recognizes(first_bytes) && (is_split_part_name(source->name) || !is_split_part(source)))
         return keep_source(&trace->archives, source) && unpack_traces(trace, source, error);
-    if (ok) {
+    if (ok && is_split_part(source)) {
+        refuse_split_part(source, error);
+    } else if (ok) {
         error_set(error, ERROR_NOT_A_TRACE, "%s is not an .etl, .nettrace or .netperf trace: it is %s",
                   printable(source->name).text, describe(first_bytes));
         error_locate(error, source->name, 0);
@@ -296,4 +354,14 @@ bool inputs_read_text(jst_trace *trace, const char *path, struct buffer *text, s
     buffer_deinit(&content);
     source_destroy(source);
     return ok && !text->failed;
+}
+
+bool inputs_warn_of_archives(jst_trace *trace)
+{
+    const struct buffer *texts = &trace->archive_warnings;
+    for (size_t at = 0; at < texts->size; at += strlen((const char *)texts->data + at) + 1)
+        if (!add_warning(trace, "%s", (const char *)texts->data + at))
+            return false;
+    trace->overview.is_complete &= !trace->overview.is_damaged;
+    return true;
 }

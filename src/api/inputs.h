@@ -19,5 +19,7 @@ struct source *inputs_open(jst_trace *trace, const char *path, struct error *err
 
 /* Appends a map file's text as valid UTF-8. */
 bool inputs_read_text(jst_trace *trace, const char *path, struct buffer *text, struct error *error);
+/* Adds to the diagnosis what was left out of archives. */
+bool inputs_warn_of_archives(jst_trace *trace);
 
 #endif

@@ -36,7 +36,8 @@ bool api_learn_code(jst_trace *trace, const jst_open_options *options, struct er
             return false;
     if (!evidence_seal(&trace->evidence, error))
         return false;
-    return symbolizer_attach(&trace->symbolizer, &trace->evidence, trace->uses_symbols) && diagnose(trace);
+    return symbolizer_attach(&trace->symbolizer, &trace->evidence, trace->uses_symbols) && diagnose(trace) &&
+           inputs_warn_of_archives(trace);
 }
 
 bool api_settle(jst_trace *trace, struct error *error)
@@ -128,6 +129,7 @@ void jst_trace_close(jst_trace *trace)
     timeline_deinit(&trace->timeline);
     recording_deinit(&trace->recording);
     vector_free(&trace->inputs);
+    buffer_deinit(&trace->archive_warnings);
     source_list_deinit(&trace->traces);
     source_list_deinit(&trace->archives);
     source_destroy(trace->live);

@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "os/split_archive.h"
 #include "os/unpack.h"
 
 #include <string.h>
@@ -66,6 +67,12 @@ static bool has_etl_buffer(struct bytes bytes)
     return false;
 }
 
+static bool is_trace_file_name(const char *name)
+{
+    return text_ends_with(name, ".etl") || text_ends_with(name, ".nettrace") ||
+           text_ends_with(name, ".netperf");
+}
+
 static bool has_remains_of_trace(const char *name, struct bytes bytes)
 {
     return (is_trace_file_name(name) && is_binary(bytes)) || has_etl_buffer(bytes) ||
@@ -87,9 +94,19 @@ static bool is_closed_archive(const char *name, struct bytes bytes)
     return is_archive && is_binary(bytes);
 }
 
+bool entry_may_be_trace(const char *name, struct bytes first_bytes)
+{
+    /* macOS adds "._NAME" for each file, and a symbol store has cabinets named "x.pd_". */
+    if (has_at(first_bytes, 0, LITERAL("\0\5\x16\7")) || text_ends_with(name, "_") ||
+        unpack_recognizes(first_bytes))
+        return false;
+    return starts_as_trace(first_bytes) || has_remains_of_trace(name, first_bytes) ||
+           is_closed_archive(name, first_bytes);
+}
+
 static bool note_entry(void *context, const char *name, struct bytes first_bytes)
 {
-    *(bool *)context |= starts_as_trace(first_bytes) || has_remains_of_trace(name, first_bytes);
+    *(bool *)context |= starts_as_trace(first_bytes) || entry_may_be_trace(name, first_bytes);
     return false;
 }
 
@@ -111,7 +128,8 @@ static const char *signs_in_archive(const struct source *archive)
                              .context = &has_trace,
                              .error = &error,
                              .accepts_damage = true};
-    bool is_whole = unpack_archive(&job, archive) && !job.is_damaged && !job.is_nested_too_deep;
+    bool is_whole = unpack_archive(&job, archive) && !job.is_damaged && !job.is_nested_too_deep &&
+                    !is_split_part(archive);
     return has_trace ? "is an archive of a trace" : is_whole ? NULL : UNREADABLE_ARCHIVE;
 }
 
@@ -131,7 +149,7 @@ const char *trace_signs_in(const struct source *file)
         signs = signs_in_archive(file);
     else if (has_remains_of_trace(file->name, bytes))
         signs = "seems to be a damaged trace";
-    else if (is_closed_archive(file->name, bytes))
+    else if (is_closed_archive(file->name, bytes) || (is_binary(bytes) && is_split_part(file)))
         signs = UNREADABLE_ARCHIVE;
     buffer_deinit(&start);
     return signs;

@@ -2,7 +2,9 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "os/deflate64.h"
 #include "os/gunzip.h"
+#include "os/split_archive.h"
 
 #include <archive.h>
 #include <archive_entry.h>
@@ -24,8 +26,11 @@ struct unpacker {
     uint64_t position;
     struct archive *archive; /* one of these two is NULL */
     struct gunzip *gunzip;
+    struct deflate64 *deflate64; /* reads the current entry in libarchive's place */
     unsigned depth;
     struct printable damage; /* the first thing that went wrong, if any did */
+    struct printable last_damage;
+    bool has_entry_failed; /* the current one */
     uint8_t packed[CHUNK_SIZE];
     uint8_t unpacked[CHUNK_SIZE];
 };
@@ -62,32 +67,6 @@ bool unpack_recognizes(struct bytes first_bytes)
     return false;
 }
 
-bool is_trace_file_name(const char *name)
-{
-    return text_ends_with(name, ".etl") || text_ends_with(name, ".nettrace") ||
-           text_ends_with(name, ".netperf");
-}
-
-bool is_split_part_name(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    if (!dot)
-        return false;
-    bool is_zip_part = dot[1] == 'z' || dot[1] == 'Z';
-    const char *number = dot + 1 + is_zip_part;
-    size_t digits = strspn(number, "0123456789");
-    if (number[digits] || digits < 2)
-        return false;
-    static const char *const endings[] = {".zip", ".7z", ".gz", ".xz", ".tar"};
-    for (size_t i = 0; i < COUNT_OF(endings); i++) {
-        size_t size = strlen(endings[i]);
-        if ((size_t)(dot - name) >= size &&
-            text_equal_folded((struct bytes){(const uint8_t *)dot - size, size}, endings[i]))
-            return true;
-    }
-    return is_zip_part;
-}
-
 static la_ssize_t read_packed(struct archive *archive, void *context, const void **data)
 {
     struct unpacker *unpacker = context;
@@ -116,10 +95,18 @@ static la_int64_t seek_packed(struct archive *archive, void *context, la_int64_t
 
 static void note_damage(struct unpacker *unpacker)
 {
-    const char *reason =
-        unpacker->gunzip ? gunzip_failure(unpacker->gunzip) : archive_error_string(unpacker->archive);
+    const char *reason = unpacker->gunzip      ? gunzip_failure(unpacker->gunzip)
+                         : unpacker->deflate64 ? deflate64_failure(unpacker->deflate64)
+                                               : archive_error_string(unpacker->archive);
+    unpacker->last_damage = printable(reason && *reason ? reason : "it is damaged or cut off");
     if (!unpacker->damage.text[0])
-        unpacker->damage = printable(reason && *reason ? reason : "it is damaged or cut off");
+        unpacker->damage = unpacker->last_damage;
+}
+
+static bool report_miss(struct unpacker *unpacker, struct unpack_miss miss)
+{
+    miss.archive = unpacker->source;
+    return !unpacker->job->miss || unpacker->job->miss(unpacker->job->context, miss);
 }
 
 /* Accounts for bytes that are unpacked, whether they are kept or passed over. */
@@ -136,34 +123,61 @@ static bool count_unpacked(struct unpacker *unpacker, uint64_t size)
             printable(job->outermost->name).text);
         return error_locate(job->error, job->outermost->name, UINT64_MAX);
     }
-    uint64_t done = unpacker->gunzip ? gunzip_position(unpacker->gunzip) : unpacker->position;
+    uint64_t done = unpacker->gunzip      ? gunzip_position(unpacker->gunzip)
+                    : unpacker->deflate64 ? deflate64_position(unpacker->deflate64)
+                                          : unpacker->position;
     return !job->progress || job->progress(job->context, unpacker->source, done) ||
            error_set(job->error, ERROR_CANCELLED, "cancelled");
 }
 
-/* Fills `unpacked` with up to `wanted` bytes of the current entry; fewer means that it ended or failed. */
-static size_t read_entry(struct unpacker *unpacker, size_t wanted, bool *failed)
+static size_t read_with_libarchive(struct unpacker *unpacker, size_t wanted)
 {
     size_t size = 0;
-    if (unpacker->gunzip) {
-        size = gunzip_read(unpacker->gunzip, unpacker->unpacked, wanted);
-        *failed = gunzip_failure(unpacker->gunzip) != NULL;
-        if (*failed)
-            note_damage(unpacker);
-        return size;
-    }
-    while (size < wanted && !*failed) {
+    while (size < wanted && !unpacker->has_entry_failed) {
         /* Small reads, because libarchive drops what a failing read had already unpacked. */
         la_ssize_t got = archive_read_data(unpacker->archive, unpacker->unpacked + size,
                                            (size_t)min_u64(wanted - size, 4096));
-        *failed = got < 0;
-        if (*failed)
-            note_damage(unpacker);
+        unpacker->has_entry_failed = got < 0;
         if (got <= 0)
             break;
         size += (size_t)got;
     }
     return size;
+}
+
+/* Fills `unpacked` with up to `wanted` bytes of the current entry; fewer means that it ended or failed. */
+static size_t read_entry(struct unpacker *unpacker, size_t wanted)
+{
+    size_t size;
+    if (unpacker->gunzip) {
+        size = gunzip_read(unpacker->gunzip, unpacker->unpacked, wanted);
+        unpacker->has_entry_failed = gunzip_failure(unpacker->gunzip) != NULL;
+    } else if (unpacker->deflate64) {
+        size = deflate64_read(unpacker->deflate64, unpacker->unpacked, wanted);
+        unpacker->has_entry_failed = deflate64_failure(unpacker->deflate64) != NULL;
+    } else {
+        size = read_with_libarchive(unpacker, wanted);
+    }
+    return size;
+}
+
+static bool is_plain_zip(const struct unpacker *unpacker)
+{
+    return unpacker->archive &&
+           (archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP &&
+           archive_filter_code(unpacker->archive, 0) == ARCHIVE_FILTER_NONE;
+}
+
+static struct bytes read_first_bytes(struct unpacker *unpacker)
+{
+    bool is_in_zip = is_plain_zip(unpacker);
+    uint64_t offset = is_in_zip ? (uint64_t)archive_filter_bytes(unpacker->archive, 0) : 0;
+    unpacker->has_entry_failed = false;
+    size_t size = read_entry(unpacker, UNPACK_PEEK_SIZE);
+    if (is_in_zip && unpacker->has_entry_failed &&
+        (unpacker->deflate64 = deflate64_create(unpacker->source, offset)))
+        size = read_entry(unpacker, UNPACK_PEEK_SIZE);
+    return (struct bytes){unpacker->unpacked, size};
 }
 
 static struct source *create_entry_source(struct unpacker *unpacker, const char *entry_name)
@@ -189,15 +203,13 @@ static bool hand_over(struct unpack_job *job, const char *name, struct source *c
 }
 
 /* Only in a zip can the next entry be found without unpacking this one, and only if its size is given. */
-static bool pass_over(struct unpacker *unpacker, struct archive_entry *entry, bool failed)
+static bool pass_over(struct unpacker *unpacker, struct archive_entry *entry)
 {
     if (!entry || archive_format(unpacker->archive) == ARCHIVE_FORMAT_RAW) /* no other entry follows */
         return true;
-    bool can_jump = (archive_format(unpacker->archive) & ARCHIVE_FORMAT_BASE_MASK) == ARCHIVE_FORMAT_ZIP &&
-                    archive_filter_code(unpacker->archive, 0) == ARCHIVE_FILTER_NONE;
     if (archive_entry_size_is_set(entry))
-        return count_unpacked(unpacker, can_jump ? 0 : (uint64_t)archive_entry_size(entry));
-    for (size_t size; (size = read_entry(unpacker, CHUNK_SIZE, &failed)) > 0;)
+        return count_unpacked(unpacker, is_plain_zip(unpacker) ? 0 : (uint64_t)archive_entry_size(entry));
+    for (size_t size; (size = read_entry(unpacker, CHUNK_SIZE)) > 0;)
         if (!count_unpacked(unpacker, size))
             return false;
     return true;
@@ -209,11 +221,30 @@ static const char *name_of(struct archive_entry *entry)
     return name ? name : archive_entry_pathname(entry) ? archive_entry_pathname(entry) : "?";
 }
 
+/* Only libarchive's words tell a feature that it lacks from damage. */
+static bool is_unsupported(const char *reason)
+{
+    return text_contains(reason, "support") || text_contains(reason, "codec");
+}
+
+static bool report_failed_entry(struct unpacker *unpacker, struct archive_entry *entry)
+{
+    note_damage(unpacker);
+    bool has_name = entry && archive_format(unpacker->archive) != ARCHIVE_FORMAT_RAW;
+    struct unpack_miss miss = {.entry_name = has_name ? name_of(entry) : NULL,
+                               .reason = unpacker->last_damage.text};
+    if (entry && archive_entry_is_encrypted(entry))
+        miss = (struct unpack_miss){MISS_UNSUPPORTED, NULL, miss.entry_name, "it is encrypted"};
+    else if (is_unsupported(miss.reason))
+        miss.kind = MISS_UNSUPPORTED;
+    unpacker->has_entry_failed = miss.kind == MISS_DAMAGED; /* only that explains an early end */
+    return report_miss(unpacker, miss);
+}
+
 /* The entry is NULL for the content of a gzip. */
 static bool take_entry(struct unpacker *unpacker, struct archive_entry *entry)
 {
-    bool failed = false;
-    struct bytes chunk = {unpacker->unpacked, read_entry(unpacker, UNPACK_PEEK_SIZE, &failed)};
+    struct bytes chunk = read_first_bytes(unpacker);
     struct unpack_job *job = unpacker->job;
     const char *name = name_of(entry);
     bool is_folder = entry && archive_entry_filetype(entry) == AE_IFDIR;
@@ -221,19 +252,28 @@ static bool take_entry(struct unpacker *unpacker, struct archive_entry *entry)
     bool is_archive = !is_wanted && unpack_recognizes(chunk);
     bool is_too_deep = is_archive && unpacker->depth + 1 >= MAX_NESTING;
     job->is_nested_too_deep |= is_too_deep;
+    if (is_too_deep &&
+        !report_miss(unpacker, (struct unpack_miss){MISS_TOO_DEEP, NULL, *name ? name : NULL,
+                                                    "it is inside three archives, which is the limit"}))
+        return false;
     if (!is_wanted && (!is_archive || is_too_deep))
-        return count_unpacked(unpacker, chunk.size) && pass_over(unpacker, entry, failed);
+        return count_unpacked(unpacker, chunk.size) && pass_over(unpacker, entry) &&
+               (!unpacker->has_entry_failed || report_failed_entry(unpacker, entry));
 
     struct source *source = create_entry_source(unpacker, name);
     bool ok = source != NULL;
-    for (; ok && chunk.size > 0; chunk.size = read_entry(unpacker, CHUNK_SIZE, &failed))
+    for (; ok && chunk.size > 0; chunk.size = read_entry(unpacker, CHUNK_SIZE))
         ok =
             count_unpacked(unpacker, chunk.size) && source_append(source, chunk.data, chunk.size, job->error);
+    if (unpacker->has_entry_failed)
+        note_damage(unpacker);
     if (ok)
-        source->is_partly_unpacked = failed || unpacker->source->is_partly_unpacked;
+        source->is_partly_unpacked = unpacker->has_entry_failed || unpacker->source->is_partly_unpacked;
     if (ok && is_wanted)
         return hand_over(job, name, source);
-    ok = ok && is_archive && unpack(unpacker->job, source, unpacker->depth + 1);
+    size_t taken_before = job->taken;
+    ok = ok && is_archive && unpack(job, source, unpacker->depth + 1) &&
+         (!unpacker->has_entry_failed || job->taken > taken_before || report_failed_entry(unpacker, entry));
     source_destroy(source);
     return ok;
 }
@@ -254,12 +294,21 @@ static bool take_entries(struct unpacker *unpacker)
     while (status == ARCHIVE_OK || status == ARCHIVE_WARN) {
         struct archive_entry *entry;
         status = archive_read_next_header(archive, &entry);
-        if ((status == ARCHIVE_OK || status == ARCHIVE_WARN) && !take_entry(unpacker, entry))
+        bool ok = (status != ARCHIVE_OK && status != ARCHIVE_WARN) || take_entry(unpacker, entry);
+        deflate64_destroy(unpacker->deflate64);
+        unpacker->deflate64 = NULL;
+        if (!ok)
             return false;
     }
-    if (status != ARCHIVE_EOF)
-        note_damage(unpacker);
-    return true;
+    if (status == ARCHIVE_EOF)
+        return true;
+    note_damage(unpacker);
+    const char *reason = unpacker->last_damage.text;
+    /* An archive that ends inside an entry has been reported with that entry. */
+    return unpacker->has_entry_failed ||
+           report_miss(unpacker,
+                       (struct unpack_miss){.kind = is_unsupported(reason) ? MISS_UNSUPPORTED : MISS_DAMAGED,
+                                            .reason = reason});
 }
 
 static bool take_all(struct unpacker *unpacker)
@@ -269,6 +318,8 @@ static bool take_all(struct unpacker *unpacker)
         return false;
     if (!unpacker->damage.text[0])
         return true;
+    if (!unpacker->job->accepts_damage && unpacker->depth == 0 && is_split_part(unpacker->source))
+        return refuse_split_part(unpacker->source, unpacker->job->error);
     if (unpacker->job->taken > taken_before || unpacker->job->accepts_damage) {
         unpacker->job->is_damaged = true;
         return true;

@@ -20,9 +20,17 @@ bool unpack_peek(const struct source *source, uint8_t storage[UNPACK_PEEK_SIZE],
 /* Whether a file with these first bytes is an archive or is compressed. */
 bool unpack_recognizes(struct bytes first_bytes);
 
-bool is_trace_file_name(const char *name);
-/* Such as x.z01, x.zip.001 or x.7z.002. */
-bool is_split_part_name(const char *name);
+/* Something in an archive that is neither taken nor known to be unwanted. */
+struct unpack_miss {
+    enum {
+        MISS_DAMAGED,
+        MISS_UNSUPPORTED,
+        MISS_TOO_DEEP,
+    } kind;
+    const struct source *archive;
+    const char *entry_name; /* NULL for the rest of the archive */
+    const char *reason;     /* printable */
+};
 
 struct unpack_job {
     bool (*is_wanted)(void *context, const char *entry_name, struct bytes first_bytes);
@@ -30,6 +38,8 @@ struct unpack_job {
     bool (*take)(void *context, const char *entry_name, struct source *content);
     /* If set, is told how many bytes of an archive have been read, and returns false to cancel. */
     bool (*progress)(void *context, const struct source *archive, uint64_t done);
+    /* If set, returns false to fail the job. A taken entry's damage is in its is_partly_unpacked instead. */
+    bool (*miss)(void *context, struct unpack_miss miss);
     void *context;
     struct error *error;
     bool accepts_damage; /* otherwise a damaged archive that gives nothing is an error */

@@ -76,7 +76,7 @@ class Paths(Case):
         for path in paths:
             done = self.execute([program, "convert", path, "--format", "folded", "-o", "-"], **options)
             self.assertEqual((done.out, done.err), (expected, ""))
-            self.execute([program, "repair", path, "-o", scratch / "out.zip"], **options)
+            self.execute([program, "repair", path, "-o", scratch / "out.zip", "--force"], **options)
             done = self.execute([program, "repair", path, "-o", "out.etl"], status=1, **options)
             self.assertIn("cannot write out.etl: Permission denied", done.err)
         self.assertEqual((sorted(os.listdir(shelf)), os.listdir(scratch)), (["t.etl", "t.zip"], ["out.zip"]))

@@ -21,6 +21,7 @@ from etl_builder import Etl, compress
 from image_builder import Image, read_msf, set_extra_stream, write_msf
 from image_harness import NATIVE_SOURCE
 from nettrace_builder import Nettrace
+from zip_builder import deflate64, without_matches
 
 FOLDER = Path(sys.argv[1]).resolve()
 MAX_SIZE, MAX_EVENTS = 32 * 1024, 60
@@ -115,6 +116,9 @@ def readytorun_files(case):
 
 
 def small_inputs():
+    for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
+        keep("deflate64", deflate64(steps)[0])
+    keep("deflate64", without_matches(b"some text, of which there is enough for a code of its own" * 9))
     for content in (b"a" * 400, b"abcdefghij" * 9 + bytes(range(200)) * 2):
         keep("lz77", compress(content))
     keep("lz77", pack("<IBHBBHI", 1 << 30, 7, 7, 15, 255, 0, 66000))
