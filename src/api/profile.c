@@ -60,6 +60,17 @@ bool jst_format_needs_order(jst_format format)
     return found && found->needs_order;
 }
 
+/* A filter of threads takes a process only through what it selects of it. */
+static bool choose_processes(struct process_choice *choice, const struct timeline *timeline,
+                             const struct filter *filter)
+{
+    choice->count = filter->thread_count > 0 ? 0 : timeline->processes.processes.count;
+    choice->is_taken = allocate_zeroed(choice->count, sizeof *choice->is_taken);
+    for (uint32_t i = 0; choice->is_taken && i < choice->count; i++)
+        choice->is_taken[i] = filter_takes_process(filter, timeline, i);
+    return choice->is_taken != NULL;
+}
+
 static bool build(jst_profile *result, jst_trace *trace, const jst_profile_options *given,
                   struct error *error)
 {
@@ -84,7 +95,8 @@ static bool build(jst_profile *result, jst_trace *trace, const jst_profile_optio
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
               profile_build(&result->profile, &trace->evidence, &filter, &events, error) &&
-              warn_of_idle_selectors(trace, &events);
+              warn_of_idle_selectors(trace, &events) &&
+              choose_processes(&result->processes, &trace->timeline, &filter);
     selector_list_deinit(&events);
     return ok && api_name_frames(result, &options, error);
 }
@@ -106,8 +118,10 @@ jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *optio
 
 void jst_profile_destroy(jst_profile *profile)
 {
-    if (profile)
-        profile_deinit(&profile->profile);
+    if (!profile)
+        return;
+    profile_deinit(&profile->profile);
+    free(profile->processes.is_taken);
     free(profile);
 }
 
@@ -184,7 +198,7 @@ jst_error *jst_profile_write_info(const jst_profile *profile, const jst_info_opt
         return api_result(false, &error);
     struct output output;
     bool ok = api_open_output(profile->trace, &output, path, &error) &&
-              write_info(&output.pending, subject_of(profile), known.json);
+              write_info(&output.pending, subject_of(profile), profile->processes, known.json);
     return api_finish_output(&output, ok, &error);
 }
 

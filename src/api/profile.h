@@ -3,13 +3,14 @@
 #define JITSTACK_API_PROFILE_H
 
 #include "api/api.h"
-#include "export/verdict.h"
+#include "export/info.h"
 #include "symbols/frame_details.h"
 
 struct jst_profile {
     jst_trace *trace;
     struct profile profile;
     struct detail_wishes wishes;
+    struct process_choice processes;
 };
 
 static inline struct subject subject_of(const jst_profile *profile)

@@ -40,7 +40,7 @@ static bool lacks_stack(const struct profile *profile, const struct profile_row 
             profile_node_parent(profile, row->node) == ROOT_NODE);
 }
 
-static void summarize(struct info *info)
+static void summarize(struct info *info, struct process_choice choice)
 {
     const struct profile *profile = info->subject.profile;
     const struct timeline *timeline = info->timeline;
@@ -62,7 +62,8 @@ static void summarize(struct info *info)
             code_map_body(&timeline->code, i)->image == NO_ID;
     for (uint32_t i = 0; i < timeline->processes.processes.count; i++) {
         info->processes[i].process = i;
-        if (info->processes[i].samples > 0 || timeline_process(timeline, i)->is_recorded)
+        bool is_taken = i < choice.count && choice.is_taken[i];
+        if (info->processes[i].samples > 0 || (is_taken && timeline_process(timeline, i)->is_recorded))
             info->processes[info->process_count++] = info->processes[i];
     }
     sort_items(info->processes, info->process_count, sizeof *info->processes, compare_summaries);
@@ -279,13 +280,13 @@ static void write_json(struct buffer *out, const struct info *info)
     json_close(&json, '}');
 }
 
-bool write_info(struct buffer *out, struct subject subject, bool as_json)
+bool write_info(struct buffer *out, struct subject subject, struct process_choice choice, bool as_json)
 {
     struct info info = {.subject = subject, .timeline = subject.profile->timeline};
     info.processes = allocate_zeroed(info.timeline->processes.processes.count, sizeof *info.processes);
     if (!info.processes)
         return false;
-    summarize(&info);
+    summarize(&info, choice);
     if (as_json) {
         write_json(out, &info);
     } else {

@@ -4,6 +4,12 @@
 
 #include "export/verdict.h"
 
-bool write_info(struct buffer *out, struct subject subject, bool as_json);
+/* Whether a filter takes each process of the timeline. Nothing is told of the others. */
+struct process_choice {
+    bool *is_taken;
+    size_t count;
+};
+
+bool write_info(struct buffer *out, struct subject subject, struct process_choice choice, bool as_json);
 
 #endif
