@@ -24,7 +24,6 @@ import { splitName } from "./text.js";
  * @property {string[]} warnings
  * @property {{key: string, text: string, advice: string, percent: number}[]} causes
  * @property {number} markersLeftOut
- * @property {boolean} hasUnboundedEntries
  *
  * @typedef {object} Frame
  * @property {number} name

@@ -18,8 +18,6 @@ function notesOn({ profile, paths, weight }) {
     notes.push(
       "~ marks a name that is inferred, at least in part: the trace does not prove the code's size or lifetime.",
     );
-  if (profile.written.health.hasUnboundedEntries)
-    notes.push("With no rundown, precompiled code used before the trace began can get its neighbour's name.");
   if (cut > 0)
     notes.push(
       `${formatShare(cut, weight)} is in stacks cut at the runtime's 100 frames, so outer callers' totals are too low.`,

@@ -123,6 +123,23 @@ static bool add_file(jst_trace *trace, const struct recording_file *file)
            warn_of_ending(trace, file) && warn_of_losses(trace, file);
 }
 
+static void note_run_ending(jst_trace *trace)
+{
+    struct overview *overview = &trace->overview;
+    overview->exit_code = -1;
+    for (uint32_t i = 0; i < trace->timeline.processes.processes.count; i++) {
+        const struct process *process = timeline_process(&trace->timeline, i);
+        if (process->ending == RUN_ENDING_UNKNOWN)
+            continue;
+        overview->ending = process->ending;
+        overview->exit_code = process->has_exit_code ? process->exit_code : -1;
+        overview->lacks_last_events |= process->lacks_last_events;
+    }
+    overview->is_complete &= !overview->lacks_last_events && overview->ending != RUN_DIED &&
+                             overview->ending != RUN_RECORDER_FAILED;
+    overview->is_header_only = !overview->is_etw && overview->is_damaged && overview->events == 0;
+}
+
 static bool warn_of_cut_rundowns(jst_trace *trace)
 {
     const struct timeline *timeline = &trace->timeline;
@@ -175,5 +192,6 @@ bool diagnose(jst_trace *trace)
     for (size_t i = 0; i < trace->recording.files.count; i++)
         if (!add_file(trace, &trace->recording.files.items[i]))
             return false;
+    note_run_ending(trace);
     return warn_of_cut_rundowns(trace) && warn_of_mixed_samples(trace);
 }

@@ -22,7 +22,6 @@ struct trace_header {
     uint32_t pid; /* NO_PID if the file is not of one process */
     bool is_compressed;
     bool is_relogged;
-    bool has_stable_ids;         /* nettrace 6: no thread or kind of event is ever redefined */
     uint32_t os_build;           /* Windows; 0 if not recorded */
     uint64_t sample_interval_ns; /* as announced; 0 if not recorded */
 };

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "export/html_shell.h"
 #include "export/html_steps.h"
-#include "export/report.h"
 #include "model/costs.h"
 
 #include <string.h>
@@ -66,7 +65,6 @@ static void write_health(struct page *page)
     write_scratch(page, "verdict");
     write_causes(page, &frames);
     json_unsigned(json, "markersLeftOut", page->subject.profile->markers_left_out);
-    json_boolean(json, "hasUnboundedEntries", has_unbounded_entries(page->subject.profile));
     json_close(json, '}');
 }
 

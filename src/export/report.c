@@ -132,19 +132,6 @@ static void write_main_cause(struct report *report, const struct frame_counts *f
         write_wrapped(report->out, "          ", cause_advice(main_cause, report->subject.overview));
 }
 
-bool has_unbounded_entries(const struct profile *profile)
-{
-    for (const struct frame *frame = profile->frames.items; frame < vector_end(&profile->frames); frame++) {
-        const struct code_body *body =
-            frame->body == NO_ID ? NULL : code_map_body(&profile->timeline->code, frame->body);
-        const struct process *process =
-            body && body->flags & BODY_UNSIZED ? timeline_process(profile->timeline, body->process) : NULL;
-        if (process && process->rundown != RUNDOWN_COMPLETE && !process->is_traced_from_start)
-            return true;
-    }
-    return false;
-}
-
 static void write_notes(const struct report *report)
 {
     const struct costs *costs = &report->costs;
@@ -154,9 +141,6 @@ static void write_notes(const struct report *report)
     if (report->has_shown_inferred)
         buffer_text(report->out,
                     "~ Inferred, at least in part: the trace does not prove the code's size or lifetime.\n");
-    if (report->has_shown_inferred && has_unbounded_entries(report->subject.profile))
-        buffer_text(report->out, "  With no rundown, precompiled code used before the trace began can get "
-                                 "its neighbour's name.\n");
     if (costs->cut_weight)
         buffer_format(
             report->out,

@@ -18,7 +18,4 @@ struct report_options {
 bool write_report(struct buffer *out, struct subject subject, const struct report_options *options,
                   struct error *error);
 
-/* Whether precompiled code that the trace never mentions can have got its neighbour's name. */
-bool has_unbounded_entries(const struct profile *profile);
-
 #endif

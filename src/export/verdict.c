@@ -29,14 +29,20 @@ static const struct {
          "--symbols.",
          "Its names are in the image or its PDB. Give their folder with --symbols; `jitstack modules "
          "--need-symbols` lists them, and `jitstack symbols` helps with NGEN images."},
-    [CAUSE_NATIVE] = {"native_without_symbols", "native code without its symbols",
-                      "Its names are in the module's PDB. Use --symbols or --symbol-server; `jitstack "
-                      "modules --need-symbols` lists the modules.",
-                      NULL},
-    [CAUSE_AMBIGUOUS] = {"ambiguous", "several methods had the address",
-                         "Record JIT events (Microsoft-Windows-DotNETRuntime, keyword 0x10, level 5); they "
-                         "tell when each had it.",
-                         NULL},
+    [CAUSE_NATIVE] =
+        {"native_without_symbols", "native code without its symbols",
+         "On Linux the recorder takes native names from each module's ELF symbols, and these were stripped. "
+         "Install their debug files (`dotnet-symbol` fetches the runtime's) and record again. `jitstack "
+         "modules --need-symbols` lists the modules.",
+         "Its names are in the module's PDB. Use --symbols or --symbol-server; `jitstack "
+         "modules --need-symbols` lists the modules."},
+    [CAUSE_AMBIGUOUS] =
+        {"ambiguous", "several methods could have had the address",
+         "Dynamic methods are freed and others take their addresses, and only JIT events tell when. "
+         "Record with `jitstack collect`, or add Microsoft-Windows-DotNETRuntime:0x18:5, with a buffer that "
+         "loses no events.",
+         "Dynamic methods are freed and others take their addresses, and only JIT events tell when. "
+         "Record with the profile from `jitstack wpr-profile`, with buffers that lose no events."},
     [CAUSE_OUTSIDE] =
         {"outside_known_ranges", "outside every known range",
          "Usually dynamic methods that were freed before the rundown, which JIT events "
@@ -45,6 +51,11 @@ static const struct {
          "Usually runtime stubs, code from another JIT compiler, or a wrong step of the stack walk. If whole "
          "modules are missing, record the kernel's image load events."},
 };
+
+static const char HEADER_ONLY_ADVICE[] =
+    "With DOTNET_EnableEventPipe, the runtime writes its events only at a normal exit, so a kill or a crash "
+    "leaves a file like this. Set DOTNET_EventPipeOutputStreaming=1 as well, or record with `jitstack "
+    "collect`.";
 
 const char *cause_key(enum cause cause)
 {
@@ -133,7 +144,22 @@ static void write_health(struct buffer *out, const struct overview *overview,
         buffer_text(out, "; rundown cut short");
     else if (frames->by_cause[CAUSE_NO_RUNDOWN] > 0)
         buffer_text(out, "; some code has no rundown");
+    if (overview->ending == RUN_DIED)
+        buffer_text(out, "; the process was killed or crashed, and took its last 0.1 s of events with it");
+    else if (overview->ending == RUN_RECORDER_FAILED)
+        buffer_text(out, "; the recorder failed and stopped early");
+    else if (overview->lacks_last_events)
+        buffer_text(out, "; the recorder stopped without the last events");
     buffer_text(out, "\n");
+    if (overview->is_header_only)
+        write_wrapped(out, "          ", HEADER_ONLY_ADVICE);
+    if (overview->ending == RUN_EXITED || (overview->ending == RUN_DIED && overview->exit_code >= 0)) {
+        buffer_text(out, overview->ending == RUN_DIED ? "Ended:    the process died"
+                                                      : "Ended:    the process exited");
+        if (overview->exit_code >= 0)
+            buffer_format(out, " with status %" PRId32, overview->exit_code);
+        buffer_text(out, "\n");
+    }
 }
 
 static void write_waits(struct buffer *out, const struct profile *profile)
@@ -217,6 +243,12 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
     const struct overview *overview = subject.overview;
     json_string(json, "format", overview->is_etw ? "etl" : overview->files.items[0].format);
     json_boolean(json, "complete", overview->is_complete);
+    static const char *const endings[] = {[RUN_STOPPED] = "stopped",
+                                          [RUN_EXITED] = "exited",
+                                          [RUN_DIED] = "died",
+                                          [RUN_RECORDER_FAILED] = "recorder_failed"};
+    json_string(json, "ending", endings[overview->ending]);
+    json_string(json, "advice", overview->is_header_only ? HEADER_ONLY_ADVICE : NULL);
     json_unsigned(json, "events", overview->events);
     json_unsigned(json, "events_lost", overview->events_lost);
     json_unsigned(json, "buffers_lost", overview->buffers_lost);

@@ -1,5 +1,6 @@
 #include "ingest/clr_lifetimes.h"
 
+#include "ingest/clr_coverage.h"
 #include "ingest/clr_modules.h"
 
 /* A precompiled method that is not generic, and so lies in the image of its own module. */
@@ -31,9 +32,14 @@ static bool is_freeable(const struct clr_record *method)
     return method->flags & (METHOD_DYNAMIC | METHOD_COLLECTIBLE);
 }
 
-static bool is_precompiled(const struct clr_record *method)
+/* The runtime flags its own IL stubs as dynamic too, but frees them only with their assembly. */
+static bool is_dynamic_method(const struct code_map *map, const struct clr_record *method)
 {
-    return !(method->flags & (METHOD_JITTED | METHOD_DYNAMIC | METHOD_HELPER));
+    static const char stub[] = "I\0L\0_\0S\0T\0U\0B\0_";
+    if (method->text == NO_ID || !(method->flags & METHOD_DYNAMIC))
+        return method->flags & METHOD_DYNAMIC;
+    struct bytes name = clr_method_name(intern_bytes(&map->names, method->text));
+    return name.size < sizeof stub || memcmp(name.data, stub, sizeof stub) != 0;
 }
 
 static uint16_t tier_of(const struct clr_record *method)
@@ -93,6 +99,7 @@ static bool claim_method(struct process_code *code, const struct clr_record *met
     const struct module_record *module = clr_modules_find(&code->modules, method->parent_id, method->time);
     const struct clr_record *named =
         method->text == NO_ID && !is_freeable(method) ? named_record_of(code, method->id) : NULL;
+    struct code_map *map = &code->timeline->code;
     struct code_body body = {
         .start = method->start,
         .method_id = method->id,
@@ -107,10 +114,10 @@ static bool claim_method(struct process_code *code, const struct clr_record *met
         .tier = tier_of(method),
         .flags = (is_precompiled(method) ? BODY_PRECOMPILED : 0U) |
                  (is_freeable(method) ? BODY_FREEABLE : 0U) |
+                 (is_dynamic_method(map, method) ? BODY_DYNAMIC : 0U) |
                  (method->flags & METHOD_GENERIC ? BODY_GENERIC : 0U) |
                  (method->subject == CLR_OUTSIDE_METHOD ? BODY_FROM_FILE : 0U),
     };
-    struct code_map *map = &code->timeline->code;
     if (method->subject == CLR_OUTSIDE_METHOD) /* it has no more of a time than its source had */
         return code_map_add(map, LAYER_PERF_MAP, &body, claim_from(code, method, CLAIM_ALIVE, 0));
     /* Precompiled code is in place before its load event, which only reports its first use. */
@@ -149,12 +156,14 @@ static uint32_t module_of_entry(const struct process_code *code, const struct cl
     const struct anchor *anchors = code->anchors.items;
     size_t below = count_places_up_to(anchors, code->anchors.count, sizeof *anchors,
                                       (struct place){entry->start, entry->process});
-    if (below == 0 || below == code->anchors.count || anchors[below - 1].module != anchors[below].module ||
+    if (entry->text == NO_ID || below == 0 || below == code->anchors.count ||
+        anchors[below - 1].module != anchors[below].module ||
         may_be_instantiation(intern_bytes(&code->timeline->code.names, entry->text)))
         return NO_ID;
     return anchors[below].module;
 }
 
+/* An entry reaches to the next known code, so it is used only while no code in use can be unknown. */
 static bool claim_entry(struct process_code *code, const struct clr_record *entry)
 {
     struct time_span span = ALL_TIME;
@@ -175,8 +184,13 @@ static bool claim_entry(struct process_code *code, const struct clr_record *entr
         .tier = TIER_PRECOMPILED,
         .flags = BODY_PRECOMPILED | BODY_UNSIZED,
     };
-    return code_map_add(&code->timeline->code, LAYER_ENTRIES, &body,
-                        claim_from(code, entry, CLAIM_LOAD, entry->time));
+    struct code_map *map = &code->timeline->code;
+    int64_t until = timeline_process(code->timeline, entry->process)->knows_precompiled_code_until;
+    if (entry->time >= until) /* it still tells where its image is loaded */
+        return intern_add(&map->bodies, &body, sizeof body) != NO_ID;
+    return code_map_add(map, LAYER_ENTRIES, &body, claim_from(code, entry, CLAIM_LOAD, entry->time)) &&
+           (until == INT64_MAX ||
+            code_map_add(map, LAYER_ENTRIES, &body, claim_from(code, entry, CLAIM_UNLOAD, until)));
 }
 
 static bool claim_code(const struct evidence *evidence, struct clr_records records)
@@ -196,45 +210,6 @@ static bool claim_code(const struct evidence *evidence, struct clr_records recor
     id_map_deinit(&code.named_by_method_id);
     vector_free(&code.anchors);
     return ok;
-}
-
-static enum rundown_state rundown_in_file(const struct recording_file *file, uint32_t file_index,
-                                          struct clr_records records)
-{
-    enum rundown_state state = RUNDOWN_NONE;
-    bool is_open = false;
-    bool has_methods = false;
-    for (const struct clr_record *record = records.items; record < vector_end(&records); record++) {
-        if (record->file != file_index)
-            continue;
-        has_methods |= record->subject == CLR_METHOD && record->kind == CLAIM_ALIVE && record->text != NO_ID;
-        if (record->subject == CLR_RUNDOWN_BEGIN || record->subject == CLR_RUNDOWN_END)
-            is_open = record->subject == CLR_RUNDOWN_BEGIN;
-        if (record->subject == CLR_RUNDOWN_END && has_methods)
-            state = RUNDOWN_COMPLETE;
-    }
-    if (file->health.rundown_events_lost > 0 || (is_open && state == RUNDOWN_NONE))
-        return RUNDOWN_CUT_SHORT;
-    return has_methods ? RUNDOWN_COMPLETE : RUNDOWN_NONE;
-}
-
-static void describe_process(const struct evidence *evidence, struct clr_records records,
-                             struct process *process)
-{
-    const struct recording *recording = evidence->recording;
-    process->is_managed = process->is_recorded = true;
-    for (const struct clr_record *record = records.items; record < vector_end(&records); record++) {
-        if (record->subject == CLR_METHOD && record->kind == CLAIM_LOAD && record->text != NO_ID)
-            process->has_method_loads = true;
-        if (record->subject == CLR_METHOD && record->kind == CLAIM_ALIVE)
-            process->last_rundown_time = record->time;
-        process->is_traced_from_start |= record->kind == CLAIM_LOAD && is_core_library(evidence, record);
-    }
-    for (uint32_t i = 0; i < recording->files.count; i++) {
-        enum rundown_state state = rundown_in_file(&recording->files.items[i], i, records);
-        if (state > process->rundown)
-            process->rundown = state;
-    }
 }
 
 bool clr_lifetimes_seal(struct evidence *evidence)
@@ -257,9 +232,9 @@ bool clr_lifetimes_seal(struct evidence *evidence)
             end++;
         struct clr_records records = {all + first, end - first};
         if (!clr_classify_unloads(records, evidence->recording->clock.frequency) ||
+            !clr_judge_coverage(evidence, records, timeline_process(timeline, all[first].process)) ||
             !claim_code(evidence, records))
             return false;
-        describe_process(evidence, records, timeline_process(timeline, all[first].process));
     }
     return true;
 }

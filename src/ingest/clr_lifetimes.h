@@ -1,4 +1,4 @@
-/* Turns the runtime's records into claims on code, and judges each process's rundowns. */
+/* Turns the runtime's records into claims on code. */
 #ifndef JITSTACK_INGEST_CLR_LIFETIMES_H
 #define JITSTACK_INGEST_CLR_LIFETIMES_H
 

@@ -55,11 +55,37 @@ bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struc
            intern_add(&known->texts, text.data, text.size) != NO_ID && vector_push(&known->ids, *id);
 }
 
+/* The base name, without its extension, of the first DLL on a command line. On Linux no word is quoted. */
+static struct bytes assembly_in(const char *command_line)
+{
+    const char *start = command_line;
+    for (const char *at = command_line; *at; at++) {
+        if (strchr("/\\\" ", *at))
+            start = at + 1;
+        else if (*at == '.' &&
+                 text_equal_folded((struct bytes){(const uint8_t *)at, strnlen(at, 4)}, ".dll") &&
+                 strchr("\" ", at[4]))
+            return (struct bytes){(const uint8_t *)start, (size_t)(at - start)};
+    }
+    return (struct bytes){0};
+}
+
+static bool keep_name(struct evidence *evidence, struct bytes name, uint32_t *id)
+{
+    *id = name.size ? intern_add(&evidence->timeline->strings, name.data, name.size) : NO_ID;
+    return name.size == 0 || *id != NO_ID;
+}
+
 bool evidence_add_process(struct evidence *evidence, struct process_record record, const char *program)
 {
     struct bytes name = path_module_name(program);
-    record.name = name.size ? intern_add(&evidence->timeline->strings, name.data, name.size) : NO_ID;
-    return (name.size == 0 || record.name != NO_ID) &&
+    struct bytes assembly = {0};
+    if (text_equal_folded(name, "dotnet"))
+        assembly = assembly_in(timeline_string(evidence->timeline, record.command_line));
+    /* The kernel's name comes first where there is one, as in PerfView. */
+    bool goes_by_assembly = record.news == PROCESS_DESCRIBED && assembly.size > 0;
+    return keep_name(evidence, goes_by_assembly ? assembly : name, &record.name) &&
+           keep_name(evidence, goes_by_assembly ? name : assembly, &record.other_name) &&
            process_table_add(&evidence->timeline->processes, record);
 }
 
@@ -151,7 +177,7 @@ static bool add_clr_event(struct evidence *evidence, const struct event *event)
         .pointer_size = (uint8_t)event->pointer_size,
         .is_opening = decoded.is_opening,
     };
-    if (decoded.names.size > 0) {
+    if (clr_method_name(decoded.names).size > 0) {
         record.text = intern_add(&evidence->timeline->code.names, decoded.names.data, decoded.names.size);
         if (record.text == NO_ID)
             return false;
@@ -160,6 +186,24 @@ static bool add_clr_event(struct evidence *evidence, const struct event *event)
     }
     return vector_push(&evidence->clr_records, record) &&
            (decoded.subject != CLR_METHOD || il_maps_add_method(evidence, event));
+}
+
+static bool add_recorder_event(struct evidence *evidence, const struct event *event)
+{
+    struct recorded_target target;
+    struct file_evidence *file = &evidence->files[event->file];
+    if (decode_recorded_ending(event, &file->ending))
+        file->has_ending = true;
+    if (!decode_recorded_target(event, &target))
+        return kernel_evidence_add_event(evidence, event);
+    struct process_record record = {.news = PROCESS_NAMED,
+                                    .pid = event->pid,
+                                    .parent_pid = NO_ID,
+                                    .other_name = NO_ID,
+                                    .command_line = NO_ID,
+                                    .time = event->time};
+    return evidence_keep_text(evidence, ENCODING_UTF16, target.name, &record.name) &&
+           process_table_add(&evidence->timeline->processes, record);
 }
 
 /* The metrics, other than those of samples, that the event feeds. */
@@ -204,6 +248,8 @@ static bool add_event(void *context, const struct event *event)
         return event->pid == LOST_PID || universal_add_event(evidence, event);
     case PROVIDER_UNIVERSAL_EVENTS:
         return universal_add_event(evidence, event);
+    case PROVIDER_JITSTACK:
+        return add_recorder_event(evidence, event);
     case PROVIDER_OTHER:
         return true;
     default:
@@ -222,7 +268,11 @@ bool evidence_init(struct evidence *evidence, struct recording *recording, struc
     timeline->image_claims.survives_partial_overlap = true;
     for (size_t i = 0; i < recording->files.count; i++) {
         const struct trace_header *header = &recording->files.items[i].header;
-        evidence->files[i] = (struct file_evidence){NO_ID, false, {INT64_MAX, INT64_MIN}};
+        evidence->files[i] =
+            (struct file_evidence){.command_line = NO_ID,
+                                   /* Only the runtime writes the formats before 6. */
+                                   .is_managed = header->container != CONTAINER_ETL && header->version < 6,
+                                   .samples = {INT64_MAX, INT64_MIN}};
         if (header->container != CONTAINER_ETL)
             tape_give_up(&evidence->sample_tape);
         if (header->container == CONTAINER_ETL && header->pointer_size == 4)
@@ -256,6 +306,23 @@ bool evidence_read(struct evidence *evidence, struct error *error)
            process_table_seal(&timeline->processes, recording->clock.frequency);
 }
 
+static void describe_ending(struct process *process, const struct recorded_ending *ending)
+{
+    static const enum run_ending endings[] = {
+        [RECORDED_ASKED] = RUN_STOPPED,        [RECORDED_DURATION] = RUN_STOPPED,
+        [RECORDED_EVENT] = RUN_STOPPED,        [RECORDED_OUTPUT_FAILED] = RUN_RECORDER_FAILED,
+        [RECORDED_TARGET_EXITED] = RUN_EXITED, [RECORDED_TARGET_DIED] = RUN_DIED,
+        [RECORDED_ERROR] = RUN_RECORDER_FAILED};
+    /* Of several recordings, one that saw the process end knows most. */
+    if (process->ending != RUN_EXITED && process->ending != RUN_DIED)
+        process->ending = endings[ending->cause];
+    process->lacks_last_events |= ending->was_abandoned || ending->is_cut_short;
+    if (ending->exit_status >= 0) {
+        process->has_exit_code = true;
+        process->exit_code = ending->exit_status;
+    }
+}
+
 /* Passes on what a file shows to its one process, or to all if it is of the whole machine. */
 static bool describe_processes(struct evidence *evidence)
 {
@@ -275,6 +342,8 @@ static bool describe_processes(struct evidence *evidence)
         process->is_recorded = true;
         process->is_managed |= evidence->files[i].is_managed;
         process->has_lost_events |= has_losses;
+        if (evidence->files[i].has_ending)
+            describe_ending(process, &evidence->files[i].ending);
     }
     for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
         timeline_process(timeline, i)->has_lost_events |= machine_has_losses;

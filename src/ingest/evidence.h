@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "event/recording.h"
 #include "ingest/clr_events.h"
+#include "ingest/recorded_run.h"
 #include "ingest/stack_keys.h"
 #include "model/timeline.h"
 
@@ -77,6 +78,8 @@ struct file_evidence {
     uint32_t command_line;
     bool is_managed;
     struct time_span samples; /* empty if it has none */
+    bool has_ending;
+    struct recorded_ending ending;
 };
 
 struct converted_texts {
@@ -141,6 +144,19 @@ static inline void evidence_add_sample(struct evidence *evidence, const struct e
 {
     evidence_note_sample_time(evidence, event->file, event->time);
     ++*count;
+}
+
+static inline bool is_precompiled(const struct clr_record *method)
+{
+    return !(method->flags & (METHOD_JITTED | METHOD_DYNAMIC | METHOD_HELPER));
+}
+
+/* The second of a method's three names, which are its type, its own name and its signature. */
+static inline struct bytes clr_method_name(struct bytes names)
+{
+    struct cursor in = cursor_over(names);
+    cursor_utf16z(&in);
+    return cursor_utf16z(&in);
 }
 
 /* The module that .NET Core loads first. */

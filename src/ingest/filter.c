@@ -5,6 +5,12 @@
 #include <stdio.h>
 #include <string.h>
 
+static bool is_called(const char *wanted, const char *name)
+{
+    return *name &&
+           (text_equal_folded(bytes_of(wanted), name) || text_equal_folded(path_module_name(wanted), name));
+}
+
 bool filter_takes_process(const struct filter *filter, const struct timeline *timeline, uint32_t process)
 {
     const struct process *found = timeline_process(timeline, process);
@@ -12,9 +18,8 @@ bool filter_takes_process(const struct filter *filter, const struct timeline *ti
     snprintf(pid, sizeof pid, "%u", found->pid);
     for (size_t i = 0; i < filter->process_count; i++) {
         const char *wanted = filter->processes[i];
-        const char *name = timeline_string(timeline, found->name);
-        if (strcmp(wanted, pid) == 0 || (*name && (text_equal_folded(bytes_of(wanted), name) ||
-                                                   text_equal_folded(path_module_name(wanted), name))))
+        if (strcmp(wanted, pid) == 0 || is_called(wanted, timeline_string(timeline, found->name)) ||
+            is_called(wanted, timeline_string(timeline, found->other_name)))
             return true;
     }
     return filter->process_count == 0;

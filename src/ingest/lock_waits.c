@@ -1,6 +1,5 @@
 #include "ingest/lock_waits.h"
 
-#include "event/origin.h"
 #include "ingest/clr_costs.h"
 
 enum {
@@ -11,7 +10,6 @@ struct lock_wait {
     struct profile_row row;
     uint64_t thread_key;
     int64_t start;
-    uint64_t lost_before;
     uint64_t nanoseconds;
     bool is_open;
     bool is_measured;
@@ -24,11 +22,6 @@ void lock_waits_deinit(struct lock_waits *table)
     vector_free(&table->waits);
     vector_free(&table->free_ids);
     id_map_deinit(&table->last_by_thread);
-}
-
-static uint64_t lost_before(const struct event *event)
-{
-    return event->origin ? event->origin->events_lost : 0;
 }
 
 static bool pass_on_if_whole(struct lock_waits *table, uint32_t id)
@@ -66,11 +59,8 @@ uint32_t lock_waits_start(struct lock_waits *table, uint32_t thread, const struc
                                         vector_push(&table->waits, (struct lock_wait){0})))
         return NO_ID;
     uint32_t id = table->free_ids.items[--table->free_ids.count];
-    table->waits.items[id] = (struct lock_wait){.thread_key = key,
-                                                .start = event->time,
-                                                .lost_before = lost_before(event),
-                                                .is_open = true,
-                                                .awaits_row = true};
+    table->waits.items[id] =
+        (struct lock_wait){.thread_key = key, .start = event->time, .is_open = true, .awaits_row = true};
     return id_map_put(&table->last_by_thread, key, id) ? id : NO_ID;
 }
 
@@ -95,10 +85,8 @@ bool lock_waits_stop(struct lock_waits *table, uint32_t thread, const struct eve
     uint64_t passed_ns = clock_nanoseconds(&table->recording->clock, event->time - wait->start);
     wait->nanoseconds = tells_duration ? *lone_ns : passed_ns;
     /* Where events were lost, this can be the stop of a later wait, with another stack. */
-    wait->is_measured = tells_duration
-                            ? passed_ns <= *lone_ns + MAX_UNREPORTED_NS ||
-                                  !recording_file_has_gaps(&table->recording->files.items[event->file])
-                            : wait->lost_before == lost_before(event);
+    wait->is_measured = !recording_file_has_gaps(&table->recording->files.items[event->file]) ||
+                        (tells_duration && passed_ns <= *lone_ns + MAX_UNREPORTED_NS);
     if (wait->is_measured)
         *lone_ns = 0;
     return close_wait(table, id);

@@ -16,6 +16,7 @@ enum {
 struct recent_event {
     int64_t time;
     uint64_t tid;
+    uint64_t likely_tid; /* of a kernel event, whose tid is NO_TID until its stack comes */
     uint64_t number;
     uint64_t weight_ns;
     uint64_t address;
@@ -26,6 +27,7 @@ struct recent_event {
     bool is_wanted;
     bool counts_without_stack;
     bool has_stack;
+    bool needs_likely_tid; /* no other thread's stack can be its own */
 };
 
 struct waiting_stack {
@@ -269,13 +271,15 @@ static bool starts_at_sample(const struct fragment *fragment, const struct recen
 }
 
 /* Of several events of one instant, the thread's own come before those that name no thread, and those that
- * have no stack yet before the others. Every processor has a thread 0, so there the address decides. */
+ * have no stack yet before the others. Every processor has a thread 0, so there the address decides. 0 if the
+ * stack cannot be the event's. */
 static int score_owner(const struct recent_event *event, const struct fragment *fragment)
 {
-    int score = event->has_stack != fragment->ends_in_kernel;
-    if (event->tid != fragment->tid)
-        return score + (event->tid == NO_TID ? 2 : 0);
-    return score + (event->tid == IDLE_TID && starts_at_sample(fragment, event) ? 6 : 4);
+    int score = 2 * (event->has_stack != fragment->ends_in_kernel);
+    if (event->tid == fragment->tid)
+        return score + (event->tid == IDLE_TID && starts_at_sample(fragment, event) ? 12 : 8);
+    bool is_likely = event->likely_tid == fragment->tid;
+    return event->tid == NO_TID && (is_likely || !event->needs_likely_tid) ? score + 4 + is_likely : 0;
 }
 
 static struct recent_event *find_owner(const struct stack_joiner *joiner, int64_t time,
@@ -303,7 +307,7 @@ static struct recent_event *find_owner(const struct stack_joiner *joiner, int64_
         if (event->time != time)
             break;
         int score = score_owner(event, fragment);
-        if (score > best_score && score >= 2) {
+        if (score > best_score) {
             best = event;
             best_score = score;
         }
@@ -378,6 +382,7 @@ static struct recent_event describe(struct stack_joiner *joiner, const struct ev
 {
     struct recent_event recent = {.time = event->time,
                                   .tid = event->tid,
+                                  .likely_tid = NO_TID,
                                   .number = number,
                                   .pid = event->pid,
                                   .is_wanted = joiner->wants_all_events};
@@ -403,6 +408,9 @@ static struct recent_event describe(struct stack_joiner *joiner, const struct ev
         joiner->sample_interval_ns = interval ? interval : joiner->sample_interval_ns;
     } else if (event->type->provider >= PROVIDER_KERNEL_TRACE) {
         /* The header of a kernel event can name another thread than the one whose stack is taken. */
+        uint64_t switched_in = decode_switched_in_thread(event);
+        recent.needs_likely_tid = switched_in != NO_TID;
+        recent.likely_tid = recent.needs_likely_tid ? switched_in : event->tid;
         recent.tid = NO_TID;
         recent.pid = NO_PID;
     }

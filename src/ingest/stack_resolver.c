@@ -117,15 +117,17 @@ static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
         prefetch(slot_of(resolver, process, raw_stack_address(stack, i) - 1), 0);
     for (size_t i = stack->count - depth; i-- > 0; depth++) {
         uint64_t address = raw_stack_address(stack, i);
-        /* Where a thread was interrupted, or entered the kernel, the address is of the instruction itself. */
-        bool is_exact = i == 0 ? event->is_sample
-                               : address < lowest_kernel_address &&
-                                     raw_stack_address(stack, i - 1) >= lowest_kernel_address;
+        /* Where a thread was interrupted, or entered the kernel, the address is of the instruction itself.
+         * The leaf of any event can be, as after a fault in a method's first instruction. */
+        bool is_exact = i == 0 || (address < lowest_kernel_address &&
+                                   raw_stack_address(stack, i - 1) >= lowest_kernel_address);
         const struct cached_address *found =
             resolve_address(resolver, process, address - (!is_exact && address > 0), event->time);
-        /* EventPipe mostly stops a thread in a call, and otherwise just after an instruction of its own. */
+        /* Past the first byte, an event is raised in a call. EventPipe's sampler also mostly stops a thread
+         * in one, and otherwise just after an instruction of its own. */
+        bool follows_call = event->may_be_cut || (i == 0 && !event->is_sample);
         uint32_t offset = found && is_exact ? resolver->profile->frames.items[found->frame].offset : NO_ID;
-        if (event->may_be_cut && offset != NO_ID && offset > 0)
+        if (follows_call && offset != NO_ID && offset > 0)
             found = resolve_address(resolver, process, address - 1, event->time);
         if (!found || !stack_tree_descend(&resolver->profile->tree, &result->node, found->frame))
             return false;

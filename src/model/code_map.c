@@ -101,7 +101,8 @@ struct code_match code_map_find(const struct code_map *map, enum code_layer laye
                                 int64_t time, struct time_span *span)
 {
     struct claim_match claims = claim_map_find(&map->layers[layer], place, time, span);
-    struct code_match match = {NO_ID, GRADE_UNNAMED, claims.is_ever_claimed, claims.before && claims.after};
+    struct code_match match = {
+        .body = NO_ID, .grade = GRADE_UNNAMED, .is_ever_claimed = claims.is_ever_claimed};
     const struct claim *claim = claims.before ? claims.before : claims.after;
     if (!claim)
         return match;
@@ -114,13 +115,16 @@ struct code_match code_map_find(const struct code_map *map, enum code_layer laye
         match.grade = GRADE_AMBIGUOUS;
         return match;
     }
+    bool has_both_sides = claims.before && claims.after;
+    match.is_bracketed = has_both_sides && body->name == other->name;
+    match.evidence = (struct time_span){claim->time, (claims.after ? claims.after : claim)->time};
     bool knows_less = body->name == NO_ID || (body->module == NO_ID && other->name != NO_ID);
     match.body = knows_less && claims.after ? claims.after->owner : claim->owner;
 
     /* A neighbour in time whose own bound went unrecorded leaves the moment of the change open. */
     const struct claim *all = map->layers[layer].claims.items;
     uint32_t neighbour = claims.before ? claim->next : claim->previous;
-    bool has_open_bound = !match.is_bracketed && neighbour != NO_ID && all[neighbour].kind != CLAIM_WALL &&
+    bool has_open_bound = !has_both_sides && neighbour != NO_ID && all[neighbour].kind != CLAIM_WALL &&
                           !(claims.before && all[neighbour].kind == CLAIM_LOAD);
     match.grade = layer >= LAYER_PERF_MAP || has_open_bound ? GRADE_INFERRED : GRADE_EXACT;
     return match;

@@ -48,11 +48,12 @@ enum spelling {
 
 enum {
     BODY_PRECOMPILED = 1,
-    BODY_FREEABLE = 2,   /* dynamic or collectible, so its addresses can be reused */
+    BODY_FREEABLE = 2,   /* dynamic or collectible */
     BODY_CONTESTED = 4,  /* its source gives its addresses to another name as well */
     BODY_UNSIZED = 8,    /* known only by its entry point; its size is an upper bound */
     BODY_GENERIC = 16,   /* so if it is precompiled, it can be in another image than its module's */
     BODY_FROM_FILE = 32, /* an image or symbol file gave it, now or at a repair */
+    BODY_DYNAMIC = 64,   /* freed by itself, and its addresses are the next to be reused */
 };
 
 /* Compared as bytes, so it has no padding. */
@@ -88,7 +89,8 @@ struct code_match {
     uint32_t body; /* NO_ID unless the grade is exact or inferred */
     enum grade grade;
     bool is_ever_claimed;
-    bool is_bracketed; /* there is evidence for the body on both sides of the time */
+    bool is_bracketed;         /* evidence on both sides of the time gives it the same name */
+    struct time_span evidence; /* from the first to the last piece that reaches the time */
 };
 
 /* "tier 0", "OSR" and so on; empty if it is unknown. */

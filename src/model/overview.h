@@ -2,7 +2,7 @@
 #ifndef JITSTACK_MODEL_OVERVIEW_H
 #define JITSTACK_MODEL_OVERVIEW_H
 
-#include "base/vector.h"
+#include "model/processes.h"
 
 enum sampling {
     SAMPLING_NONE,
@@ -38,7 +38,11 @@ struct overview {
     bool is_etw;
     bool is_damaged; /* cut off, never closed, or unreadable in part */
     bool has_cut_rundown;
-    bool is_complete; /* not damaged, and nothing was lost */
+    bool lacks_last_events; /* the recorder did not get them */
+    bool is_header_only;    /* an EventPipe file that was begun, and never given an event */
+    enum run_ending ending;
+    int32_t exit_code; /* -1 if it is not known */
+    bool is_complete;  /* not damaged, and nothing was lost */
 };
 
 #endif

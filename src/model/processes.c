@@ -28,9 +28,11 @@ static bool add_process(struct process_table *table, uint32_t pid, int64_t start
         .pid = pid,
         .parent_pid = NO_ID,
         .name = NO_ID,
+        .other_name = NO_ID,
         .command_line = NO_ID,
         .owns_pid = {start, INT64_MAX},
         .exit_time = INT64_MAX,
+        .knows_precompiled_code_until = INT64_MIN,
     };
     if (start != INT64_MIN)
         vector_last(&table->processes)->owns_pid.until = start;
@@ -51,12 +53,24 @@ static int64_t takeover_time(const struct process *current, const struct process
     return current->exit_time < record->time ? current->exit_time + 1 : record->time; /* its start was lost */
 }
 
+static void add_name(struct process *process, uint32_t name, bool is_preferred)
+{
+    if (name == NO_ID || name == process->name)
+        return;
+    uint32_t other = name;
+    if (is_preferred || process->name == NO_ID) {
+        other = process->name;
+        process->name = name;
+    }
+    if (process->other_name == NO_ID || process->other_name == process->name)
+        process->other_name = other;
+}
+
 static void describe(struct process *process, const struct process_record *record)
 {
-    bool is_from_kernel = record->news != PROCESS_DESCRIBED;
     process->is_recorded = true;
-    if (record->name != NO_ID && (is_from_kernel || process->name == NO_ID))
-        process->name = record->name;
+    add_name(process, record->name, record->news != PROCESS_DESCRIBED);
+    add_name(process, record->other_name, false);
     if (record->command_line != NO_ID && process->command_line == NO_ID)
         process->command_line = record->command_line;
     if (record->parent_pid != NO_ID)

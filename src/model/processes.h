@@ -12,10 +12,20 @@ enum rundown_state {
     RUNDOWN_COMPLETE,
 };
 
+/* Why the recording of a process ended, where its recorder said so. */
+enum run_ending {
+    RUN_ENDING_UNKNOWN,
+    RUN_STOPPED, /* the process went on */
+    RUN_EXITED,
+    RUN_DIED, /* without shutting its runtime down */
+    RUN_RECORDER_FAILED,
+};
+
 struct process {
     uint32_t pid;
-    uint32_t parent_pid; /* NO_ID if unknown, like the two strings */
+    uint32_t parent_pid; /* NO_ID if unknown, like the three strings */
     uint32_t name;
+    uint32_t other_name; /* of `dotnet App.dll`, whichever of the two is not its name */
     uint32_t command_line;
     uint64_t key; /* the kernel's own identity for it, or 0 */
     struct time_span
@@ -23,6 +33,10 @@ struct process {
     int64_t exit_time;     /* INT64_MAX if it was not seen to exit */
     uint32_t later_owners; /* how many of the following processes have the same id */
     bool is_recorded;      /* the trace describes it */
+    enum run_ending ending;
+    bool lacks_last_events; /* its recorder did not get them */
+    bool has_exit_code;
+    int32_t exit_code;
 
     /* What the trace can know about its code. */
     bool is_managed;
@@ -33,6 +47,8 @@ struct process {
     bool has_lost_events;
     enum rundown_state rundown;
     int64_t last_rundown_time;
+    struct time_span sees_reuse; /* in which no dynamic method takes the place of another without a record */
+    int64_t knows_precompiled_code_until; /* all that is in use; INT64_MIN if it never does */
 };
 
 enum process_news {
@@ -41,6 +57,7 @@ enum process_news {
     PROCESS_EXITED,
     PROCESS_ACTIVE,    /* it did what a process cannot do after its exit */
     PROCESS_DESCRIBED, /* by one of its own events; used where the kernel gave no name */
+    PROCESS_NAMED,     /* by its recorder */
 };
 
 struct process_record {
@@ -48,6 +65,7 @@ struct process_record {
     uint32_t pid;
     uint32_t parent_pid;
     uint32_t name;
+    uint32_t other_name;
     uint32_t command_line;
     uint32_t order;
     uint64_t key;

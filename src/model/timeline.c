@@ -80,6 +80,19 @@ static struct code_match name_from_perf_map(const struct timeline *timeline, str
                : nameless;
 }
 
+/* Whether no other code can have had the address between the evidence and the time. */
+static bool rules_out_reuse(const struct process *process, const struct code_match *match, int64_t time,
+                            struct time_span *span)
+{
+    if (match->is_bracketed)
+        return true;
+    struct time_span seen = process->sees_reuse;
+    span_split(span, seen.from, time);
+    span_split(span, seen.until, time);
+    return span_contains(seen, time) && span_contains(seen, match->evidence.from) &&
+           span_contains(seen, match->evidence.until);
+}
+
 /* Whether the files' answer stands. */
 static bool ask_finder(const struct timeline *timeline, struct place place, struct resolution *resolution)
 {
@@ -109,19 +122,21 @@ struct resolution timeline_resolve(const struct timeline *timeline, uint32_t pro
         known ? known->name == NO_ID && known->flags & BODY_PRECOMPILED
               : !match.is_ever_claimed || (resolution.image != NO_ID && match.grade == GRADE_UNNAMED);
     if (asks_finder && ask_finder(timeline, place, &resolution))
-        match = (struct code_match){resolution.body, resolution.grade, false, true};
+        match = (struct code_match){.body = resolution.body, .grade = resolution.grade};
     else if (!match.is_ever_claimed)
         match = code_map_find(&timeline->code, LAYER_ENTRIES, place, time, &resolution.span);
     resolution.body = match.body;
     resolution.grade = match.grade;
     if (match.body != NO_ID) {
         const struct code_body *body = code_map_body(&timeline->code, match.body);
-        const struct process *owner = timeline_process(timeline, process);
-        bool could_miss_reuse = !owner->has_method_loads || owner->has_lost_events;
-        if (body->name == NO_ID)
+        if (body->name == NO_ID) {
             resolution.grade = GRADE_UNNAMED;
-        else if (body->flags & BODY_FREEABLE && could_miss_reuse && !match.is_bracketed)
-            resolution.grade = GRADE_INFERRED;
+        } else if (body->flags & BODY_FREEABLE &&
+                   !rules_out_reuse(timeline_process(timeline, process), &match, time, &resolution.span)) {
+            /* The runtime gives an unloaded assembly's addresses out again only once it has no fresh ones. */
+            resolution.grade = body->flags & BODY_DYNAMIC ? GRADE_AMBIGUOUS : GRADE_INFERRED;
+            resolution.body = body->flags & BODY_DYNAMIC ? NO_ID : resolution.body;
+        }
     }
     if (resolution.grade >= GRADE_AMBIGUOUS)
         resolution.cause = explain(timeline, place, time, match.is_ever_claimed, &resolution);

@@ -107,8 +107,6 @@ static bool read_trace_block(struct cursor *file, struct trace_header *header)
             header->processor_count = decimal_or(value, 0);
         else if (bytes_equal(key, "ExpectedCPUSamplingRate"))
             header->sample_interval_ns = decimal_or(value, 0);
-        else if (bytes_equal(key, NETTRACE_STABLE_IDS_KEY))
-            header->has_stable_ids = true;
     }
     return size_and_kind >> 24 == BLOCK_TRACE && cursor_ok(&in);
 }
@@ -193,7 +191,6 @@ bool block_reader_init(struct block_reader *blocks, const struct source *source,
             return false;
     }
     blocks->version = header->version;
-    blocks->has_stable_ids = header->has_stable_ids;
     blocks->offset = blocks->first_block = blocks->content.size - cursor_left(&in);
     if (source->is_live)
         return true;
@@ -283,35 +280,23 @@ static enum read_status take_numbered(struct block_reader *blocks, struct block 
     return READ_EVENT;
 }
 
-/* The SEQUENCE_POINT_DROPS flags of the tables that the gap may have changed. Any writer may give a thread's
- * index to another at any place, and nothing after the gap would show it. */
-static bool judge_gap(struct block_reader *blocks, uint32_t *flags, struct error *error)
-{
-    *flags = 0;
-    if (blocks->has_stable_ids || blocks->is_gap_read)
-        return true;
-    if (!blocks->has_judged_kinds && !find_id_reuse(blocks->source, blocks->first_block, blocks->data_end,
-                                                    &blocks->may_reuse_kinds, error))
-        return false;
-    blocks->has_judged_kinds = true;
-    *flags = SEQUENCE_POINT_DROPS_THREADS | (blocks->may_reuse_kinds ? SEQUENCE_POINT_DROPS_METADATA : 0U);
-    return true;
-}
-
 static enum read_status cross_gap(struct block_reader *blocks, struct block *block,
                                   struct file_health *health, struct error *error)
 {
-    uint32_t flags;
-    if (!judge_gap(blocks, &flags, error))
-        return READ_FAILED;
-    store_integer(blocks->gap_sequence_point + 8, flags, 4); /* between no time and no threads */
+    if (!blocks->has_met_gap) {
+        uint32_t flags;
+        if (!find_id_reuse(blocks->source, blocks->first_block, blocks->data_end, &flags, error))
+            return READ_FAILED;
+        store_integer(blocks->gap_sequence_point + 8, flags, 4); /* between no time and no threads */
+    }
     health_note_damage(health, blocks->offset);
     *block = (struct block){.kind = BLOCK_SEQUENCE_POINT,
                             .content = {blocks->gap_sequence_point, sizeof blocks->gap_sequence_point},
                             .offset = blocks->offset};
     blocks->offset = blocks->search.resume_at;
     blocks->unknown_since = 0;
-    blocks->is_at_gap = blocks->is_gap_read = false;
+    blocks->is_at_gap = false;
+    blocks->has_met_gap = true;
     return READ_EVENT;
 }
 
@@ -334,7 +319,6 @@ static enum read_status next_numbered(struct block_reader *blocks, struct block 
     *block =
         (struct block){remains.kind, remains.content, blocks->offset + BLOCK_HEADER_SIZE, .is_cut = true};
     blocks->is_at_gap = true;
-    blocks->is_gap_read = block->offset + remains.content.size == blocks->search.resume_at;
     return READ_EVENT;
 }
 

@@ -29,10 +29,7 @@ struct block_reader {
     uint64_t unknown_since; /* where the latest run of unknown blocks began, or 0 */
     struct block_search search;
     bool is_at_gap;
-    bool is_gap_read; /* only a header is damaged, and its block fills the rest of the gap */
-    bool has_stable_ids;
-    bool has_judged_kinds;
-    bool may_reuse_kinds;
+    bool has_met_gap;
     uint8_t gap_sequence_point[16];
 };
 

@@ -135,25 +135,6 @@ static void encode_name(struct buffer *out, uint32_t version, const char *name)
         buffer_integer(out, (uint8_t)name[i], 2);
 }
 
-void nettrace_encode_header_with_key(struct buffer *out, struct bytes header, const char *key)
-{
-    enum {
-        FILE_START_SIZE = 20,
-        CLOCK_SIZE = 36
-    };
-    struct cursor in = cursor_over(header);
-    buffer_append(out, cursor_bytes(&in, FILE_START_SIZE).data, FILE_START_SIZE);
-    cursor_skip(&in, 4); /* the block's size and kind */
-    struct buffer head = {0};
-    buffer_append(&head, cursor_bytes(&in, CLOCK_SIZE).data, CLOCK_SIZE);
-    buffer_integer(&head, cursor_u32(&in) + 1, 4);
-    encode_name(&head, NETTRACE_TABLE_VERSION, key);
-    encode_name(&head, NETTRACE_TABLE_VERSION, "1");
-    nettrace_encode_block(out, 0, NETTRACE_TABLE_VERSION, BLOCK_TRACE, buffer_bytes(&head), cursor_rest(&in));
-    out->failed |= head.failed;
-    buffer_deinit(&head);
-}
-
 void nettrace_encode_definition(struct buffer *out, uint32_t version, const struct event_type *type)
 {
     encode_name(out, version, type->provider_name);

@@ -20,7 +20,4 @@ void nettrace_encode_row(struct buffer *out, uint32_t version, struct nettrace_r
 /* A metadata record without its leading id, for a type that has none. Its names must be ASCII. */
 void nettrace_encode_definition(struct buffer *out, uint32_t version, const struct event_type *type);
 
-/* Copies a sound header of format 6, and adds a key whose value is 1. */
-void nettrace_encode_header_with_key(struct buffer *out, struct bytes header, const char *key);
-
 #endif

@@ -9,22 +9,22 @@ struct survey {
     struct block_search search;
     struct buffer content;
     struct intern rows;
-    struct id_map row_of_id;
-    bool has_sequence_point;
-    bool has_reuse;
+    struct id_map thread_rows;
+    struct id_map metadata_rows;
+    uint32_t flags;
 };
 
-static bool note_definitions(struct survey *survey, struct cursor in)
+static bool note_definitions(struct survey *survey, struct cursor in, struct id_map *row_of_id, uint32_t flag)
 {
-    cursor_skip(&in, cursor_u16(&in));
-    while (cursor_left(&in) > 0 && !survey->has_reuse) {
+    while (cursor_left(&in) > 0 && !(survey->flags & flag)) {
         struct cursor row = cursor_over(cursor_bytes(&in, cursor_u16(&in)));
         uint64_t id = cursor_varuint(&row);
-        uint32_t earlier = id_map_get(&survey->row_of_id, id);
+        uint32_t earlier = id_map_get(row_of_id, id);
         uint32_t meaning = intern_add(&survey->rows, row.at, cursor_left(&row));
-        if (meaning == NO_ID || !id_map_put(&survey->row_of_id, id, meaning))
+        if (meaning == NO_ID || !id_map_put(row_of_id, id, meaning))
             return false;
-        survey->has_reuse = earlier != NO_ID && earlier != meaning;
+        if (earlier != NO_ID && earlier != meaning)
+            survey->flags |= flag;
     }
     return true;
 }
@@ -32,7 +32,7 @@ static bool note_definitions(struct survey *survey, struct cursor in)
 static bool note_block(struct survey *survey, uint64_t offset, struct block_header header,
                        struct error *error)
 {
-    if (header.kind != BLOCK_SEQUENCE_POINT && header.kind != BLOCK_METADATA)
+    if (header.kind != BLOCK_SEQUENCE_POINT && header.kind != BLOCK_THREADS && header.kind != BLOCK_METADATA)
         return true;
     survey->content.size = 0;
     if (!buffer_extend(&survey->content, header.size) ||
@@ -41,11 +41,14 @@ static bool note_block(struct survey *survey, uint64_t offset, struct block_head
     struct bytes content = buffer_bytes(&survey->content);
     content.size = check_block(header.kind, content).usable_size;
     struct cursor in = cursor_over(content);
-    if (header.kind == BLOCK_METADATA)
-        return note_definitions(survey, in);
+    if (header.kind == BLOCK_THREADS)
+        return note_definitions(survey, in, &survey->thread_rows, SEQUENCE_POINT_DROPS_THREADS);
+    if (header.kind == BLOCK_METADATA) {
+        cursor_skip(&in, cursor_u16(&in));
+        return note_definitions(survey, in, &survey->metadata_rows, SEQUENCE_POINT_DROPS_METADATA);
+    }
     cursor_skip(&in, 8); /* time */
-    survey->has_reuse |= (cursor_u32(&in) & SEQUENCE_POINT_DROPS_METADATA) != 0;
-    survey->has_sequence_point |= cursor_ok(&in);
+    survey->flags |= cursor_u32(&in);
     return true;
 }
 
@@ -73,16 +76,17 @@ static bool note_blocks(struct survey *survey, uint64_t offset, struct error *er
     return true;
 }
 
-bool find_id_reuse(const struct source *source, uint64_t offset, uint64_t data_end, bool *may_reuse,
+bool find_id_reuse(const struct source *source, uint64_t offset, uint64_t data_end, uint32_t *flags,
                    struct error *error)
 {
     struct survey survey = {0};
     block_search_init(&survey.search, source, data_end);
     bool ok = note_blocks(&survey, offset, error);
-    *may_reuse = survey.has_reuse || !survey.has_sequence_point;
+    *flags = survey.flags;
     block_search_deinit(&survey.search);
     buffer_deinit(&survey.content);
     intern_deinit(&survey.rows);
-    id_map_deinit(&survey.row_of_id);
+    id_map_deinit(&survey.thread_rows);
+    id_map_deinit(&survey.metadata_rows);
     return ok;
 }

@@ -1,14 +1,14 @@
-/* In format 6 a sequence point may drop the kinds of event, whose ids then get new meanings. If that happened
- * in bytes that are lost, the old meanings would be wrong. But collect-linux defines them only once, and to
- * forget them would waste the rest of its file. The blocks that are left tell what the writer does. */
+/* In format 6 a writer may give the id of a thread or a kind of event a new meaning. If it did so in bytes
+ * that are lost, the old meaning would put later samples into another process. But most writers never do, and
+ * to forget their definitions would waste the rest of the file. The blocks that are left tell which it is. */
 #ifndef JITSTACK_NETTRACE_ID_REUSE_H
 #define JITSTACK_NETTRACE_ID_REUSE_H
 
 #include "os/source.h"
 
-/* Reads the file from its first block at `offset`. `*may_reuse` becomes false only if it has sequence points,
- * none of them drops the kinds of event, and none of those is redefined. */
-bool find_id_reuse(const struct source *source, uint64_t offset, uint64_t data_end, bool *may_reuse,
+/* Reads the file from its first block at `offset`, and gives the SEQUENCE_POINT_DROPS flags of the tables
+ * that it drops or redefines anywhere. */
+bool find_id_reuse(const struct source *source, uint64_t offset, uint64_t data_end, uint32_t *flags,
                    struct error *error);
 
 #endif

@@ -5,9 +5,6 @@
 #define NETTRACE_MAGIC "Nettrace"
 #define NETTRACE_SERIALIZER "\x14\0\0\0!FastSerialization.1"
 
-/* The key in a format 6 header by which jitstack promises that it gives no id a new meaning. */
-#define NETTRACE_STABLE_IDS_KEY "JitstackStableIds"
-
 enum {
     NETPERF_VERSION = 3,
     NETTRACE_FIRST_VERSION = 4,

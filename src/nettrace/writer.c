@@ -329,11 +329,8 @@ static bool copy_header(struct buffer *out, const struct source *source, struct 
     struct block_reader blocks;
     struct trace_header header;
     bool ok = block_reader_init(&blocks, source, &header, error);
-    if (ok && header.has_stable_ids)
+    if (ok)
         buffer_append(out, blocks.content.data, (size_t)blocks.offset);
-    else if (ok)
-        nettrace_encode_header_with_key(out, (struct bytes){blocks.content.data, (size_t)blocks.offset},
-                                        NETTRACE_STABLE_IDS_KEY);
     block_reader_deinit(&blocks);
     return ok;
 }

@@ -54,11 +54,24 @@ static struct lifetime follow(const struct planner *planner, enum code_layer lay
     return life;
 }
 
+/* Whether other code can have had its addresses without a record of that. */
+static bool may_be_replaced_unseen(const struct planner *planner, const struct lifetime *life)
+{
+    struct time_span seen = timeline_process(planner->timeline, life->body->process)->sees_reuse;
+    return life->body->flags & BODY_DYNAMIC &&
+           !(span_contains(seen, life->first->time) && seen.until == INT64_MAX);
+}
+
 /* Up to when the code map gives the body its addresses; INT64_MAX for as long as its process lives. */
 static int64_t end_of(const struct planner *planner, const struct lifetime *life)
 {
     if (life->last->kind == CLAIM_UNLOAD)
         return life->last->time;
+    if (may_be_replaced_unseen(planner, life)) {
+        struct time_span seen = timeline_process(planner->timeline, life->body->process)->sees_reuse;
+        int64_t until = span_contains(seen, life->last->time) ? seen.until : life->last->time;
+        return life->next ? min_i64(until, life->next->time) : until;
+    }
     if (!life->next)
         return INT64_MAX;
     bool is_change_recorded = life->next->kind == CLAIM_LOAD || life->next->kind == CLAIM_WALL;
@@ -190,7 +203,7 @@ static bool plan_lifetime(struct planner *planner, enum code_layer layer, const 
     const struct process_plan *process = &planner->processes[life->body->process];
     /* Only Windows has start rundowns. */
     if (planner->is_etl && life->record && !life->has_opening && is_sole_owner(life) &&
-        !add_records(planner, life, process->start, FORM_START))
+        !may_be_replaced_unseen(planner, life) && !add_records(planner, life, process->start, FORM_START))
         return false;
 
     int64_t end = end_of(planner, life);

@@ -59,7 +59,10 @@ class Corpus(Case):
             judged = frame_counts(self.judge_folded(*self.unpack(CORPUS / name)))
             missing = judged - frame_counts(self.folded(CORPUS / name))
             self.assertGreater(len(judged), 1)
-            self.assertEqual([frame for frame in missing if not frame.endswith("!?")], [], name)
+            names = {frame: count for frame, count in missing.items() if not frame.endswith("!?")}
+            # Without JIT events, the judge gives a dynamic method all that ever ran at its addresses.
+            self.assertEqual([frame for frame in names if "!dynamicClass." not in frame], [], name)
+            self.assertEqual(sum(names.values()), 32 if "arm32" in name else 0, name)
 
     def test_shutdown_traces_get_the_names_of_the_intact_one(self):
         intact = self.folded(CORPUS / "etl/framework-x64.etl.zip")

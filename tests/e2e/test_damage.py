@@ -338,7 +338,7 @@ class Sweeps(Case):
             for method in (MAIN, *LEAVES):
                 trace.load(0, method)
             trace.event(1, SAMPLER, 0, 0, b"1", (LEAVES[0].inside, MAIN.inside), tid=1000)
-            trace.sequence_point()
+            trace.flush()
             trace.data += b"\xee" * 4 + generator.randbytes(gap)
             trace.sample(2, LEAVES[1].inside, MAIN.inside, tid=1001)
             trace.stacks.append(bytes(stack_size))
@@ -386,7 +386,6 @@ class GapsInFormat6(Case):
         self.trace, self.marks = Nettrace(6, pid=None), []
         for pid, name in ((7, "Seven"), (8, "Eight")):
             self.trace.load(0, Method(name, 0x10000), pid=pid)
-        self.trace.sequence_point()
 
     def mark(self):
         self.trace.flush()
@@ -402,45 +401,30 @@ class GapsInFormat6(Case):
         for _ in range(count):
             self.trace.sample(time, MAIN.inside, pid=pid)
 
-    def test_definitions_outlast_gaps_in_a_file_that_jitstack_wrote(self):
-        for time in range(1, 60000):
-            self.sample(time)
-        copies = [self.folder / "copy.nettrace", self.folder / "copy of the copy.nettrace"]
-        self.jitstack("merge", self.trace, "-o", copies[0])
-        self.jitstack("merge", copies[0], "-o", copies[1])
-        for copy in copies:
-            data, starts = bytearray(copy.read_bytes()), [20]
-            self.assertEqual(data.count(b"JitstackStableIds"), 1)
-            while starts[-1] < len(data):
-                starts.append(starts[-1] + 4 + int.from_bytes(data[starts[-1] :][:3], "little"))
-            second = [start for start in starts[:-1] if data[start + 3] == 2][1]
-            data[second : second + 100] = b"\xee" * 100
-            stacks = self.folded(data)
-            self.assertEqual({stack[:2] for stack in stacks}, {("Process ? (7)", "Thread (101)")})
-            self.assertTrue(40000 < sum(stacks.values()) < 59999, stacks)
-
-    def test_kinds_of_events_outlast_gaps_if_sequence_points_keep_them(self):
+    def test_definitions_outlast_gaps_if_the_file_never_reuses_ids(self):
         for time in range(1, 300):
-            self.trace.sequence_point(flags=1)
             self.sample(time)
+            self.trace.sequence_point()
             self.mark()
         self.marks.pop()
         self.assertEqual(self.stacks(self.damaged()), {"Seven": 150})
 
     def lose_a_new_meaning_of_thread_1(self, drop):
-        """Process 7's index goes to process 8 in the gap, and nothing else shows that the writer does so."""
+        """Process 7's index goes to process 8 in the gap. Only what follows shows that the writer does so."""
         self.sample(1)
         self.mark()
         drop()
         self.sample(2, pid=8)
         self.mark()
         self.sample(3, pid=8, count=10)
-        self.assertEqual(self.stacks(self.damaged()), {"Seven": 1, "?!?": 10})
+        drop()
+        self.sample(4, pid=8, count=100)
+        self.assertEqual(self.stacks(self.damaged()), {"Seven": 1, "?!?": 10, "Eight": 100})
 
-    def test_threads_are_forgotten_if_a_lost_sequence_point_dropped_them(self):
+    def test_threads_are_forgotten_if_sequence_points_drop_them(self):
         self.lose_a_new_meaning_of_thread_1(lambda: self.trace.sequence_point(flags=1))
 
-    def test_threads_are_forgotten_if_their_removal_was_lost(self):
+    def test_threads_are_forgotten_if_their_indexes_are_reused(self):
         def remove_threads():
             self.trace.flush()
             self.trace.block("Remove", b"".join(map(varuint, sum(self.trace.sequences.items(), ()))))
@@ -448,16 +432,6 @@ class GapsInFormat6(Case):
             self.trace.sequences.clear()
 
         self.lose_a_new_meaning_of_thread_1(remove_threads)
-
-    def test_kinds_of_events_are_forgotten_if_no_sequence_point_is_left(self):
-        self.trace = Nettrace(6)
-        self.trace.sample(1, MAIN.inside)
-        self.mark()
-        self.trace.sequence_point(flags=2)
-        self.trace.event(2)
-        self.mark()
-        self.trace.event(3, stack=[MAIN.inside])
-        self.assertEqual(self.info(self.damaged())["samples"], 1)
 
     def test_unknown_threads_do_not_name_each_others_code(self):
         self.mark()
@@ -496,7 +470,7 @@ class GapsInFormat6(Case):
         self.mark()
         self.trace.event(1, "Labelled", pid=7, labels=1)
         for data, labels in ((self.trace, [b"second"]), (self.damaged(), [])):
-            self.jitstack("merge", data, "--force", "-o", self.folder / "copy")
+            self.jitstack("merge", data, "-o", self.folder / "copy")
             copy = (self.folder / "copy").read_bytes()
             self.assertEqual(re.findall(b"Labelled|first|second", copy), [b"Labelled", *labels])
 
@@ -505,8 +479,7 @@ class GapsInFormat6(Case):
         self.mark()
         self.sample(2)
         self.mark()
-        for _ in range(10):
-            self.trace.sample(3, MAIN.inside, pid=7, tid=102)
+        self.sample(3, count=10)
         self.assertEqual(self.stacks(self.damaged()[:-7]), {"Seven": 10})
 
     def test_the_blocks_of_a_file_that_follows_are_not_taken(self):

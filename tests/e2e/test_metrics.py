@@ -161,6 +161,15 @@ class Contention(MetricCase):
         self.assertEqual(self.costs(trace, "--metric", "contention"), {"": 3 * MS})
         self.assertIn("2 more left out", self.jitstack("report", trace, "--metric", "contention").out)
 
+    def test_nor_in_an_etl_which_does_not_tell_when_it_lost_them(self):
+        trace = CostTrace("etl inline")
+        trace.wait(1)
+        trace.wake(101, None)
+        self.assertEqual(self.report(trace, "--metric", "contention")["total"], 100 * MS)
+        trace.trace.events_lost = 2
+        report = self.report(trace, "--metric", "contention")
+        self.assertEqual((report["total"], report["unfinished_waits"]), (0, 1))
+
     def test_a_duration_that_is_no_time_gives_way_to_the_clock(self):
         trace = CostTrace()
         for start, duration in enumerate((math.nan, math.inf, -1), 1):
