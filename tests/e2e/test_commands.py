@@ -127,6 +127,26 @@ class Report(Case):
 
 
 class Filters(Case):
+    def test_no_output_tells_of_a_process_that_is_left_out(self):
+        trace = app_trace()
+        for pid, name in ((200, "SecretBusy.exe"), (300, "SecretIdle.exe")):
+            trace.process(0, pid=pid, name=name)
+            trace.thread(0, pid=pid, tid=pid + 1)
+            trace.image(0, f"C:\\{name}", 0x50000, pid=pid)
+        trace.sample(1, MAIN.inside)
+        trace.sample(2, 0x50010, pid=200, tid=201)
+        trace = self.save(trace)
+        commands = [[name, *json] for name in ("info", "report", "modules") for json in ([], ["--json"])]
+        formats = ("folded", "speedscope", "html", "firefox", "chromium", "sqlite")
+        commands += [["convert", "--format", name, "-o", "-"] for name in formats] + [["events"]]
+        for chosen in (["--process", "App"], ["--thread", 101]):
+            self.assertEqual([p["command_line"] for p in self.info(trace, *chosen)["processes"]], ["App.exe"])
+            for command in commands:
+                done = self.jitstack(*command, trace, *chosen, errors="replace")
+                self.assertNotIn("Secret", done.out + done.err, command)
+        idle = self.info(trace, "--process", 300)["processes"]
+        self.assertEqual([process["command_line"] for process in idle], ["SecretIdle.exe"])
+
     def test_process_thread_and_time(self):
         trace = profile(app_trace())
         trace.process(0, pid=200, name="Other.exe")

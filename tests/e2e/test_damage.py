@@ -104,7 +104,7 @@ class Damage(Case):
         trace.define_key(30, 7, [MAIN.inside])
         self.assertEqual(self.stacks(trace), {"Main": 1, "": 1})
         for command in ("merge", "repair"):
-            self.jitstack(command, trace, "-o", self.folder / "closed.etl")
+            self.jitstack(command, trace, "-o", self.folder / "closed.etl", "--force")
             self.assertEqual(self.stacks(self.folder / "closed.etl"), {"Main": 1, "": 1})
 
     def test_the_time_of_lost_samples_is_charged_to_nothing(self):
@@ -470,7 +470,7 @@ class GapsInFormat6(Case):
         self.mark()
         self.trace.event(1, "Labelled", pid=7, labels=1)
         for data, labels in ((self.trace, [b"second"]), (self.damaged(), [])):
-            self.jitstack("merge", data, "-o", self.folder / "copy")
+            self.jitstack("merge", data, "-o", self.folder / "copy", "--force")
             copy = (self.folder / "copy").read_bytes()
             self.assertEqual(re.findall(b"Labelled|first|second", copy), [b"Labelled", *labels])
 

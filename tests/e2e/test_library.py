@@ -1,6 +1,7 @@
 """The library's own ways in: relogging, the examples, and running out of memory."""
 
 import json
+from pathlib import Path
 
 from clr import RUNDOWN, Method
 from etl_builder import app_trace
@@ -14,7 +15,7 @@ class Relog(SymbolCase):
     def edited(self, trace):
         for time, id in enumerate([5, 1, 3, 2, 5], 1):
             trace.event(time, id=id, payload=bytes([time]), stack=[0x1000 + time])
-        out = self.folder / f"edited{trace.extension}"
+        out = self.folder / f"edited{self.saved}{trace.extension}"
         self.execute([driver("relog_edits"), trace, out])
         return out
 
@@ -32,6 +33,11 @@ class Relog(SymbolCase):
             self.assertEqual(
                 len(self.jitstack("events", self.edited(trace), "--event", "My-Echo").out.splitlines()), 2
             )
+
+    def test_another_trace_is_not_replaced(self):
+        other = Path(self.save(app_trace()))
+        self.assertIn("is a trace", self.execute([driver("relog_edits"), app_trace(), other], status=1).err)
+        self.assertEqual(other.read_bytes(), bytes(app_trace()))
 
     @needs_judge
     def test_the_judge_reads_the_result(self):

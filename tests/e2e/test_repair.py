@@ -29,7 +29,7 @@ class Repairing(Case):
         self.saved += 1
         output = self.folder / f"repaired{self.saved}"
         summary = json.loads(self.jitstack("repair", "--json", *words, "-o", output).out)
-        again = self.folder / "again"
+        again = self.folder / f"again{self.saved}"
         self.assertFalse(json.loads(self.jitstack("repair", "--json", output, "-o", again).out)["changed"])
         self.assertTrue(again.read_bytes() == output.read_bytes())
         return output.rename(output.with_suffix("." + self.info(output)["format"])), summary

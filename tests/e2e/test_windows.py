@@ -93,7 +93,7 @@ class Windows(WindowsCase):
                 self.assertIn(
                     f"in.zip:{NAME}.etl", program("info", self.save(packed.getvalue(), "in.zip")).out
                 )
-                program("merge", "in.zip", "-o", f"{NAME}.zip", cwd=self.folder)
+                program("merge", "in.zip", "-o", f"{NAME}.zip", "--force", cwd=self.folder)
                 with zipfile.ZipFile(self.folder / f"{NAME}.zip") as archive:
                     self.assertEqual(archive.namelist(), [f"{NAME}.etl", f"symbols/{NAME}.pdb"])
 
@@ -107,6 +107,7 @@ class Windows(WindowsCase):
         self.assertEqual(
             output.read_bytes(), self.jitstack("merge", trace, "-o", "-", errors="replace").stdout
         )
+        self.assertIn("is a trace", self.windows("events", trace, "-o", output, status=1).err)
         self.assertIn("is an input", self.windows(*FOLDED, windows_path(trace).upper(), trace, status=1).err)
         self.assertIn("is a folder", self.windows("info", self.folder, status=1).err)
         self.windows(*FOLDED, "NUL", trace, cwd=self.folder)
@@ -120,7 +121,8 @@ class Windows(WindowsCase):
         self.save(b"its short name ends in .ETL", "x.etlx")
         for words in (["--all", "x.etl"], [windows_path(self.folder / "X*.etl")], ["x*.et?"]):
             self.assertIn(
-                "Wrote 10 events", self.windows("merge", *words, "-o", "all.etl", cwd=self.folder).out
+                "Wrote 10 events",
+                self.windows("merge", *words, "-o", "all.etl", "--force", cwd=self.folder).out,
             )
         self.assertIn("cannot open y*.etl", self.windows("info", "y*.etl", status=1).err)
 
