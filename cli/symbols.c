@@ -6,6 +6,7 @@
 
 static const struct option_spec options[] = {
     {"output", 'o', "DIR", "the symbol store to add to; it is made if need be"},
+    FORCE_OPTION,
     {"json", 0, NULL, "print what was made as JSON"},
     {0},
 };

@@ -11,6 +11,7 @@
 
 struct job {
     const char *folder;
+    bool force;
     bool as_json;
     struct buffer summary;
     struct json json;
@@ -106,7 +107,8 @@ static bool make_for(struct job *job, struct entry *entry, struct binary *binary
                          printable(entry->path).text, binary->pe.kind == PE_IL ? "IL only" : "native");
     if (!binary->has_methods)
         *error = binary->refusal;
-    return binary->has_methods && store_write_readytorun(job->folder, binary, &entry->written, error);
+    return binary->has_methods &&
+           store_write_readytorun((struct store){job->folder, job->force}, binary, &entry->written, error);
 }
 
 /* In a folder, files with nothing to make are passed over. */
@@ -189,6 +191,7 @@ jst_error *jst_make_symbols(const jst_symbols_options *options, const char *fold
     bool ok = api_read_options(&known, sizeof known, options, &error) &&
               text_converter_init(&job.converter, &error);
     job.as_json = known.json;
+    job.force = known.trace && known.trace->force;
     if (known.json)
         json_open(&job.json, NULL, '[');
     for (size_t i = 0; ok && i < known.image_count; i++)

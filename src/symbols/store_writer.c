@@ -19,18 +19,19 @@ void written_symbols_deinit(struct written_symbols *written)
 }
 
 /* Call output_close also after a failure. */
-static bool open_in_store(struct output *output, const char *folder, const char *name, const char *key,
+static bool open_in_store(struct output *output, struct store store, const char *name, const char *key,
                           struct buffer *path, struct error *error)
 {
     *output = (struct output){.descriptor = -1};
     if (!is_safe_file_name(name))
         return error_set(error, ERROR_UNSUPPORTED, "\"%s\" cannot be the name of a symbol file",
                          printable(name).text);
-    buffer_format(path, "%s/%s/%s", folder, name, key);
+    buffer_format(path, "%s/%s/%s", store.folder, name, key);
     if (path->failed || !folder_create(buffer_string(path), error))
         return false;
     buffer_format(path, "/%s", name);
-    return !path->failed && output_open(output, buffer_string(path), (struct output_guard){0}, error);
+    return !path->failed &&
+           output_open(output, buffer_string(path), (struct output_guard){.force = store.force}, error);
 }
 
 static void name_after_image(const struct pe *pe, const char *ending, struct debug_identity *identity)
@@ -40,7 +41,7 @@ static void name_after_image(const struct pe *pe, const char *ending, struct deb
              (const char *)module.data, ending);
 }
 
-static bool write_r2rmap(const char *folder, const struct binary *binary, const struct symbol_table *table,
+static bool write_r2rmap(struct store store, const struct binary *binary, const struct symbol_table *table,
                          struct buffer *path, struct error *error)
 {
     const struct pe *pe = &binary->pe;
@@ -50,7 +51,7 @@ static bool write_r2rmap(const char *folder, const struct binary *binary, const 
         memcpy(identity.guid, mvid.data, sizeof identity.guid);
     struct output output;
     name_after_image(pe, ".ni.r2rmap", &identity);
-    bool ok = open_in_store(&output, folder, identity.name, r2rmap_key(identity.guid).text, path, error);
+    bool ok = open_in_store(&output, store, identity.name, r2rmap_key(identity.guid).text, path, error);
     if (ok)
         r2rmap_write(pe, table, &output.pending);
     ok = ok && output_commit(&output, error);
@@ -58,7 +59,7 @@ static bool write_r2rmap(const char *folder, const struct binary *binary, const 
     return ok;
 }
 
-static bool write_pdb(const char *folder, const struct binary *binary, const struct symbol_table *table,
+static bool write_pdb(struct store store, const struct binary *binary, const struct symbol_table *table,
                       struct buffer *path, struct error *error)
 {
     struct pe pe = binary->pe;
@@ -73,19 +74,19 @@ static bool write_pdb(const char *folder, const struct binary *binary, const str
     }
     struct output output;
     bool ok =
-        open_in_store(&output, folder, pe.native_pdb.name, debug_key(&pe.native_pdb).text, path, error) &&
+        open_in_store(&output, store, pe.native_pdb.name, debug_key(&pe.native_pdb).text, path, error) &&
         pdb_write(&pe, table, &output.pending, error) && output_commit(&output, error);
     output_close(&output);
     return ok;
 }
 
-bool store_write_readytorun(const char *folder, struct binary *binary, struct written_symbols *written,
+bool store_write_readytorun(struct store store, struct binary *binary, struct written_symbols *written,
                             struct error *error)
 {
     struct symbol_table table = {0};
     bool ok = r2r_read_symbols(&binary->r2r, &table, error) &&
-              write_r2rmap(folder, binary, &table, &written->r2rmap_path, error) &&
-              write_pdb(folder, binary, &table, &written->pdb_path, error);
+              write_r2rmap(store, binary, &table, &written->r2rmap_path, error) &&
+              write_pdb(store, binary, &table, &written->pdb_path, error);
     written->count = table.symbols.count;
     symbol_table_deinit(&table);
     return ok;

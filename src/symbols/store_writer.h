@@ -4,6 +4,11 @@
 
 #include "symbols/binaries.h"
 
+struct store {
+    const char *folder;
+    bool force; /* a symbol file may replace a trace */
+};
+
 struct written_symbols {
     struct buffer r2rmap_path;
     struct buffer pdb_path;
@@ -12,7 +17,7 @@ struct written_symbols {
 
 void written_symbols_deinit(struct written_symbols *written);
 /* For a binary that has methods. */
-bool store_write_readytorun(const char *folder, struct binary *binary, struct written_symbols *written,
+bool store_write_readytorun(struct store store, struct binary *binary, struct written_symbols *written,
                             struct error *error);
 /* Appends the command that makes an NGEN image's PDB on its own machine. False, with nothing appended, if a
  * shell would take a part of the path for more than text. */
