@@ -14,6 +14,7 @@ static const struct option_spec options[] = {
      "wait for a runtime to connect to this socket or pipe, or connect to it"},
     {"dport", 0, "PATH", NULL},
     {"output", 'o', "OUT", "the file to write, or - to stream (default: NAME_DATE_TIME.nettrace)"},
+    FORCE_OPTION,
     {"format", 0, "FORMAT", "also convert the recording: speedscope, chromium, or another of convert's"},
     {"duration", 0, "TIME", "stop after [dd:]hh:mm:ss, or 30s, 5m, 2h"},
     {"profile", 0, "NAME,...", "what to record; see `jitstack list-profiles`"},
@@ -24,6 +25,7 @@ static const struct option_spec options[] = {
     {"rundown", 0, "WHEN", "override its rundowns: start, end, both (or true), none (or false)"},
     {"buffersize", 0, "MB", "the runtime's buffer (default 256)"},
     {"show-child-io", 0, "[true|false]", "give the command this terminal's input and output"},
+    {"kill-after", 0, "TIME", "how long the command may take to shut down (default 2m)"},
     {"resume-runtime", 0, "[true|false]", "resume a runtime that waits at start-up (default true)"},
     {"stopping-event-provider-name", 0, "NAME", "stop at this provider's first event"},
     {"stopping-event-event-name", 0, "NAME", "only at an event of this name"},
@@ -117,6 +119,16 @@ static double seconds_in(const char *text)
     return NAN;
 }
 
+static bool read_time(const struct arguments *arguments, const char *name, double *seconds)
+{
+    const char *text = option_value(arguments, name);
+    *seconds = text ? seconds_in(text) : 0;
+    if (!text || (*seconds > 0 && isfinite(*seconds)))
+        return true;
+    usage_error(arguments, "--%s needs a time such as 00:00:30 or 30s, not \"%s\"", name, text);
+    return false;
+}
+
 static bool read_positive(const struct arguments *arguments, const char *name, uint32_t *value)
 {
     const char *text = option_value(arguments, name);
@@ -145,8 +157,8 @@ static char *joined_values(const struct arguments *arguments, const char *name)
     return joined;
 }
 
-/* Beside the recording, with dotnet-trace's names. */
-static enum exit_status convert(const char *recording, jst_format format)
+/* Beside the recording, with dotnet-trace's names. The caller frees it. */
+static char *converted_path(const char *recording, jst_format format)
 {
     static const char *const endings[] = {
         [JST_FORMAT_FOLDED] = ".folded",
@@ -163,11 +175,18 @@ static enum exit_status convert(const char *recording, jst_format format)
     size_t size = stem + strlen(ending) + 1;
     char *path = allocate(size, 1);
     snprintf(path, size, "%.*s%s", (int)stem, recording, ending);
+    return path;
+}
+
+static enum exit_status convert(const char *recording, jst_format format, bool force)
+{
+    char *path = converted_path(recording, format);
+    jst_open_options opening = {.size = sizeof opening, .force = force};
     jst_trace *trace = NULL;
     jst_profile *profile = NULL;
     jst_profile_options by_time = {
         .size = sizeof by_time, .metric = JST_METRIC_TIME, .keep_order = jst_format_needs_order(format)};
-    enum exit_status status = status_of(jst_trace_open(&recording, 1, NULL, &trace));
+    enum exit_status status = status_of(jst_trace_open(&recording, 1, &opening, &trace));
     if (status == EXIT_DONE)
         status = status_of(jst_profile_create(trace, &by_time, &profile));
     if (status == EXIT_DONE)
@@ -190,7 +209,7 @@ static enum exit_status record(jst_collect_options *collect, const char *path, j
     console_close(&console, result);
     enum exit_status status = status_of(error);
     if (status == EXIT_DONE && result && format != JST_FORMAT_NONE)
-        status = convert(result->path, format);
+        status = convert(result->path, format, collect->force);
     if (status == EXIT_DONE && result && result->exit_status != -1) /* a crash on Windows is negative */
         status = (enum exit_status)result->exit_status;
     jst_collection_destroy(collection);
@@ -230,15 +249,13 @@ static enum exit_status run(struct arguments *arguments)
         .stop_provider = option_value(arguments, "stopping-event-provider-name"),
         .stop_event = option_value(arguments, "stopping-event-event-name"),
         .stop_fields = option_value(arguments, "stopping-event-payload-filter"),
+        .force = option_value(arguments, "force"),
     };
     if (!read_switches(arguments, &collect) || !read_positive(arguments, "process-id", &collect.pid) ||
-        !read_positive(arguments, "buffersize", &collect.buffer_megabytes))
+        !read_positive(arguments, "buffersize", &collect.buffer_megabytes) ||
+        !read_time(arguments, "duration", &collect.seconds) ||
+        !read_time(arguments, "kill-after", &collect.kill_after))
         return EXIT_USAGE;
-    const char *duration = option_value(arguments, "duration");
-    collect.seconds = duration ? seconds_in(duration) : 0;
-    if (duration && !(collect.seconds > 0 && isfinite(collect.seconds)))
-        return usage_error(arguments, "--duration needs a time such as 00:00:30 or 30s, not \"%s\"",
-                           duration);
     const char *path = option_value(arguments, "output");
     if (path && !trace_output_path(arguments))
         return EXIT_USAGE;
@@ -256,7 +273,14 @@ static enum exit_status run(struct arguments *arguments)
     char *providers = joined_values(arguments, "providers");
     collect.profiles = profiles;
     collect.providers = providers;
-    enum exit_status status = record_with_filters(arguments, collect, path, format);
+    char *converted = path && format != JST_FORMAT_NONE ? converted_path(path, format) : NULL;
+    collect.later_output = converted;
+    enum exit_status status =
+        converted && strcmp(converted, path) == 0
+            ? usage_error(arguments,
+                          "--format would write to the recording's own name; end -o with .nettrace")
+            : record_with_filters(arguments, collect, path, format);
+    free(converted);
     free(profiles);
     free(providers);
     return status;

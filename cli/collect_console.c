@@ -14,6 +14,7 @@ static void watch_input(struct console *console)
     char text[256];
     int size = host_poll_input(text, (int)sizeof text);
     console->watches_input = size >= 0;
+    console->saw_end = size < 0;
     for (int i = 0; i < size; i++) {
         console->saw_enter |= text[i] == '\n' && (is_terminal || !console->is_in_line);
         console->is_in_line = text[i] != '\n' && (text[i] != '\r' || console->is_in_line);
@@ -24,6 +25,29 @@ static void print_amounts(FILE *out, const jst_collect_status *status)
 {
     fprintf(out, "%.1f s, %.1f MB, %" PRIu64 " events", status->seconds, (double)status->bytes / 1e6,
             status->events);
+}
+
+static void clear_live_line(const struct console *console)
+{
+    if (console->is_live && console->has_announced)
+        fputs("\r\x1b[K", stderr);
+}
+
+static void announce_end_of_command(struct console *console, const jst_collect_status *status)
+{
+    if (status->seconds_until_kill > 0 && !console->has_announced_wait) {
+        console->has_announced_wait = true;
+        clear_live_line(console);
+        fprintf(stderr, "%s; it is killed in %.0f s (--kill-after), or after a second Ctrl+C\n",
+                status->phase == JST_PHASE_RECORDING ? "Recording the command's shutdown"
+                                                     : "Waiting for the command to shut down",
+                status->seconds_until_kill);
+    }
+    if (status->was_killed && !console->has_announced_kill) {
+        console->has_announced_kill = true;
+        clear_live_line(console);
+        print_warning("the command was killed before it had shut down; --kill-after gives it more time");
+    }
 }
 
 static jst_collect_wish show_progress(void *context, const jst_collect_status *status)
@@ -43,15 +67,18 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
                 console->results == stdout ? status->path : "standard output",
                 console->watches_input ? "Enter or " : "");
     }
+    announce_end_of_command(console, status);
     if (console->is_live && console->has_announced) {
-        fputs("\r\x1b[K", stderr);
+        clear_live_line(console);
         print_amounts(stderr, status);
         fputs(status->phase == JST_PHASE_STOPPING ? "; finishing (Ctrl+C again does not wait)" : "", stderr);
     }
     fflush(stderr);
     watch_input(console);
     int interruptions = host_interruptions();
-    return interruptions > 1 ? JST_ABANDON : interruptions > 0 || console->saw_enter ? JST_STOP : JST_GO_ON;
+    if (interruptions > 0 || console->saw_enter)
+        return interruptions > 1 ? JST_ABANDON : JST_STOP;
+    return console->saw_end && console->has_command ? JST_END_INPUT : JST_GO_ON;
 }
 
 void console_init(struct console *console, jst_collect_options *options, const char *path)
@@ -59,8 +86,11 @@ void console_init(struct console *console, jst_collect_options *options, const c
     *console = (struct console){
         .awaited_port = options->port && !strstr(options->port, ",connect") ? options->port : NULL,
         .is_etw = options->etw_session,
+        .has_command = options->command,
         .results = message_stream(path),
-        .watches_input = host_has_input() && !(options->command && options->show_child_io),
+        /* A command gets any input but a terminal's. */
+        .watches_input =
+            host_has_input() && (!options->command || (!options->show_child_io && host_is_terminal(stdin))),
         /* Not while others write to the terminal. */
         .is_live = host_takes_escapes(stderr) && !options->show_child_io && message_stream(path) == stdout,
     };
@@ -96,11 +126,11 @@ void console_close(struct console *console, const jst_collect_status *result)
         [JST_STOP_TARGET_DIED] = "The target died",
         [JST_STOP_ERROR] = "Stopped by an error",
     };
-    if (console->is_live && console->has_announced)
-        fputs("\r\x1b[K", stderr);
+    clear_live_line(console);
     fflush(stderr);
     if (!result)
         return;
+    announce_end_of_command(console, result);
     if (result->snapshot_attempts > 1)
         print_warning("the snapshot overflowed its buffer and was taken again with a larger one");
     if (result->was_abandoned)

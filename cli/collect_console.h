@@ -8,11 +8,15 @@ struct console {
     const char *awaited_port; /* until it has been announced */
     FILE *results;
     bool is_etw;
+    bool has_command;
     bool watches_input;
     bool is_in_line; /* of the input */
     bool is_live;    /* standard error is a terminal */
     bool has_announced;
     bool saw_enter;
+    bool saw_end; /* of the input */
+    bool has_announced_wait;
+    bool has_announced_kill;
 };
 
 /* Takes over the signals, and makes itself the options' progress callback. */

@@ -546,12 +546,15 @@ typedef struct jst_collect_status {
     uint64_t named_frames;
     int exit_status;   /* of a command that ended by itself, as a shell gives it; otherwise -1 */
     bool is_cut_short; /* the output took no more, so the last events are missing, and not counted as lost */
+    double seconds_until_kill; /* while a command that was asked to end is waited for; otherwise 0 */
+    bool was_killed;           /* the command did not end in time */
 } jst_collect_status;
 
 typedef enum jst_collect_wish {
     JST_GO_ON = 0,
-    JST_STOP = 1,
-    JST_ABANDON = 2 /* stop without waiting for the runtime */
+    JST_STOP = 1,     /* a command is asked to end, and recorded until it has */
+    JST_ABANDON = 2,  /* stop without waiting for the runtime, and give a command 5 seconds at most */
+    JST_END_INPUT = 3 /* go on, and end the silent input that a command has in place of a terminal */
 } jst_collect_wish;
 
 typedef enum jst_sampling {
@@ -601,6 +604,9 @@ typedef struct jst_collect_options {
     const jst_trim_options *trim; /* what to keep of that session */
 
     bool force; /* the recording may replace a trace, or an archive of one */
+    /* A file that the caller will write afterwards. If it may not be replaced, nothing is recorded. */
+    const char *later_output;
+    double kill_after; /* seconds that a command has to end once it is asked to; 0 is 120 */
 } jst_collect_options;
 
 typedef struct jst_collection jst_collection;
@@ -609,7 +615,7 @@ typedef struct jst_collection jst_collection;
  * process.
  * `*collection` is set whenever a trace was written, even along with an error. The caller should ignore
  * SIGPIPE and SIGXFSZ. Except on Windows, a small child process is forked, which stops the sessions if this
- * one is killed. */
+ * one is killed; with a command, another stays for as long as a process that the command started does. */
 jst_error *jst_collect(const jst_collect_options *options, const char *path, jst_collection **collection);
 const jst_collect_status *jst_collection_get_status(const jst_collection *collection);
 void jst_collection_destroy(jst_collection *collection);

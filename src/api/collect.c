@@ -4,12 +4,18 @@
 #include "collect/recorder.h"
 #include "collect/run_notes.h"
 #include "os/channel.h"
+#include "os/folder.h"
 #include "rewrite/repair.h"
 
 #include <errno.h>
 
 enum {
-    STALLED_READER_SECONDS = 3,
+    /* How long a reader may take nothing once the recording was told to stop, or has had its time. */
+    ASKED_READER_SECONDS = 3,
+    TIMED_READER_SECONDS = 10,
+    PAUSE_SECONDS = 1,
+    TICK_MS = 100,
+    MAX_NAME_ATTEMPTS = 1000,
     EXIT_STATUS_SECONDS = 1,
 };
 
@@ -51,6 +57,10 @@ static void update_status(struct collector *collector)
     status->snapshot_attempts = recorder->snapshot_attempts;
     status->is_cut_short = collector->journal.failure != 0;
     status->was_abandoned = recorder->is_abandoned;
+    struct launch *launch = &collector->recorder.target.launch;
+    status->seconds_until_kill =
+        launch->asked_at > 0 && launch_is_running(launch) ? launch_time_left(launch) : 0;
+    status->was_killed = launch->was_killed;
 }
 
 static enum wish ask(void *context)
@@ -61,16 +71,11 @@ static enum wish ask(void *context)
         collector->options.progress
             ? collector->options.progress(collector->options.context, &collector->result->status)
             : JST_GO_ON;
-    return wish == JST_GO_ON ? WISH_GO_ON : wish == JST_STOP ? WISH_STOP : WISH_ABANDON;
-}
-
-/* A reader may pause for as long as it likes, but not hold up a stop, which would leave the target sampled.
- */
-static bool waits_for_reader(void *context, double seconds)
-{
-    struct collector *collector = context;
-    enum wish wish = recorder_ask(&collector->recorder);
-    return wish == WISH_GO_ON || (wish == WISH_STOP && seconds < STALLED_READER_SECONDS);
+    if (wish == JST_END_INPUT)
+        child_end_input(&collector->recorder.target.launch.child);
+    return wish == JST_GO_ON || wish == JST_END_INPUT ? WISH_GO_ON
+           : wish == JST_STOP                         ? WISH_STOP
+                                                      : WISH_ABANDON;
 }
 
 static bool check_options(const jst_collect_options *options, struct error *error)
@@ -80,8 +85,9 @@ static bool check_options(const jst_collect_options *options, struct error *erro
         return error_set(
             error, ERROR_BAD_ARGUMENT,
             "give one target: a process id, a name, a diagnostic port, a command or an ETW session");
-    if ((size_t)options->rundown > JST_RUNDOWN_BOTH || !(options->seconds >= 0))
-        return error_set(error, ERROR_BAD_ARGUMENT, "the rundown or the duration is out of range");
+    if ((size_t)options->rundown > JST_RUNDOWN_BOTH || !(options->seconds >= 0) ||
+        !(options->kill_after >= 0))
+        return error_set(error, ERROR_BAD_ARGUMENT, "the rundown or a duration is out of range");
     return !options->trim || options->etw_session ||
            error_set(error, ERROR_BAD_ARGUMENT, "only an ETW session can be trimmed as it is recorded");
 }
@@ -123,9 +129,41 @@ void collection_choose_path(jst_collection *collection, const char *extension)
         strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", &local);
     const char *name = buffer_string(&collection->name);
     name += strspn(name, ".-");
-    buffer_format(&collection->path, "%.100s_%s.%s", *name ? name : "trace", stamp, extension);
-    for (char *at = (char *)collection->path.data; at && (at = strpbrk(at, "\\/:*?\"<>|"));)
+    struct buffer *path = &collection->path;
+    buffer_format(path, "%.100s_%s", *name ? name : "trace", stamp);
+    for (char *at = (char *)buffer_string(path); (at = strpbrk(at, "\\/:*?\"<>|"));)
         *at = '_';
+    size_t stem = path->size;
+    for (int attempt = 1; attempt <= MAX_NAME_ATTEMPTS; attempt++) {
+        path->size = stem;
+        if (attempt > 1)
+            buffer_format(path, "_%d", attempt);
+        buffer_format(path, ".%s", extension);
+        int file = path->failed ? NO_FILE : file_create_new(buffer_string(path));
+        collection->has_claimed_path = file != NO_FILE;
+        file_close(file);
+        if (file != NO_FILE || path->failed || errno != EEXIST) /* opening the output explains a failure */
+            break;
+    }
+}
+
+/* For a recording that wrote nothing. */
+static void discard(jst_collection *collection)
+{
+    if (collection->has_claimed_path)
+        path_remove(buffer_string(&collection->path));
+    jst_collection_destroy(collection);
+}
+
+static bool check_later_output(const jst_collect_options *options, struct error *error)
+{
+    if (!options->later_output || !path_is_file(options->later_output))
+        return true;
+    struct output output;
+    bool ok =
+        output_open(&output, options->later_output, (struct output_guard){.force = options->force}, error);
+    output_close(&output);
+    return ok;
 }
 
 static bool open_journal(struct collector *collector, const char *path, struct error *error)
@@ -141,20 +179,19 @@ static bool open_journal(struct collector *collector, const char *path, struct e
     else
         collection_choose_path(collector->result, "nettrace");
     collector->recorder.mixer.journal = &collector->journal;
-    bool ok = !collector->result->path.failed &&
-              journal_init(&collector->journal, buffer_string(&collector->result->path), error);
-    collector->journal.output.keeps_waiting = waits_for_reader;
-    collector->journal.output.context = collector;
-    return ok;
+    return !collector->result->path.failed &&
+           journal_init(&collector->journal, buffer_string(&collector->result->path),
+                        collector->options.force, error);
 }
 
 static bool find_target(struct collector *collector, struct error *error)
 {
     const jst_collect_options *options = &collector->options;
     struct recorder *recorder = &collector->recorder;
-    struct target_choice choice = {options->pid, options->name, options->port,
-                                   options->command && options->command[0] ? options->command : NULL,
-                                   CHILD_IO_HIDDEN};
+    struct target_choice choice = {
+        options->pid,    options->name,
+        options->port,   options->command && options->command[0] ? options->command : NULL,
+        CHILD_IO_HIDDEN, options->kill_after};
     if (options->show_child_io)
         choice.io = collector->journal.output.is_stream ? CHILD_IO_TO_STDERR : CHILD_IO_SHARED;
     if (!target_init(&recorder->target, &choice, recorder_waiter(recorder), error) ||
@@ -176,11 +213,10 @@ static bool write_how_it_ended(struct collector *collector)
                                                  [STOP_TARGET_DIED] = RECORDED_TARGET_DIED};
     struct recorder *recorder = &collector->recorder;
     struct journal *journal = &collector->journal;
-    struct child *child = &recorder->target.child;
+    struct child *child = &recorder->target.launch.child;
     /* A runtime's streams end a moment before its process does. */
-    bool has_status =
-        child->pid != 0 &&
-        child_await(child, recorder->stop_cause >= STOP_TARGET_EXITED ? EXIT_STATUS_SECONDS : 0);
+    bool is_ending = recorder->stop_cause >= STOP_TARGET_EXITED || recorder->target.launch.asked_at > 0;
+    bool has_status = child->pid != 0 && child_await(child, is_ending ? EXIT_STATUS_SECONDS : 0);
     struct recorded_ending ending = {.cause = causes[recorder->stop_cause],
                                      .was_abandoned = recorder->is_abandoned,
                                      .is_cut_short = journal->failure != 0,
@@ -216,43 +252,101 @@ static bool append_ending(struct collector *collector, struct error *error)
     return ok;
 }
 
+/* Such a runtime has nothing to shut down, and before .NET 10 it ignores SIGTERM. */
+static bool is_suspended(const struct recorder *recorder)
+{
+    const struct mixer *mixer = &recorder->mixer;
+    return recorder->target.is_new && recorder->target.endpoint.pid != 0 &&
+           (mixer->session_count == 0 || !session_has_begun(mixer->sessions));
+}
+
+/* One look at the command, once the recording is over. */
+static void tend_command(struct collector *collector, int milliseconds)
+{
+    struct recorder *recorder = &collector->recorder;
+    struct launch *launch = &recorder->target.launch;
+    /* A script whose runtime has ended may have more to do. */
+    if (recorder->stop_cause < STOP_TARGET_EXITED || recorder->wish != WISH_GO_ON || launch->asked_at > 0)
+        launch_press(launch, recorder->wish == WISH_ABANDON || is_suspended(recorder));
+    if (channels_await(&recorder->target.endpoint.listener, 1, milliseconds))
+        endpoint_accept(&recorder->target.endpoint);
+}
+
+static void await_command(struct collector *collector)
+{
+    struct recorder *recorder = &collector->recorder;
+    struct launch *launch = &recorder->target.launch;
+    /* What was killed can stay for long, if it is stuck in the kernel. */
+    for (double killed = 0;
+         launch_is_running(launch) && (killed == 0 || steady_seconds() - killed < EXIT_STATUS_SECONDS);) {
+        tend_command(collector, TICK_MS / 2);
+        killed = killed == 0 && launch->was_killed ? steady_seconds() : killed;
+        recorder_ask(recorder);
+    }
+    if (launch->child.pid != 0 && launch->asked_at == 0)
+        collector->result->status.exit_status = launch->child.status;
+}
+
+static bool waits_for_reader(const struct recorder *recorder, double seconds)
+{
+    if (recorder->wish != WISH_GO_ON)
+        return recorder->wish == WISH_STOP && seconds < ASKED_READER_SECONDS;
+    return (recorder->duration == 0 && recorder->stop_cause != STOP_ERROR) || seconds < TIMED_READER_SECONDS;
+}
+
+/* Sends the rest of a stream, and closes it. A reader that takes nothing until it leaves has not had enough.
+ */
+static void deliver_stream(struct collector *collector)
+{
+    struct journal *journal = &collector->journal;
+    struct spool *spool = &journal->spool;
+    double since = steady_seconds();
+    for (double asked = since; spool_has_backlog(spool);) {
+        journal_send(journal, TICK_MS);
+        double now = steady_seconds();
+        if (now - asked >= TICK_MS / 1000.0) {
+            asked = now;
+            tend_command(collector, 0);
+            recorder_ask(&collector->recorder);
+        }
+        double stalled = now - (spool->last_taken > since ? spool->last_taken : since);
+        if (spool->failure == EPIPE
+                ? now - spool->last_taken > PAUSE_SECONDS && collector->recorder.duration > 0
+                : spool_has_backlog(spool) && !waits_for_reader(&collector->recorder, stalled))
+            journal->failure = spool->failure = ETIMEDOUT;
+    }
+    spool_deinit(spool);
+}
+
 static bool finish_output(struct collector *collector, struct error *error)
 {
     struct journal *journal = &collector->journal;
     bool ok = write_how_it_ended(collector) && append_ending(collector, error);
     ok = journal_finish(journal) && ok;
+    deliver_stream(collector);
     if (!ok || !journal->failure || journal->failure == EPIPE) /* a reader that has left has had enough */
         return ok;
-    if (journal->failure == ETIMEDOUT && journal->output.is_stream)
+    if (journal->output.is_stream && journal->failure == ETIMEDOUT)
         return error_set(error, ERROR_IO, "the stream is unfinished: its reader has stopped reading");
+    if (journal->output.is_stream && journal->failure == ENOBUFS)
+        return error_set(error, ERROR_IO,
+                         "the stream's reader fell too far behind; record to a file, or fewer events");
     errno = journal->failure;
+    if (journal->output.is_stream && !journal->spool.failure)
+        return error_from_errno(error, "keep in the temporary folder (TMPDIR) what waits for",
+                                buffer_string(&journal->output.path));
     return error_from_errno(error, "write all of", buffer_string(&collector->result->path));
-}
-
-static void settle_child(struct collector *collector)
-{
-    struct recorder *recorder = &collector->recorder;
-    struct child *child = &recorder->target.child;
-    /* A script that ran the runtime may have more to do. */
-    while (child->pid != 0 && recorder->stop_cause >= STOP_TARGET_EXITED && !child_await(child, 0.1) &&
-           ask(collector) == WISH_GO_ON)
-        if (channels_await(&recorder->target.endpoint.listener, 1, 0) &&
-            !endpoint_accept(&recorder->target.endpoint))
-            break;
-    if (child->pid != 0 && !child_end(child))
-        collector->result->status.exit_status = child->status;
 }
 
 static bool collect(struct collector *collector, const char *path, struct error *error)
 {
-    if (!make_plan(collector, error) || (path && !open_journal(collector, path, error)) ||
-        !find_target(collector, error) || (!path && !open_journal(collector, NULL, error)))
-        return false;
-    bool ok = recorder_run(&collector->recorder, error);
+    bool ok = make_plan(collector, error) && (!path || open_journal(collector, path, error)) &&
+              find_target(collector, error) && (path || open_journal(collector, NULL, error)) &&
+              recorder_run(&collector->recorder, error);
     struct error later = {0};
     if (collector->journal.writer)
         ok = finish_output(collector, ok ? error : &later) && ok;
-    settle_child(collector);
+    await_command(collector);
     return ok;
 }
 
@@ -264,7 +358,7 @@ static jst_error *collect_session(struct collector *collector, const char *path,
     if (has_written)
         *collection = collector->result;
     else
-        jst_collection_destroy(collector->result);
+        discard(collector->result);
     return error;
 }
 
@@ -278,7 +372,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
         return api_result(false, &error);
     collector.result->status.exit_status = -1;
     bool ok = api_read_options(&collector.options, sizeof collector.options, options, &error) &&
-              check_options(&collector.options, &error);
+              check_options(&collector.options, &error) && check_later_output(&collector.options, &error);
     if (ok && collector.options.etw_session)
         return collect_session(&collector, path, collection);
     collector.recorder = (struct recorder){
@@ -295,7 +389,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
     if (collector.journal.writer)
         *collection = collector.result;
     else
-        jst_collection_destroy(collector.result);
+        discard(collector.result);
     bool has_journal = collector.recorder.mixer.journal;
     recorder_deinit(&collector.recorder);
     if (has_journal)

@@ -8,9 +8,11 @@ struct jst_collection {
     jst_collect_status status;
     struct buffer path;
     struct buffer name;
+    bool has_claimed_path; /* with an empty file */
 };
 
-/* Gives it dotnet-trace's pattern as its path, from a name that the target chose. */
+/* Gives it dotnet-trace's pattern as its path, from a name that the target chose. An empty file holds the
+ * path against other recorders. */
 void collection_choose_path(jst_collection *collection, const char *extension);
 
 /* Sets `*has_written` once there is a trace, which can be along with a failure. */

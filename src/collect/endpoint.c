@@ -87,7 +87,7 @@ bool endpoint_accept(struct endpoint *endpoint)
         channel_close(channel);
         return cookie.size == 0;
     }
-    if (runtime > 0 || endpoint->socket.size > 0)
+    if (runtime > 0 || endpoint->socket.size > 0 || endpoint->has_no_target)
         return serve_stranger(endpoint, channel, runtime == known);
     channel_close(endpoint->spare);
     endpoint->spare = channel;

@@ -102,7 +102,7 @@ bool image_watch_look(struct image_watch *watch, const struct trace_header *head
     struct event event = {.type = &watch->type,
                           .time = time,
                           .file_time = time,
-                          .tid = ADDED_RECORD_TID,
+                          .tid = NO_TID,
                           .pid = header->pid,
                           .pointer_size = header->pointer_size,
                           .origin = &(struct event_origin){.capture_thread = ADDED_RECORD_TID}};

@@ -15,16 +15,34 @@ enum {
     COPY_THINNING = 1024,
 };
 
-bool journal_init(struct journal *journal, const char *path, struct error *error)
+bool journal_init(struct journal *journal, const char *path, bool force, struct error *error)
 {
     *journal = (struct journal){.copy_output.descriptor = -1};
-    if (!output_open(&journal->output, path, (struct output_guard){0}, error))
+    if (!output_open(&journal->output, path, (struct output_guard){.force = force}, error))
         return false;
     if (!journal->output.is_stream)
         return output_reserve(&journal->output, UNWRITTEN_SIZE + RESERVE_STEP) ||
                error_from_errno(error, "set aside the first 0.8 MB for", path);
     journal->copy = source_create_temporary("the recording", error);
-    return journal->copy && output_open_temporary(&journal->copy_output, journal->copy, error);
+    return journal->copy && output_open_temporary(&journal->copy_output, journal->copy, error) &&
+           spool_init(&journal->spool, &journal->output, error);
+}
+
+void journal_send(struct journal *journal, int milliseconds)
+{
+    spool_send(&journal->spool, milliseconds);
+    if (journal->spool.failure)
+        journal->failure = journal->output.failure = journal->spool.failure;
+    else if (!journal->failure && spool_is_full(&journal->spool))
+        journal->failure = ENOBUFS;
+}
+
+static bool put_in_place(struct journal *journal, struct error *error)
+{
+    if (!output_commit(&journal->output, error))
+        return false;
+    journal_send(journal, 0);
+    return !journal->output.failure || output_explain(&journal->output, error);
 }
 
 bool journal_begin(struct journal *journal, const struct recording_file *model, struct error *error)
@@ -34,7 +52,7 @@ bool journal_begin(struct journal *journal, const struct recording_file *model, 
         return false;
     if ((journal->copy &&
          !(journal->copy_writer = nettrace_writer_create(&journal->copy_output, model, error))) ||
-        !output_commit(&journal->output, error)) {
+        !put_in_place(journal, error)) {
         journal->writer->destroy(journal->writer);
         journal->writer = NULL;
         return false;
@@ -136,6 +154,7 @@ void journal_deinit(struct journal *journal)
         journal->writer->destroy(journal->writer);
     if (journal->copy_writer)
         journal->copy_writer->destroy(journal->copy_writer);
+    spool_deinit(&journal->spool);
     output_close(&journal->output);
     output_close(&journal->copy_output);
     source_destroy(journal->copy);

@@ -26,6 +26,13 @@ struct session *mixer_add(struct mixer *mixer, enum session_kind kind, uint64_t 
     return &mixer->sessions[mixer->session_count++];
 }
 
+void session_leave(struct session *session)
+{
+    file_close(session->stream->descriptor);
+    session->stream->descriptor = NO_FILE;
+    session->has_ended = session->was_left = true;
+}
+
 struct file_health mixer_losses(const struct mixer *mixer)
 {
     struct file_health losses = {0};

@@ -25,7 +25,7 @@ struct session {
     int64_t sorted_until;
     bool is_busy; /* it delivered something during this tick */
     bool has_ended;
-    bool was_left;      /* it never began, and was not stopped */
+    bool was_left;      /* it was not read to its end */
     bool is_superseded; /* its losses were made good */
 };
 
@@ -59,6 +59,9 @@ static inline bool session_has_begun(const struct session *session)
 {
     return session->stream->size > 0;
 }
+
+/* Closes its channel, since a runtime cannot exit while it waits to write there. */
+void session_leave(struct session *session);
 
 /* Whether the runtime ended the stream itself, instead of dying. */
 static inline bool session_was_closed(const struct session *session)

@@ -11,6 +11,7 @@ enum {
     EVENTPIPE_STOP = 1,
     PROCESS_INFO = 0,
     PROCESS_RESUME = 1,
+    PROCESS_SET_VARIABLE = 3,
     REPLY_OK = 0,
     FORMAT_NETTRACE = 1,
     COOKIE_SIZE = 16,
@@ -92,6 +93,15 @@ void protocol_encode_resume(struct buffer *out)
 void protocol_encode_process_info(struct buffer *out)
 {
     begin_message(out, SET_PROCESS, PROCESS_INFO);
+}
+
+void protocol_encode_set_variable(struct buffer *out, struct text_converter *converter, const char *name,
+                                  const char *value)
+{
+    begin_message(out, SET_PROCESS, PROCESS_SET_VARIABLE);
+    encode_string(out, converter, name);
+    encode_string(out, converter, value);
+    end_message(out);
 }
 
 size_t protocol_message_size(struct bytes header)

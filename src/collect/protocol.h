@@ -47,6 +47,9 @@ bool protocol_encode_collect(struct buffer *out, struct text_converter *converte
 void protocol_encode_stop(struct buffer *out, uint64_t session_id);
 void protocol_encode_resume(struct buffer *out);
 void protocol_encode_process_info(struct buffer *out);
+/* An empty value removes the variable. */
+void protocol_encode_set_variable(struct buffer *out, struct text_converter *converter, const char *name,
+                                  const char *value);
 
 /* The size of the message with this header; 0 if it is none of this protocol. */
 size_t protocol_message_size(struct bytes header);

@@ -1,6 +1,7 @@
 #include "collect/recorder.h"
 
 #include "os/channel.h"
+#include "os/running.h"
 
 enum {
     TICK_MS = 100,
@@ -8,7 +9,15 @@ enum {
     /* A rundown is silent until it is done, and a large one takes seconds. */
     PATIENCE_SECONDS = 20,
     RUNDOWN_PATIENCE_SECONDS = 120,
+    /* But it takes processor time, which a process that is stopped, frozen or hung does not. */
+    IDLE_PATIENCE_SECONDS = 10,
+    STOPPED_PATIENCE_SECONDS = 1,
     BEGINNING_SECONDS = 1,
+    /* A runtime sends its events every 100 ms. */
+    DELIVERY_MS = 300,
+    /* A program with no shutdown of its own is dead by then. */
+    SIGNAL_SECONDS = 1,
+    READER_WAIT_MS = 5,
     SNAPSHOT_GROWTH = 16,
     MAX_SNAPSHOT_MEGABYTES = 4095,
 };
@@ -44,9 +53,22 @@ enum wish recorder_ask(struct recorder *recorder)
     enum wish wish = recorder->ask(recorder->context);
     recorder->wish = wish > recorder->wish ? wish : recorder->wish;
     recorder->is_abandoned |= wish == WISH_ABANDON;
-    if (wish != WISH_GO_ON)
+    if (wish == WISH_ABANDON || (wish == WISH_STOP && !recorder->records_shutdown))
         note_stop(recorder, STOP_ASKED);
     return recorder->wish;
+}
+
+static void watch_target(struct recorder *recorder, double now)
+{
+    const struct reader *first = recorder->mixer.sessions[0].reader;
+    struct running_state state = running_state_of(recorder->target.endpoint.pid);
+    /* A router is idle while the runtime behind it works. */
+    bool is_runtime = state.exists && first && first->header.pid == recorder->target.own_pid;
+    if (!is_runtime || state.processor_time != recorder->processor_time)
+        recorder->idle_since = now;
+    if (!state.is_stopped)
+        recorder->last_ran = now;
+    recorder->processor_time = state.processor_time;
 }
 
 static bool tick(struct recorder *recorder)
@@ -58,6 +80,7 @@ static bool tick(struct recorder *recorder)
     if (now - recorder->last_tick < TICK_MS / 1000.0)
         return true;
     recorder->last_tick = now;
+    watch_target(recorder, now);
     bool ok = recorder->phase == PHASE_WAITING || mixer_tick(&recorder->mixer);
     recorder_ask(recorder);
     return ok;
@@ -79,7 +102,9 @@ static bool serve_session(struct recorder *recorder, struct session *session, st
     bool ok = mixer_receive(&recorder->mixer, session, error);
     if (!had_begun && session_has_begun(session))
         leave_stop_as_last_words(recorder, session);
-    session->has_ended |= !ok;
+    if (!ok)
+        session_leave(session);
+    recorder->idle_since = steady_seconds();
     if (ok && session->has_ended && session->kind != SESSION_SNAPSHOT)
         note_stop(recorder, STOP_TARGET_EXITED);
     return ok;
@@ -101,10 +126,15 @@ static bool pump(struct recorder *recorder, int awaited, bool *is_ready, struct 
         channels[i] = i < mixer->session_count && !mixer->sessions[i].has_ended
                           ? mixer->sessions[i].stream->descriptor
                           : NO_CHANNEL;
-    int until_tick = (int)((recorder->last_tick - steady_seconds()) * 1000) + TICK_MS + 1;
-    unsigned ready =
-        channels_await(channels, CHANNEL_COUNT,
-                       recorder->phase == PHASE_WAITING ? ARRIVAL_CHECK_MS : (int)max_i64(0, until_tick));
+    int milliseconds = (int)max_i64(0, (int)((recorder->last_tick - steady_seconds()) * 1000) + TICK_MS + 1);
+    if (recorder->phase == PHASE_WAITING)
+        milliseconds = ARRIVAL_CHECK_MS;
+    if (mixer->journal) {
+        journal_send(mixer->journal, READER_WAIT_MS);
+        if (spool_has_backlog(&mixer->journal->spool))
+            milliseconds = READER_WAIT_MS;
+    }
+    unsigned ready = channels_await(channels, CHANNEL_COUNT, milliseconds);
     *is_ready = ready >> AWAITED & 1;
     if (ready >> LISTENER & 1 && !endpoint_accept(endpoint))
         return false;
@@ -123,6 +153,17 @@ static bool keeps_waiting(const struct recorder *recorder, double since, struct 
     int patience = recorder->mixer.is_holding ? RUNDOWN_PATIENCE_SECONDS : PATIENCE_SECONDS;
     if (recorder->is_abandoned || (recorder->stop_cause == STOP_ASKED && recorder->mixer.session_count == 0))
         return error_set(error, ERROR_TARGET, "stopped before the process answered");
+    /* While the recording is to go on, so may a process that is paused. */
+    bool is_pressed = recorder->phase != PHASE_RECORDING || recorder->stop_cause != STOP_NONE ||
+                      recorder->wish != WISH_GO_ON;
+    double waited = recorder->last_tick - since;
+    if (is_pressed && waited > STOPPED_PATIENCE_SECONDS &&
+        recorder->last_tick - recorder->last_ran > STOPPED_PATIENCE_SECONDS)
+        return error_set(
+            error, ERROR_TARGET,
+            "the process is stopped, by a signal or a debugger, and cannot answer until it is continued");
+    if (is_pressed && recorder->last_tick - recorder->idle_since > IDLE_PATIENCE_SECONDS)
+        patience = IDLE_PATIENCE_SECONDS;
     return steady_seconds() - since < patience ||
            error_set(error, ERROR_TARGET,
                      "the process did not answer for %d seconds; it may be stopped or hung", patience);
@@ -135,7 +176,7 @@ static bool await_channel(void *context, int channel, struct error *error)
     for (bool is_ready = false; !is_ready;) {
         if (channel == recorder->target.endpoint.listener &&
             (has_lost_target(recorder) || recorder->stop_cause == STOP_TARGET_EXITED ||
-             child_has_ended(&recorder->target.child)))
+             (recorder->target.launch.child.pid != 0 && !launch_is_running(&recorder->target.launch))))
             return error_set(error, ERROR_TARGET, "the process has ended");
         if (!keeps_waiting(recorder, since, error) || !pump(recorder, channel, &is_ready, error))
             return false;
@@ -165,6 +206,8 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     struct mixer *mixer = &recorder->mixer;
     if (!text_converter_init(&recorder->converter, error) || !target_identify(target))
         return false;
+    if (target->is_new)
+        launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
     mixer->target_pid = target->own_pid;
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &mixer->target_name);
     return !mixer->target_name.failed &&
@@ -213,7 +256,7 @@ static bool await_beginning(struct recorder *recorder, struct session *session, 
 {
     for (bool is_ready; !session_has_begun(recorder->mixer.sessions) && !session->has_ended;) {
         if (recorder->stopped > 0 && steady_seconds() - recorder->stopped > BEGINNING_SECONDS)
-            session->has_ended = session->was_left = true;
+            session_leave(session);
         else if (!pump(recorder, NO_CHANNEL, &is_ready, error))
             return false;
     }
@@ -259,6 +302,51 @@ static bool take_snapshot(struct recorder *recorder, struct error *error)
     return true;
 }
 
+/* The signal may kill the program outright, so its names and its events so far are fetched first. */
+static bool begin_shutdown(struct recorder *recorder, struct error *error)
+{
+    double since = steady_seconds();
+    for (bool is_ready; !session_has_begun(recorder->mixer.sessions) && recorder->stop_cause == STOP_NONE;) {
+        if (steady_seconds() - since > BEGINNING_SECONDS) /* it is still suspended */
+            note_stop(recorder, STOP_ASKED);
+        else if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+            return false;
+    }
+    if (recorder->stop_cause != STOP_NONE)
+        return true;
+    since = steady_seconds();
+    struct error refusal = {0}; /* it may be ending already, from the same Ctrl+C */
+    if (recorder->mixer.plan->sessions[SESSION_SNAPSHOT].providers.count > 0 &&
+        recorder->snapshot_attempts == 0 && !take_snapshot(recorder, &refusal) &&
+        refusal.kind != ERROR_TARGET) {
+        *error = refusal;
+        return false;
+    }
+    recorder->mixer.is_holding = false;
+    for (bool is_ready; recorder->stop_cause == STOP_NONE && steady_seconds() - since < DELIVERY_MS / 1000.0;)
+        if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+            return false;
+    if (recorder->stop_cause == STOP_NONE)
+        launch_ask_to_end(&recorder->target.launch);
+    return true;
+}
+
+static bool await_stop(struct recorder *recorder, struct error *error)
+{
+    struct launch *launch = &recorder->target.launch;
+    for (bool is_ready; recorder->stop_cause == STOP_NONE;) {
+        if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+            return false;
+        if (recorder->wish != WISH_STOP || recorder->stop_cause != STOP_NONE)
+            continue;
+        if (launch->asked_at == 0 && !begin_shutdown(recorder, error))
+            return false;
+        if (launch_time_left(launch) == 0 && (launch->asked_at == 0 || launch_is_running(launch)))
+            note_stop(recorder, STOP_ASKED);
+    }
+    return true;
+}
+
 /* The snapshot comes last: what is compiled before it is in it, and what is compiled after has events. */
 static bool record(struct recorder *recorder, struct error *error)
 {
@@ -269,6 +357,7 @@ static bool record(struct recorder *recorder, struct error *error)
             return false;
     recorder->started = steady_seconds();
     recorder->phase = PHASE_RECORDING;
+    recorder->records_shutdown = recorder->target.launch.child.pid != 0;
     struct reply reply; /* a runtime that was not suspended, or cannot be, does nothing */
     if (recorder->resumes) {
         protocol_encode_resume(&recorder->message);
@@ -278,10 +367,16 @@ static bool record(struct recorder *recorder, struct error *error)
     if (requests[SESSION_SNAPSHOT].providers.count > 0 && !recorder->target.is_new &&
         !take_snapshot(recorder, error))
         return false;
-    for (bool is_ready; recorder->stop_cause == STOP_NONE;)
-        if (!pump(recorder, NO_CHANNEL, &is_ready, error))
-            return false;
-    return true;
+    return await_stop(recorder, error);
+}
+
+/* Sessions that could not be stopped get a request that waits until the process runs again. */
+static void let_go(struct recorder *recorder)
+{
+    for (size_t i = 0; i < recorder->mixer.session_count; i++)
+        if (!recorder->mixer.sessions[i].has_ended)
+            session_leave(&recorder->mixer.sessions[i]);
+    last_words_end(&recorder->target.last_words);
 }
 
 bool recorder_run(struct recorder *recorder, struct error *error)
@@ -297,6 +392,12 @@ bool recorder_run(struct recorder *recorder, struct error *error)
     if (has_lost_target(recorder) && recorder->stop_cause != STOP_OUTPUT_FAILED &&
         (ok || error->kind == ERROR_TARGET))
         recorder->stop_cause = STOP_TARGET_DIED;
+    let_go(recorder);
+    double asked_at = recorder->target.launch.asked_at;
+    if (asked_at > 0 &&
+        (recorder->stop_cause == STOP_TARGET_EXITED ||
+         (recorder->stop_cause == STOP_TARGET_DIED && recorder->stopped - asked_at < SIGNAL_SECONDS)))
+        recorder->stop_cause = STOP_ASKED;
     /* A command that the process did not live to answer, or that the user gave up on, is no failure. */
     bool is_excused = !ok && error->kind == ERROR_TARGET && recorder->started > 0 &&
                       (recorder->stop_cause >= STOP_TARGET_EXITED || recorder->stop_cause == STOP_ASKED);

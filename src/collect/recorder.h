@@ -45,6 +45,11 @@ struct recorder {
     double stopped;
     unsigned snapshot_attempts;
     bool is_abandoned;
+    bool records_shutdown; /* a request to stop is passed on to the command, whose end stops the recording */
+
+    uint64_t processor_time; /* of the target, and since when it has been that */
+    double idle_since;
+    double last_ran; /* when it was last seen not to be stopped */
 
     unsigned collect_version;
     double last_tick;
@@ -59,7 +64,7 @@ struct waiter recorder_waiter(struct recorder *recorder);
 enum wish recorder_ask(struct recorder *recorder);
 /* Waits for the runtime, and learns its name. */
 bool recorder_await_target(struct recorder *recorder, struct error *error);
-/* Whatever happens, the sessions are stopped and their events written. The journal is left to be finished. */
+/* Whatever happens, the target is let go and the events are written. The journal is left to be finished. */
 bool recorder_run(struct recorder *recorder, struct error *error);
 void recorder_deinit(struct recorder *recorder);
 

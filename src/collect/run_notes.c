@@ -11,7 +11,7 @@ static struct event event_of(const struct event_type *type, const struct trace_h
     return (struct event){.type = type,
                           .time = time,
                           .file_time = time,
-                          .tid = ADDED_RECORD_TID,
+                          .tid = NO_TID,
                           .pid = header->pid,
                           .pointer_size = header->pointer_size,
                           .payload = buffer_bytes(payload),

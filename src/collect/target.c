@@ -3,7 +3,6 @@
 #include "base/escape.h"
 #include "collect/discovery.h"
 #include "os/channel.h"
-#include "os/places.h"
 
 #include <string.h>
 
@@ -29,31 +28,14 @@ static bool use_port(struct target *target, const char *port, struct error *erro
     return ok;
 }
 
-static bool launch(struct target *target, const struct target_choice *choice, struct error *error)
-{
-    static const char variable[] = "DOTNET_DiagnosticPorts";
-    if (!channel_claim_path(&target->port, error) ||
-        !endpoint_listen(&target->endpoint, buffer_string(&target->port), error))
-        return false;
-    struct buffer others = {0};
-    struct buffer setting = {0};
-    buffer_format(&setting, "%s=%s", variable, buffer_string(&target->port));
-    if (environment_value(variable, &others))
-        buffer_format(&setting, ";%s", buffer_string(&others));
-    bool ok = !setting.failed && !others.failed &&
-              child_start(&target->child, choice->command, buffer_string(&setting), choice->io, error);
-    buffer_deinit(&others);
-    buffer_deinit(&setting);
-    target->is_new = true;
-    return ok;
-}
-
 bool target_init(struct target *target, const struct target_choice *choice, struct waiter waiter,
                  struct error *error)
 {
     *target = (struct target){.endpoint = {.waiter = waiter, .listener = NO_CHANNEL, .spare = NO_CHANNEL}};
+    target->is_new = choice->command;
     if (choice->command)
-        return launch(target, choice, error);
+        return launch_start(&target->launch, choice->command, choice->io, choice->grace, &target->endpoint,
+                            error);
     if (choice->port)
         return use_port(target, choice->port, error);
     uint32_t pid = choice->pid;
@@ -70,11 +52,11 @@ static bool attach_if_too_old_for_ports(struct target *target)
     struct reply reply;
     struct error ignored; /* it may not be listening yet */
     protocol_encode_process_info(&message);
-    bool ok = dotnet_process_read(&process, target->child.pid) &&
-              endpoint_use_socket(&probe, buffer_string(&process.socket), target->child.pid);
+    bool ok = dotnet_process_read(&process, target->launch.child.pid) &&
+              endpoint_use_socket(&probe, buffer_string(&process.socket), target->launch.child.pid);
     if (ok && process.socket.size > 0 && endpoint_command(&probe, &message, &reply, NULL, &ignored) &&
         reply.failure == PROTOCOL_UNKNOWN_COMMAND) {
-        ok = endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), target->child.pid);
+        ok = endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), target->launch.child.pid);
         target->is_new = false;
     }
     buffer_deinit(&message);
@@ -86,14 +68,15 @@ static bool attach_if_too_old_for_ports(struct target *target)
 bool target_check_arrival(struct target *target, bool *has_arrived, struct error *error)
 {
     struct endpoint *endpoint = &target->endpoint;
-    if (target->child.pid != 0 && endpoint->spare == NO_CHANNEL && !attach_if_too_old_for_ports(target))
+    if (target->launch.child.pid != 0 && endpoint->spare == NO_CHANNEL &&
+        !attach_if_too_old_for_ports(target))
         return false;
     *has_arrived = endpoint->socket.size > 0 || endpoint->spare != NO_CHANNEL;
-    return *has_arrived || !child_has_ended(&target->child) ||
+    return *has_arrived || !child_has_ended(&target->launch.child) ||
            error_set(error, ERROR_TARGET,
                      "the command ended with status %d before any .NET runtime connected: it is no .NET "
                      "program, failed to start (--show-child-io shows why), or has diagnostics turned off",
-                     target->child.status);
+                     target->launch.child.status);
 }
 
 bool target_identify(struct target *target)
@@ -108,14 +91,15 @@ bool target_identify(struct target *target)
     if (socket->size > 0)
         last_words_start(&target->last_words, buffer_string(socket), endpoint->pid);
     dotnet_process_deinit(&process);
-    return ok && !target->name.failed;
+    struct child *child = &target->launch.child;
+    return ok && !target->name.failed &&
+           (child->pid == 0 || endpoint->pid == 0 || child_set_main(child, endpoint->pid));
 }
 
 void target_deinit(struct target *target)
 {
     last_words_end(&target->last_words);
-    child_end(&target->child);
+    launch_deinit(&target->launch, &target->endpoint);
     endpoint_deinit(&target->endpoint);
-    channel_release_path(&target->port);
     buffer_deinit(&target->name);
 }

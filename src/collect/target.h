@@ -2,8 +2,7 @@
 #ifndef JITSTACK_COLLECT_TARGET_H
 #define JITSTACK_COLLECT_TARGET_H
 
-#include "collect/endpoint.h"
-#include "os/child.h"
+#include "collect/launch.h"
 #include "os/last_words.h"
 
 /* Exactly one is set. */
@@ -12,13 +11,13 @@ struct target_choice {
     const char *name;
     const char *port; /* PATH[,connect|listen] */
     const char *const *command;
-    enum child_io io;
+    enum child_io io; /* these two are for the command */
+    double grace;
 };
 
 struct target {
     struct endpoint endpoint;
-    struct child child;
-    struct buffer port; /* claimed for a program that is started */
+    struct launch launch;
     struct buffer name;
     uint32_t own_pid; /* in its own namespace */
     struct last_words last_words;
@@ -32,7 +31,7 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
 bool target_check_arrival(struct target *target, bool *has_arrived, struct error *error);
 /* Call it once a command has been answered. */
 bool target_identify(struct target *target);
-/* Also ends a program that was started. */
+/* Also kills a command that still runs. */
 void target_deinit(struct target *target);
 
 #endif

@@ -27,6 +27,18 @@ bool running_process_read(struct running_process *process, uint32_t pid);
  * an earlier process of its id has left one. */
 bool running_find_socket(struct running_process *process, struct buffer *socket, bool *is_stale);
 bool running_has_runtime(uint32_t pid);
+/* Whether the environment that it was started with holds the text. Windows does not tell. */
+bool running_environment_has(uint32_t pid, const char *text);
+
+struct running_state {
+    bool exists;
+    bool is_stopped;     /* by a signal or a debugger; Windows does not tell */
+    uint32_t parent_pid; /* these two only on POSIX systems */
+    uint64_t start_ticks;
+    uint64_t processor_time; /* in the system's own unit */
+};
+
+struct running_state running_state_of(uint32_t pid);
 
 static inline void running_process_deinit(struct running_process *process)
 {

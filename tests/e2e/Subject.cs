@@ -53,12 +53,30 @@ static class Subject
             case "load": kept = System.Reflection.Assembly.LoadFile(words[1]); break;
             case "enabled": return Events.Log.IsEnabled().ToString();
             case "argument": return Events.Log.Argument;
+            case "ready": System.IO.File.WriteAllText("ready", Process.GetCurrentProcess().Id.ToString()); break;
+            case "linger": AppDomain.CurrentDomain.ProcessExit += (sender, arguments) => Linger(number); break;
+            case "graceful": OnSigterm(() => { Linger(number); Environment.Exit(0); }); break;
             case "spawn": return Spawn();
             case "failfast": Environment.FailFast("asked to"); break;
             case "throw": throw new InvalidOperationException("asked to");
             case "exit": Environment.Exit(number); break;
         }
         return "done";
+    }
+
+    // By reflection, since .NET Core 3.1 lacks the class.
+    static void OnSigterm(Action action)
+    {
+        Action<object> handler = context => action();
+        var create = typeof(object).Assembly.GetType("System.Runtime.InteropServices.PosixSignalRegistration").GetMethod("Create");
+        kept = create.Invoke(null, new[] { Enum.Parse(create.GetParameters()[0].ParameterType, "SIGTERM"), handler });
+    }
+
+    static void Linger(int milliseconds)
+    {
+        System.Threading.Thread.Sleep(milliseconds);
+        Repeat(1000, Late);
+        System.IO.File.WriteAllText("lingered", "");
     }
 
     static void Repeat(int milliseconds, Action action)

@@ -29,7 +29,9 @@ class Content(Recording):
         self.finish(recorder)
         target.kill()
         events = map(json.loads, self.jitstack("events", recorder.trace, "--json").out.splitlines())
-        self.events = [event for event in events if event["tid"] != 0x6A697473]
+        self.events = [
+            event for event in events if event["tid"] != 0x6A697473 and event["provider"] != "Jitstack"
+        ]
         return Counter(event["event"] for event in self.events)
 
     def test_gc_collect_has_no_samples_and_no_methods(self):
@@ -99,7 +101,7 @@ class Content(Recording):
 class Targets(Recording):
     def test_a_command_is_recorded_from_its_start_and_gives_its_status(self):
         for version in VERSIONS:
-            trace = self.folder / "t.nettrace"
+            trace = self.folder / f"{version}.nettrace"
             done = self.jitstack(
                 "collect",
                 "-o",
@@ -147,7 +149,7 @@ class Targets(Recording):
             ("sqlite", "sqlite", b"SQLite"),
             ("firefox", "firefox.json", b"{"),
         ):
-            options = ("--duration", "0.1", "--format", name, "-o", self.folder / "t.nettrace")
+            options = ("--force", "--duration", "0.1", "--format", name, "-o", self.folder / "t.nettrace")
             self.jitstack("collect", "-p", target.pid, *options)
             self.assertTrue((self.folder / f"t.{ending}").read_bytes().startswith(start))
 

@@ -222,6 +222,42 @@ class Endings(Recording):
         self.assertIn("stopped reading", recorder.stderr.read())
         self.assertEqual(self.tell(target, "enabled"), "False")
 
+    def stalled(self, *options):
+        target = self.start()
+        options = ("-p", target.pid, "--providers", "Subject-Events", "-o", "-", *options)
+        recorder = self.spawn([JITSTACK, "collect", *options])
+        self.eventually(lambda: self.tell(target, "enabled") == "True")
+        self.tell(target, "flood 100000")
+        return target, recorder
+
+    def test_a_reader_that_stalls_does_not_prolong_the_duration(self):
+        target, recorder = self.stalled("--duration", 2)
+        self.eventually(lambda: self.tell(target, "enabled") == "False")
+        self.assertEqual(recorder.wait(60), 1)
+        self.assertIn("stopped reading", recorder.stderr.read())
+
+    def test_a_reader_that_pauses_lets_the_target_exit_and_gets_everything(self):
+        target, recorder = self.stalled()
+        target.stdin.close()
+        self.assertEqual(target.wait(60), 0)
+        trace = self.save(recorder.stdout.buffer.read(), "t.nettrace")
+        self.assertEqual(recorder.wait(60), 0)
+        self.assertEqual(self.count(trace, "Subject-Events:Step"), 100000)
+        self.assertTrue(self.info(trace)["complete"])
+
+    def test_a_stopped_target_is_not_waited_for_and_is_released_when_it_continues(self):
+        target = self.start()
+        recorder = self.record("-p", target.pid, "--providers", "Subject-Events", "--sampling", "on")
+        self.await_snapshot(recorder)
+        target.send_signal(signal.SIGSTOP)
+        recorder.terminate()
+        self.assertEqual(recorder.wait(60), 0)
+        self.assertIn("not waited for", recorder.stderr.read())
+        self.assertIn("is stopped", self.error("collect", "-p", target.pid, cwd=self.folder))
+        self.assertEqual(list(self.folder.glob(f"{self.program.stem}_*")), [])
+        target.send_signal(signal.SIGCONT)
+        self.eventually(lambda: self.tell(target, "enabled") == "False")
+
     def test_a_reader_that_leaves_ends_the_recording(self):
         target = self.start()
         recorder = self.spawn([JITSTACK, "collect", "-p", target.pid, "-o", "-"])

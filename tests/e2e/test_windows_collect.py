@@ -35,7 +35,7 @@ class Collect(WindowsCase):
         return target
 
     def record(self, *words):
-        recorder = self.spawn(self.exe, "collect", "-o", self.trace, *words)
+        recorder = self.spawn(self.exe, "collect", "--force", "-o", self.trace, *words)
         recorder.trace = self.trace
         self.assertRegex(recorder.stderr.readline(), "^(Recording|Waiting)")
         return recorder
@@ -98,7 +98,16 @@ class Collect(WindowsCase):
                     recorder.send_signal(signal.SIGINT)
                 self.assertIn("Stopped " + cause, self.finish(recorder))
                 self.assertTrue(self.info(self.trace)["complete"])
-        words = ["relay", windows_path(self.exe), "collect", "-n", self.program.stem, "-o", self.trace]
+        words = [
+            "relay",
+            windows_path(self.exe),
+            "collect",
+            "-n",
+            self.program.stem,
+            "--force",
+            "-o",
+            self.trace,
+        ]
         relay = self.spawn(self.probe, *words)
         self.assertIn("Enter or Ctrl+C stops", relay.stderr.readline())
         print("\r", file=relay.stdin, flush=True)
@@ -121,9 +130,22 @@ class Collect(WindowsCase):
         self.assertGreaterEqual(self.named_share(self.trace), 0.99)  # it is mostly start-up
 
     def test_a_command_ends_with_the_recording(self):
-        done = self.windows("collect", "--duration", "0.5s", "--", *self.command, cwd=self.folder)
+        words = ["--duration", "0.5s", "--kill-after", "2", "--", "cmd", "/c", *self.command, "warm 999000"]
+        done = self.windows("collect", *words, cwd=self.folder)
         self.assertRegex(done.out, rf"after the duration.* to {self.program.stem}_\d+_\d+\.nettrace")
         self.assertEqual(self.listed(), [])
+
+    def test_a_reader_that_pauses_lets_the_target_exit(self):
+        target = self.start()
+        words = ["-n", self.program.stem, "--providers", "Subject-Events", "-o", "-"]
+        recorder = self.spawn(self.exe, "collect", *words)
+        self.eventually(lambda: self.tell(target, "enabled") == "True")
+        self.tell(target, "flood 100000")
+        target.stdin.close()
+        self.assertEqual(target.wait(60), 0)
+        self.trace.write_bytes(recorder.stdout.buffer.read())
+        self.assertEqual(recorder.wait(60), 0)
+        self.assertEqual(self.count(self.trace, "Subject-Events:Step"), 100000)
 
     def test_a_runtime_connects_to_the_port(self):
         port = f"port-{os.getpid()}"

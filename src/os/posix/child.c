@@ -3,6 +3,7 @@
 #include "base/vector.h"
 #include "os/channel.h"
 #include "os/posix/posix.h"
+#include "os/running.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -10,10 +11,6 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-enum {
-    SECONDS_TO_END = 5
-};
 
 static char **environment_with(const char *setting)
 {
@@ -39,7 +36,8 @@ static int spawn(struct child *child, const char *const *words, char **environme
     posix_spawn_file_actions_init(&actions);
     posix_spawnattr_init(&attributes);
     if (io == CHILD_IO_HIDDEN) {
-        posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+        if (isatty(STDIN_FILENO))
+            posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     }
     if (io != CHILD_IO_SHARED)
@@ -86,7 +84,6 @@ static bool reap(struct child *child, int options)
         child->has_ended = true;
         child->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         child->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
-        channel_close(child->input);
     }
     return child->has_ended;
 }
@@ -116,14 +113,98 @@ bool child_await(struct child *child, double seconds)
     return child->has_ended;
 }
 
-bool child_end(struct child *child)
+void child_end_input(struct child *child)
 {
-    if (child->pid == 0 || child_has_ended(child))
-        return false;
-    kill((pid_t)child->pid, SIGTERM);
-    if (!child_await(child, SECONDS_TO_END))
-        kill((pid_t)child->pid, SIGKILL);
+    if (child->pid != 0)
+        channel_close(child->input);
+    child->input = NO_CHANNEL;
+}
+
+static bool is_running(const struct descendant *descendant)
+{
+    struct running_state state = running_state_of(descendant->pid);
+    return state.exists && state.start_ticks == descendant->start_ticks;
+}
+
+static bool add_descendant(struct child *child, uint32_t pid)
+{
+    for (size_t i = 0; i < child->descendants.count; i++)
+        if (child->descendants.items[i].pid == pid)
+            return true;
+    return pid == child->pid ||
+           vector_push(&child->descendants,
+                       ((struct descendant){.pid = pid, .start_ticks = running_state_of(pid).start_ticks}));
+}
+
+bool child_set_main(struct child *child, uint32_t pid)
+{
+    child->main_pid = pid;
+    return add_descendant(child, pid);
+}
+
+/* A process that has left its parent's group, as a daemon does, is meant to stay. */
+static void add_children_of(struct child *child, uint32_t parent, const struct pid_list *all)
+{
+    pid_t group = getpgid((pid_t)parent);
+    for (size_t i = 0; parent != child->main_pid && i < all->pids.count; i++) {
+        uint32_t pid = all->pids.items[i];
+        if (getpgid((pid_t)pid) == group && running_state_of(pid).parent_pid == parent)
+            add_descendant(child, pid);
+    }
+}
+
+/* The child has no process group of its own to signal, since that would take the terminal from it. */
+static void find_descendants(struct child *child)
+{
+    struct pid_list all = {0};
+    running_list(&all);
+    if (!child_has_ended(child))
+        add_children_of(child, child->pid, &all);
+    for (size_t i = 0; i < child->descendants.count; i++)
+        if (is_running(&child->descendants.items[i]))
+            add_children_of(child, child->descendants.items[i].pid, &all);
+    vector_free(&all.pids);
+}
+
+static void signal_all(struct child *child, int number)
+{
+    /* Scripts come first, or they would go on to their next command. */
+    if (!child_has_ended(child))
+        kill((pid_t)child->pid, number);
+    for (int is_main = 0; is_main <= 1; is_main++)
+        for (size_t i = 0; i < child->descendants.count; i++) {
+            const struct descendant *descendant = &child->descendants.items[i];
+            if ((descendant->pid == child->main_pid) == is_main && is_running(descendant))
+                kill((pid_t)descendant->pid, number);
+        }
+}
+
+bool child_ask_to_end(struct child *child)
+{
+    find_descendants(child);
+    signal_all(child, SIGTERM);
+    signal_all(child, SIGCONT); /* a stopped process cannot end */
+    return true;
+}
+
+void child_kill(struct child *child)
+{
+    find_descendants(child);
+    signal_all(child, SIGKILL);
     while (!reap(child, 0))
         continue;
-    return true;
+}
+
+bool child_all_have_ended(struct child *child)
+{
+    bool have_ended = child_has_ended(child);
+    for (size_t i = 0; have_ended && i < child->descendants.count; i++)
+        have_ended = !is_running(&child->descendants.items[i]);
+    return have_ended;
+}
+
+void child_deinit(struct child *child)
+{
+    child_end_input(child);
+    vector_free(&child->descendants);
 }

@@ -25,12 +25,7 @@ static void detach(int channel)
     sigprocmask(SIG_SETMASK, &all, NULL);
     setsid();
     dup2(channel, STDIN_FILENO);
-#ifdef __linux__
-    closefrom(STDIN_FILENO + 1);
-#else
-    for (long file = sysconf(_SC_OPEN_MAX); file > STDIN_FILENO; file--)
-        close((int)file);
-#endif
+    close_files_from(STDIN_FILENO + 1);
 }
 
 static void wait_and_deliver(const char *socket_path, uint32_t peer)

@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 extern char **environ; /* NOLINT(readability-redundant-declaration): only glibc declares it */
 
@@ -14,6 +15,16 @@ static inline int close_on_exec(int descriptor)
     if (descriptor >= 0)
         fcntl(descriptor, F_SETFD, FD_CLOEXEC);
     return descriptor;
+}
+
+static inline void close_files_from(int first)
+{
+#ifdef __linux__
+    closefrom(first);
+#else
+    for (long file = sysconf(_SC_OPEN_MAX); file >= first; file--)
+        close((int)file);
+#endif
 }
 
 /* Appends /proc/PID/NAME. False, with errno, if it cannot be read. */

@@ -32,16 +32,41 @@ bool read_process_file(uint32_t pid, const char *name, struct buffer *out)
     return file >= 0;
 }
 
-static void read_stat(struct running_process *process, const char *text)
+struct running_state running_state_of(uint32_t pid)
 {
-    enum {
-        FIELDS_BEFORE_START_TIME = 20
+    enum { /* as proc(5) numbers them */
+        STATE = 3,
+        PARENT = 4,
+        USER_TIME = 14,
+        SYSTEM_TIME = 15,
+        START_TIME = 22
     };
-    const char *at = strrchr(text, ')'); /* the name before it can hold anything */
-    process->exists = at && at[1] && at[2] != 'Z';
-    for (int i = 0; at && i < FIELDS_BEFORE_START_TIME; i++)
-        at = strchr(at + 1, ' ');
-    process->start_ticks = at ? strtoull(at, NULL, 10) : 0;
+    struct buffer text = {0};
+    read_process_file(pid, "stat", &text);
+    const char *at = strrchr(buffer_string(&text), ')'); /* the name before it can hold anything */
+    int state = at && at[1] ? at[2] : 'Z';
+    uint64_t fields[START_TIME + 1] = {0};
+    for (int i = STATE; i <= START_TIME && at && (at = strchr(at + 1, ' ')); i++)
+        fields[i] = strtoull(at, NULL, 10);
+    buffer_deinit(&text);
+    return (struct running_state){.exists = state != 'Z',
+                                  .is_stopped = state == 'T' || state == 't',
+                                  .parent_pid = (uint32_t)fields[PARENT],
+                                  .start_ticks = fields[START_TIME],
+                                  .processor_time = fields[USER_TIME] + fields[SYSTEM_TIME]};
+}
+
+bool running_environment_has(uint32_t pid, const char *text)
+{
+    struct buffer environment = {0};
+    read_process_file(pid, "environ", &environment);
+    const char *entries = buffer_string(&environment);
+    bool found = false;
+    for (size_t at = 0; !found && !environment.failed && at < environment.size;
+         at += strlen(entries + at) + 1)
+        found = strstr(entries + at, text);
+    buffer_deinit(&environment);
+    return found;
 }
 
 static void read_status(struct running_process *process, const char *text)
@@ -71,11 +96,10 @@ static const char *find_temporary_folder(struct bytes environment)
 
 bool running_process_read(struct running_process *process, uint32_t pid)
 {
-    *process = (struct running_process){.pid = pid, .own_pid = pid};
+    struct running_state state = running_state_of(pid);
+    *process = (struct running_process){
+        .pid = pid, .own_pid = pid, .start_ticks = state.start_ticks, .exists = state.exists};
     struct buffer text = {0};
-    read_process_file(pid, "stat", &text);
-    read_stat(process, buffer_string(&text));
-    text.size = 0;
     read_process_file(pid, "status", &text);
     read_status(process, buffer_string(&text));
     read_process_file(pid, "cmdline", &process->command_line);

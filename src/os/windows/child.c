@@ -77,19 +77,25 @@ static bool create(struct child *child, wchar_t *line, void *environment, HANDLE
                                             .hStdError = standard[2]},
                             .lpAttributeList = malloc(size)};
     PROCESS_INFORMATION created = {0};
+    /* Ctrl+Break can be sent only to a group. */
+    DWORD flags = child->job != NO_FILE ? CREATE_NEW_PROCESS_GROUP | CREATE_SUSPENDED : 0;
     bool has_list = start.lpAttributeList &&
                     succeeded(InitializeProcThreadAttributeList(start.lpAttributeList, 1, 0, &size));
     bool ok = has_list &&
               succeeded(UpdateProcThreadAttribute(start.lpAttributeList, 0, PROC_THREAD_ATTRIBUTE_HANDLE_LIST,
                                                   standard, STANDARD_COUNT * sizeof *standard, NULL, NULL) &&
                         CreateProcessW(NULL, line, NULL, NULL, TRUE,
-                                       CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT, environment,
-                                       NULL, &start.StartupInfo, &created));
+                                       flags | CREATE_UNICODE_ENVIRONMENT | EXTENDED_STARTUPINFO_PRESENT,
+                                       environment, NULL, &start.StartupInfo, &created));
     if (has_list)
         DeleteProcThreadAttributeList(start.lpAttributeList);
     free(start.lpAttributeList);
     if (!ok)
         return false;
+    if (child->job != NO_FILE) {
+        AssignProcessToJobObject(handle_of(child->job), created.hProcess);
+        ResumeThread(created.hThread);
+    }
     CloseHandle(created.hThread);
     child->pid = created.dwProcessId;
     child->process = file_of(created.hProcess);
@@ -111,8 +117,10 @@ static bool spawn(struct child *child, const char *const *words, void *environme
 {
     bool is_hidden = io == CHILD_IO_HIDDEN;
     HANDLE errors = is_hidden ? NULL : GetStdHandle(STD_ERROR_HANDLE);
+    DWORD mode;
+    bool is_silent = is_hidden && GetConsoleMode(GetStdHandle(STD_INPUT_HANDLE), &mode);
     HANDLE standard[STANDARD_COUNT] = {
-        inheritable_copy(is_hidden ? silent_input : GetStdHandle(STD_INPUT_HANDLE)),
+        inheritable_copy(is_silent ? silent_input : GetStdHandle(STD_INPUT_HANDLE)),
         inheritable_copy(io == CHILD_IO_SHARED ? GetStdHandle(STD_OUTPUT_HANDLE) : errors),
         inheritable_copy(errors),
     };
@@ -134,13 +142,20 @@ bool child_start(struct child *child, const char *const *words, const char *sett
         return error_from_errno(error, "run", words[0]);
     struct buffer environment = {0};
     write_environment(&environment, setting);
-    *child = (struct child){.input = file_of(other_end)};
+    *child = (struct child){.input = file_of(other_end), .job = file_of(CreateJobObjectW(NULL, NULL))};
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
+                                                       JOB_OBJECT_LIMIT_BREAKAWAY_OK};
+    if (child->job != NO_FILE)
+        SetInformationJobObject(handle_of(child->job), JobObjectExtendedLimitInformation, &limits,
+                                sizeof limits);
     bool ok = !environment.failed &&
               (spawn(child, words, environment.data, io, input) || error_from_errno(error, "run", words[0]));
     buffer_deinit(&environment);
     CloseHandle(input);
-    if (!ok)
+    if (!ok) {
         CloseHandle(other_end);
+        file_close(child->job);
+    }
     return ok;
 }
 
@@ -153,18 +168,17 @@ static bool reap(struct child *child, DWORD milliseconds)
     GetExitCodeProcess(handle_of(child->process), &status);
     child->has_ended = true;
     child->status = status == UINT32_MAX ? UINT8_MAX : (int)status; /* to callers, -1 is no status */
-    file_close(child->process);
-    file_close(child->input);
     return true;
 }
 
 bool child_run(const char *const *words, int *status, struct error *error)
 {
-    struct child child = {.input = NO_FILE};
+    struct child child = {.input = NO_FILE, .job = NO_FILE};
     if (!spawn(&child, words, NULL, CHILD_IO_TO_STDERR, NULL))
         return error_from_errno(error, "run", words[0]);
     reap(&child, INFINITE);
     *status = child.status;
+    child_deinit(&child);
     return true;
 }
 
@@ -178,10 +192,55 @@ bool child_await(struct child *child, double seconds)
     return reap(child, (DWORD)(seconds * 1000));
 }
 
-bool child_end(struct child *child)
+bool child_set_main(struct child *child, uint32_t pid)
 {
-    if (child->pid == 0 || child_has_ended(child))
-        return false;
+    child->main_pid = pid;
+    int process = file_of(OpenProcess(SYNCHRONIZE | PROCESS_TERMINATE, FALSE, pid));
+    if (process == NO_FILE ||
+        vector_push(&child->descendants, ((struct descendant){.pid = pid, .process = process})))
+        return true;
+    file_close(process);
+    return false;
+}
+
+void child_end_input(struct child *child)
+{
+    if (child->pid != 0)
+        file_close(child->input);
+    child->input = NO_FILE;
+}
+
+bool child_ask_to_end(struct child *child)
+{
+    return GenerateConsoleCtrlEvent(CTRL_BREAK_EVENT, child->pid);
+}
+
+void child_kill(struct child *child)
+{
+    if (child->job != NO_FILE)
+        TerminateJobObject(handle_of(child->job), STATUS_OF_KILLED);
     TerminateProcess(handle_of(child->process), STATUS_OF_KILLED);
-    return reap(child, INFINITE);
+    for (size_t i = 0; i < child->descendants.count; i++)
+        TerminateProcess(handle_of(child->descendants.items[i].process), STATUS_OF_KILLED);
+    reap(child, INFINITE);
+}
+
+bool child_all_have_ended(struct child *child)
+{
+    bool have_ended = child_has_ended(child);
+    for (size_t i = 0; have_ended && i < child->descendants.count; i++)
+        have_ended = WaitForSingleObject(handle_of(child->descendants.items[i].process), 0) != WAIT_TIMEOUT;
+    return have_ended;
+}
+
+void child_deinit(struct child *child)
+{
+    if (child->pid == 0)
+        return;
+    child_end_input(child);
+    file_close(child->process);
+    file_close(child->job);
+    for (size_t i = 0; i < child->descendants.count; i++)
+        file_close(child->descendants.items[i].process);
+    vector_free(&child->descendants);
 }

@@ -114,3 +114,25 @@ bool running_has_runtime(uint32_t pid)
     CloseHandle(snapshot);
     return found;
 }
+
+bool running_environment_has(uint32_t pid, const char *text)
+{
+    (void)pid;
+    (void)text;
+    return false;
+}
+
+struct running_state running_state_of(uint32_t pid)
+{
+    struct running_state state = {0};
+    HANDLE process = OpenProcess(PROCESS_QUERY_LIMITED_INFORMATION, FALSE, pid);
+    FILETIME created;
+    FILETIME ended;
+    FILETIME used[2];
+    state.exists = process && GetProcessTimes(process, &created, &ended, &used[0], &used[1]);
+    for (size_t i = 0; state.exists && i < COUNT_OF(used); i++)
+        state.processor_time += (uint64_t)used[i].dwHighDateTime << 32 | used[i].dwLowDateTime;
+    if (process)
+        CloseHandle(process);
+    return state;
+}
