@@ -13,7 +13,7 @@ enum {
     TICK_MS = 100,
     DRAIN_TICKS = 15, /* Windows tells no consumer when a flush has reached it */
     /* The rundown provider's keywords. */
-    CODE_KEYWORDS = 0x20018, /* loader, JIT, IL maps */
+    CODE_KEYWORDS = 0x20038, /* loader, JIT, precompiled methods, IL maps */
     START_RUNDOWN = 0x40,
     END_RUNDOWN = 0x100,
 };
@@ -93,9 +93,9 @@ static bool ask_for_rundown(struct listener *listener, jst_rundown when, struct 
         chosen = is_kernel_logger(listener->options) ? JST_RUNDOWN_NONE : JST_RUNDOWN_BOTH;
     if (chosen != when && chosen != JST_RUNDOWN_BOTH)
         return true;
-    return etw_capture_state(listener->session, provider_guid(PROVIDER_CLR_RUNDOWN)->bytes,
-                             CODE_KEYWORDS | (when == JST_RUNDOWN_START ? START_RUNDOWN : END_RUNDOWN),
-                             &listener->status->was_abandoned, error);
+    return etw_enable_briefly(listener->session, provider_guid(PROVIDER_CLR_RUNDOWN)->bytes,
+                              CODE_KEYWORDS | (when == JST_RUNDOWN_START ? START_RUNDOWN : END_RUNDOWN),
+                              &listener->status->was_abandoned, error);
 }
 
 static jst_stop_cause stop_cause(const struct listener *listener)

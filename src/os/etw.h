@@ -50,10 +50,10 @@ typedef bool etw_visitor(void *context, const struct etw_event *event);
 /* NULL on failure. */
 struct etw_session *etw_open(const char *name, struct etw_description *description, struct error *error);
 bool etw_start(struct etw_session *session, etw_visitor *visit, void *context);
-/* Has a provider log its state to the session, and then sets it back. `*is_late` is set if some process was
- * not done in time. */
-bool etw_capture_state(struct etw_session *session, const uint8_t provider[16], uint64_t keywords,
-                       bool *is_late, struct error *error);
+/* Adds keywords to those that the session has for a provider, waits until every process has acted on them,
+ * and sets the provider back. `*is_late` is set if some process was not done in time. */
+bool etw_enable_briefly(struct etw_session *session, const uint8_t provider[16], uint64_t keywords,
+                        bool *is_late, struct error *error);
 /* Asks Windows to deliver the events that it still holds. */
 void etw_flush(struct etw_session *session);
 /* Waits that long, or until it has ended. */

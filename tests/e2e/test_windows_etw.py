@@ -12,8 +12,8 @@ from harness import CORPUS, needs_corpus, needs_judge, samples_with
 from wine import ZIP, WindowsCase, windows_path
 
 SESSION = "Sitzung ü"
-START = ["enable 5 0x20058", "capture 5 0x20058", "disable"]
-END = ["enable 5 0x20118", "capture 5 0x20118", "disable"]
+START = ["enable 5 0x20078", "disable"]
+END = ["enable 5 0x20138", "disable"]
 
 
 def small_trace(**options):
@@ -95,8 +95,8 @@ class Sessions(WindowsCase):
         self.windows(*words)
         self.assertEqual(self.calls.read_text().splitlines(), ["open", "flush", "close"])
 
-    def test_ctrl_c_waits_for_the_last_events_and_puts_the_provider_back(self):
-        original = self.offer(small_trace(), OWN_KEYWORDS=0x8, LOST=7)
+    def test_ctrl_c_waits_for_the_last_events_and_keeps_the_owners_keywords(self):
+        original = self.offer(small_trace(), OWN_KEYWORDS=0x808, LOST=7)
         recorder = self.spawn(
             self.exe, "collect", "--etw-session", SESSION, "--rundown", "start", "-o", self.output
         )
@@ -104,7 +104,8 @@ class Sessions(WindowsCase):
         recorder.send_signal(signal.SIGINT)
         self.assertRegex(self.finish(recorder), "Stopped on request.*; 7 events lost")
         self.assertEqual(
-            self.calls.read_text().splitlines(), ["open", *START[:2], "enable 4 0x8", "flush", "close"]
+            self.calls.read_text().splitlines(),
+            ["open", "enable 5 0x20878", "enable 4 0x808", "flush", "close"],
         )
         self.assert_has_events_of(original)
         self.assertEqual(self.info(self.output)["events_lost"], 7)
@@ -112,7 +113,7 @@ class Sessions(WindowsCase):
     def test_a_recording_outlives_a_bad_filter_a_slow_rundown_and_a_broken_delivery(self):
         for settings, words, status, message in (
             ({}, ["--process", "Nobody"], 1, "written without the filters"),
-            ({"CAPTURE_STATUS": 1460}, [], 0, "not waited for"),
+            ({"RUNDOWN_STATUS": 1460}, [], 0, "not waited for"),
             ({"END_STATUS": 998}, [], 1, "Windows error 998"),
         ):
             with self.subTest(message):

@@ -17,6 +17,7 @@ enum {
     CONSUMER_HANDLE = 0x101,
     HELD_EVENTS = 20,
     MAX_ITEMS = 16,
+    START_OR_END_RUNDOWN = 0x140,
     WANTED_MODE =
         PROCESS_TRACE_MODE_REAL_TIME | PROCESS_TRACE_MODE_EVENT_RECORD | PROCESS_TRACE_MODE_RAW_TIMESTAMP,
 };
@@ -24,7 +25,7 @@ enum {
 static const GUID RUNDOWN = {0xa669021c, 0xc450, 0x4609, {0xa0, 0x35, 0x5a, 0xf5, 0x9a, 0xf4, 0xdf, 0x18}};
 
 static EVENT_TRACE_LOGFILEW consumer;
-static volatile bool is_enabled, was_asked, was_flushed, was_closed, has_caught_up;
+static volatile bool was_asked, was_flushed, was_closed, has_caught_up;
 
 static ULONG setting(const char *name)
 {
@@ -146,14 +147,12 @@ ULONG WINAPI EnableTraceEx2(TRACEHANDLE handle, LPCGUID provider, ULONG code, UC
         all || (parameters && parameters->Version != ENABLE_TRACE_PARAMETERS_VERSION_2))
         return ERROR_INVALID_PARAMETER;
     note(codes[code], level, any);
-    if (code != EVENT_CONTROL_CODE_CAPTURE_STATE) {
-        is_enabled = code == EVENT_CONTROL_CODE_ENABLE_PROVIDER;
+    if (code != EVENT_CONTROL_CODE_ENABLE_PROVIDER || !(any & START_OR_END_RUNDOWN))
         return ERROR_SUCCESS;
-    }
-    was_asked |= is_enabled;
-    if (timeout > 0)
-        await_backlog();
-    return setting("STAND_IN_CAPTURE_STATUS");
+    /* Without a timeout the call returns at once, and the next one cuts the rundown short. */
+    was_asked |= timeout > 0;
+    await_backlog();
+    return setting("STAND_IN_RUNDOWN_STATUS");
 }
 
 /* Two processes have the provider. Another session always has it enabled, and ours if the test says so. */

@@ -16,8 +16,8 @@ bool etw_start(struct etw_session *session, etw_visitor *visit, void *context)
     return false;
 }
 
-bool etw_capture_state(struct etw_session *session, const uint8_t provider[16], uint64_t keywords,
-                       bool *is_late, struct error *error)
+bool etw_enable_briefly(struct etw_session *session, const uint8_t provider[16], uint64_t keywords,
+                        bool *is_late, struct error *error)
 {
     (void)session, (void)provider, (void)keywords, (void)error;
     *is_late = false;

@@ -10,7 +10,7 @@
 
 enum {
     MAX_NAME_LENGTH = 1024,
-    STATE_PATIENCE_MS = 30000,
+    ENABLE_PATIENCE_MS = 30000,
     CLOCK_COUNTER = 1,
     CLOCK_SYSTEM_TIME = 2,
     FILETIMES_PER_SECOND = 10000000,
@@ -215,25 +215,28 @@ static ULONG send_code(const struct etw_session *session, const GUID *provider, 
                           setting.MatchAllKeyword, patience, &parameters);
 }
 
-bool etw_capture_state(struct etw_session *session, const uint8_t provider[16], uint64_t keywords,
-                       bool *is_late, struct error *error)
+bool etw_enable_briefly(struct etw_session *session, const uint8_t provider[16], uint64_t keywords,
+                        bool *is_late, struct error *error)
 {
     GUID guid;
     memcpy(&guid, provider, sizeof guid);
     TRACE_ENABLE_INFO before;
     if (!find_setting(session, guid, &before))
         return false;
-    TRACE_ENABLE_INFO wanted = {
-        .Level = TRACE_LEVEL_VERBOSE, .MatchAnyKeyword = keywords, .EnableProperty = before.EnableProperty};
-    if (!check(session, send_code(session, &guid, EVENT_CONTROL_CODE_ENABLE_PROVIDER, wanted, 0),
-               "ask for a rundown in", error))
-        return false;
-    ULONG status = send_code(session, &guid, EVENT_CONTROL_CODE_CAPTURE_STATE, wanted, STATE_PATIENCE_MS);
+    /* Each call replaces the session's keywords, and its owner must miss no event meanwhile. */
+    TRACE_ENABLE_INFO wanted = {.Level = (UCHAR)max_u64(before.Level, TRACE_LEVEL_VERBOSE),
+                                .MatchAnyKeyword = keywords | before.MatchAnyKeyword,
+                                .EnableProperty = before.EnableProperty};
+    /* Enabling runs the rundown. A capture-state request would also make the runtime send false unloads to
+     * every session that listens to it. */
+    ULONG status = send_code(session, &guid, EVENT_CONTROL_CODE_ENABLE_PROVIDER, wanted, ENABLE_PATIENCE_MS);
+    if (status != ERROR_SUCCESS && status != ERROR_TIMEOUT)
+        return check(session, status, "ask for a rundown in", error);
     send_code(session, &guid,
               before.IsEnabled ? EVENT_CONTROL_CODE_ENABLE_PROVIDER : EVENT_CONTROL_CODE_DISABLE_PROVIDER,
               before, 0);
     *is_late |= status == ERROR_TIMEOUT;
-    return status == ERROR_TIMEOUT || check(session, status, "ask for a rundown in", error);
+    return true;
 }
 
 void etw_flush(struct etw_session *session)
