@@ -13,6 +13,8 @@ DELAYED(CURL *, curl_easy_init, (void), )
 DELAYED(CURLcode, curl_easy_perform, (CURL * session), session)
 DELAYED(const char *, curl_easy_strerror, (CURLcode code), code)
 DELAYED_VOID(curl_easy_cleanup, (CURL * session), session)
+DELAYED(struct curl_slist *, curl_slist_append, (struct curl_slist * list, const char *text), list, text)
+DELAYED_VOID(curl_slist_free_all, (struct curl_slist * list), list)
 
 static delayed_function *real_curl_easy_getinfo;
 static delayed_function *real_curl_easy_setopt;

@@ -13,6 +13,7 @@ enum {
     LARGEST_DEBUG_RECORD = 4096,
     DEBUG_CODEVIEW = 2,
     DEBUG_EMBEDDED_PDB = 17,
+    DEBUG_PDB_CHECKSUM = 19,
     DEBUG_R2RMAP = 21,
     PORTABLE_PDB_MINOR_VERSION = 0x504d,
     CLI_HEADER_SIZE = 72,
@@ -197,6 +198,21 @@ static struct debug_identity decode_identity(struct cursor *in, const char *magi
     return identity;
 }
 
+/* The text goes into a request to a symbol server, so only the algorithms of the format are taken. */
+static void decode_pdb_checksum(struct pe *pe, struct cursor *in)
+{
+    struct bytes algorithm = cursor_stringz(in);
+    struct bytes hash = cursor_rest(in);
+    bool is_known = (bytes_equal(algorithm, "SHA256") && hash.size == 32) ||
+                    (bytes_equal(algorithm, "SHA384") && hash.size == 48) ||
+                    (bytes_equal(algorithm, "SHA512") && hash.size == 64);
+    if (!is_known || pe->pdb_checksum[0])
+        return;
+    snprintf(pe->pdb_checksum, sizeof pe->pdb_checksum, "%s:", (const char *)algorithm.data);
+    for (size_t i = 0; i < hash.size; i++)
+        snprintf(pe->pdb_checksum + algorithm.size + 1 + 2 * i, 3, "%02x", hash.data[i]);
+}
+
 static bool read_debug_entry(struct reading *reading, uint32_t rva)
 {
     struct pe *pe = reading->pe;
@@ -211,11 +227,15 @@ static bool read_debug_entry(struct reading *reading, uint32_t rva)
     uint32_t offset = cursor_u32(&in);
     if (type == DEBUG_EMBEDDED_PDB)
         pe->embedded_pdb = (struct rva_range){record, size};
-    if (type != DEBUG_CODEVIEW && type != DEBUG_R2RMAP)
+    if (type != DEBUG_CODEVIEW && type != DEBUG_R2RMAP && type != DEBUG_PDB_CHECKSUM)
         return true;
     size = (uint32_t)min_u64(size, LARGEST_DEBUG_RECORD);
     if (!(record ? read_rva(reading, record, size, &in) : read_at(reading, offset, size, &in)))
         return false;
+    if (type == DEBUG_PDB_CHECKSUM) {
+        decode_pdb_checksum(pe, &in);
+        return true;
+    }
 
     struct debug_identity identity = decode_identity(&in, type == DEBUG_R2RMAP ? "R2RM" : "RSDS");
     struct debug_identity *place = &pe->il_pdb;

@@ -73,6 +73,7 @@ struct pe {
     struct debug_identity il_pdb;     /* describes the IL */
     struct debug_identity native_pdb; /* describes the machine code: a linker's PDB or a .ni.pdb */
     struct debug_identity r2rmap;
+    char pdb_checksum[160]; /* of the portable PDB, as "ALGORITHM:HEX"; empty if the image has none */
 
     struct rva_range exports;
     struct rva_range functions; /* .pdata */

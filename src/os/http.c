@@ -59,25 +59,38 @@ static CURL *create_session(const struct http_client *client)
     return session;
 }
 
-enum http_result http_get(struct http_client *client, const char *url, struct source *content,
-                          struct error *error)
+/* The proxy wants a login, or the server or its gateway is slow, overloaded or down. */
+static bool concerns_whole_server(long status)
+{
+    return status == 407 || status == 408 || status == 429 || (status >= 502 && status <= 504);
+}
+
+enum http_result http_get(struct http_client *client, const char *url, const char *header,
+                          struct source *content, struct error *error)
 {
     struct transfer transfer = {client, content, error, false};
     if (!client->session && !(client->session = create_session(client)))
         return HTTP_FAILED;
+    struct curl_slist *headers = header ? curl_slist_append(NULL, header) : NULL;
+    if (header && !headers)
+        return HTTP_FAILED;
     curl_easy_setopt(client->session, CURLOPT_URL, url);
+    curl_easy_setopt(client->session, CURLOPT_HTTPHEADER, headers);
     curl_easy_setopt(client->session, CURLOPT_WRITEDATA, &transfer);
     curl_easy_setopt(client->session, CURLOPT_XFERINFODATA, &transfer);
     CURLcode code = curl_easy_perform(client->session);
+    curl_slist_free_all(headers);
     long status = 0;
     curl_easy_getinfo(client->session, CURLINFO_RESPONSE_CODE, &status);
     if (code == CURLE_OK)
         return HTTP_FETCHED;
     if (code == CURLE_HTTP_RETURNED_ERROR && (status == 404 || status == 410))
         return HTTP_NOT_FOUND;
-    if (code == CURLE_HTTP_RETURNED_ERROR)
+    if (code == CURLE_HTTP_RETURNED_ERROR) {
         error_set(error, ERROR_IO, "it answered with HTTP status %ld", status);
-    else if (code != CURLE_OUT_OF_MEMORY && !transfer.has_explained)
+        return concerns_whole_server(status) ? HTTP_FAILED : HTTP_REFUSED;
+    }
+    if (code != CURLE_OUT_OF_MEMORY && !transfer.has_explained)
         error_set(error, ERROR_IO, "%s", curl_easy_strerror(code));
     return HTTP_FAILED;
 }

@@ -16,12 +16,14 @@ struct http_client {
 enum http_result {
     HTTP_FETCHED,
     HTTP_NOT_FOUND,
-    HTTP_FAILED, /* the error says why */
+    HTTP_REFUSED, /* the server works, but does not give this file; the error has its status */
+    HTTP_FAILED,  /* the error says why */
 };
 
 void http_client_deinit(struct http_client *client);
-/* Appends to a temporary source. Redirects are followed, but never to another kind of URL. */
-enum http_result http_get(struct http_client *client, const char *url, struct source *content,
-                          struct error *error);
+/* Appends to a temporary source. Redirects are followed, but never to another kind of URL. `header` is one
+ * more line for the request, or NULL. */
+enum http_result http_get(struct http_client *client, const char *url, const char *header,
+                          struct source *content, struct error *error);
 
 #endif

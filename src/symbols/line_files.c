@@ -2,6 +2,11 @@
 
 #include "os/places.h"
 
+/* Only the DLL has a portable PDB's checksum. NuGet's server refuses a request that has none, but finds the
+ * file by its key. */
+static const char UNKNOWN_CHECKSUM[] =
+    "SHA256:0000000000000000000000000000000000000000000000000000000000000000";
+
 struct seeking {
     struct debug_identity wanted;
     const char *recorded_path;
@@ -53,8 +58,11 @@ static bool seek(struct line_files *files, struct seeking *seeking)
     struct debug_key key = debug_key(&seeking->wanted);
     if (seeking->image_path)
         write_path_beside(seeking->image_path, seeking->wanted.name, &beside);
+    const char *checksum =
+        seeking->pe && seeking->pe->pdb_checksum[0] ? seeking->pe->pdb_checksum : UNKNOWN_CHECKSUM;
     struct search search = {.name = seeking->wanted.name,
                             .key = key.text,
+                            .checksum = seeking->wanted.is_portable ? checksum : NULL,
                             .path = seeking->recorded_path,
                             .beside = buffer_string(&beside),
                             .judge = judge_lines,
@@ -66,8 +74,10 @@ static bool seek(struct line_files *files, struct seeking *seeking)
     bool ok = !beside.failed;
     if (ok && !seeking->pe && !seeking->is_kind_known) {
         search.key = portable_key.text;
+        search.checksum = checksum;
         ok = finder_search(files->binaries->finder, &search);
         search.key = key.text;
+        search.checksum = NULL;
     }
     ok = ok && (search_is_over(&search) || binaries_search(files->binaries, &search, &outcome));
     buffer_deinit(&beside);

@@ -10,6 +10,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <time.h>
 
 enum {
@@ -107,12 +108,15 @@ static enum http_result fetch(struct request *request, bool is_compressed)
     write_url_part(url, search->key, strlen(search->key));
     write_url_part(url, search->name, strlen(search->name) - is_compressed);
     buffer_text(url, is_compressed ? "_" : "");
+    char header[256];
+    snprintf(header, sizeof header, "SymbolChecksum: %s", search->checksum ? search->checksum : "");
     source_destroy(request->content);
     /* Not named by its URL, which can hold a password. */
     request->content = url->failed ? NULL : source_create_temporary(search->name, &request->error);
-    enum http_result result = request->content ? http_get(&request->servers->client, buffer_string(url),
-                                                          request->content, &request->error)
-                                               : HTTP_FAILED;
+    enum http_result result =
+        request->content ? http_get(&request->servers->client, buffer_string(url),
+                                    search->checksum ? header : NULL, request->content, &request->error)
+                         : HTTP_FAILED;
     request->is_cancelled = !request->servers->progress(request->servers->context, NULL, 0, 0);
     return result;
 }
@@ -147,19 +151,50 @@ static bool decompress(struct request *request)
     return ok;
 }
 
+/* Without the password that a URL can hold. */
+static struct printable printable_host(const struct server *server)
+{
+    const char *host = strstr(server->url, "://");
+    host = host ? host + strlen("://") : server->url;
+    const char *password_end = memchr(host, '@', strcspn(host, "/"));
+    return printable(password_end ? password_end + 1 : host);
+}
+
 static bool give_up(struct request *request)
 {
     if (request->is_cancelled)
         return false;
-    const char *host = strstr(request->server->url, "://");
-    host = host ? host + strlen("://") : request->server->url;
-    const char *password_end = memchr(host, '@', strcspn(host, "/"));
     request->server->has_failed = true;
     return request->error.kind != ERROR_OUT_OF_MEMORY &&
            warner_say(request->servers->warner,
                       "the symbol server %s failed on %s, and is not asked again: %s",
-                      printable(password_end ? password_end + 1 : host).text,
-                      printable(request->search->name).text, request->error.message);
+                      printable_host(request->server).text, printable(request->search->name).text,
+                      request->error.message);
+}
+
+/* Some servers answer so for every file that they lack, so only the first is reported. */
+static bool report_refusal(struct request *request)
+{
+    bool is_first = !request->server->has_refused;
+    request->server->has_refused = true;
+    return !request->is_cancelled && request->error.kind != ERROR_OUT_OF_MEMORY &&
+           (!is_first ||
+            warner_say(request->servers->warner,
+                       "the symbol server %s did not give %s: %s; it is still asked for other files",
+                       printable_host(request->server).text, printable(request->search->name).text,
+                       request->error.message));
+}
+
+/* A server that refuses the files that it lacks may still have the compressed one. */
+static enum http_result fetch_either_form(struct request *request)
+{
+    enum http_result plain = fetch(request, false);
+    if (plain == HTTP_FETCHED || plain == HTTP_FAILED || request->is_cancelled)
+        return plain;
+    enum http_result compressed = fetch(request, true);
+    if (compressed == HTTP_FETCHED)
+        return decompress(request) ? HTTP_FETCHED : HTTP_REFUSED;
+    return compressed == HTTP_NOT_FOUND ? plain : compressed;
 }
 
 /* Stands between the search and its judge, who may keep the source. */
@@ -179,9 +214,9 @@ static bool ask(struct request *request)
     if (search_is_over(search) || request->server->has_failed ||
         (request->folder.size > 0 && missed_lately(request)))
         return true;
-    enum http_result result = fetch(request, false);
-    if (result == HTTP_NOT_FOUND && (result = fetch(request, true)) == HTTP_FETCHED && !decompress(request))
-        result = HTTP_FAILED;
+    enum http_result result = fetch_either_form(request);
+    if (result == HTTP_REFUSED)
+        return report_refusal(request);
     if (result != HTTP_FETCHED)
         return result == HTTP_NOT_FOUND ? write_to_cache(request, NULL) : give_up(request);
 

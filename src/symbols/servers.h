@@ -10,6 +10,7 @@ struct server {
     const char *url;
     const char *cache; /* NULL for the common one */
     bool has_failed;   /* it is not asked again */
+    bool has_refused;  /* some file, which has been reported */
 };
 
 /* Zero it and set the members up to the client. */

@@ -50,7 +50,7 @@ static bool download(struct source_finder *finder, const char *url, struct searc
 {
     struct error error = {0};
     struct source *content = source_create_temporary("the source", &error);
-    enum http_result result = content ? http_get(&finder->client, url, content, &error) : HTTP_FAILED;
+    enum http_result result = content ? http_get(&finder->client, url, NULL, content, &error) : HTTP_FAILED;
     if (result == HTTP_FETCHED)
         return search_offer(search, content, false);
     source_destroy(content);

@@ -11,8 +11,8 @@ from struct import pack
 
 from etl_builder import app_trace
 from harness import JITSTACK
-from image_builder import GUID
-from symbol_cases import BASE, PDB_KEY, SymbolCase, cart, cart_etl, cart_nettrace
+from image_builder import GUID, IMAGE_SIZE
+from symbol_cases import BASE, PDB_KEY, TIMESTAMP, SymbolCase, cart, cart_etl, cart_nettrace
 
 DLL = "/Cart.dll/00005EED50000/Cart.dll"
 NAMED = {"Add;Unlisted": 1}
@@ -29,7 +29,8 @@ def cabinet(name, data):
 class Handler(BaseHTTPRequestHandler):
     def do_GET(self):
         self.server.asked.append(self.path)
-        answer = self.server.answers.get(self.path, (404, {}, b""))
+        self.server.checksums[self.path] = self.headers["SymbolChecksum"]
+        answer = self.server.answers.get(self.path, (self.server.otherwise, {}, b""))
         if callable(answer):
             return answer(self)
         status, headers, body = answer
@@ -47,7 +48,8 @@ class ServerCase(SymbolCase):
     def setUp(self):
         super().setUp()
         self.server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-        self.server.asked, self.server.answers = [], {}
+        self.server.asked, self.server.answers, self.server.checksums = [], {}, {}
+        self.server.otherwise = 404
         threading.Thread(target=self.server.serve_forever, args=[0.01], daemon=True).start()
         self.addCleanup(self.server.server_close)
         self.addCleanup(self.server.shutdown)
@@ -115,6 +117,52 @@ class Servers(ServerCase):
             self.serve(DLL, body, status, Content_Length=length)
             self.assertIn(cause, self.warnings())
             self.assertEqual(self.cached(), [])
+
+    def after_two_other_files(self):
+        trace = cart_etl()
+        for number in (1, 2):
+            trace.image(
+                0, f"Private{number}.dll", BASE - (number << 20), size=IMAGE_SIZE, timestamp=TIMESTAMP
+            )
+            trace.sample(number, BASE - (number << 20) + 5)
+        return trace
+
+    def test_a_refusal_concerns_only_its_file(self):
+        self.serve(DLL, cart())
+        for self.server.otherwise in (400, 401, 403, 500):
+            cache = self.folder / str(self.server.otherwise)
+            words = [self.after_two_other_files(), "--symbol-server", self.url, "--symbol-cache", cache]
+            done = self.jitstack("convert", *words, "--format", "folded", "-o", "-")
+            self.assertIn("Shop.Cart.Unlisted", done.out)
+            self.assertEqual(done.err.count(f"status {self.server.otherwise}"), 1)
+            self.assertEqual(list(cache.rglob("*.miss")), [])
+
+    def test_a_server_that_refuses_what_it_lacks_gives_its_compressed_file(self):
+        self.server.otherwise = 403
+        self.serve(DLL[:-1] + "_", cabinet("Cart.dll", bytes(cart())))
+        self.assertEqual(self.fetch(), NAMED)
+
+    def test_an_overloaded_server_is_left_alone(self):
+        self.server.otherwise = 429
+        self.jitstack("report", self.after_two_other_files(), "--symbol-server", self.url)
+        self.assertEqual(len(self.server.asked), 1)
+
+    def test_a_request_for_a_portable_pdb_has_its_checksum(self):
+        portable, windows = (f"/Cart.pdb/{PDB_KEY[:-1]}{age}/Cart.pdb" for age in ("FFFFFFFF", "1"))
+        self.server.otherwise = 403
+        words = ["report", cart_nettrace(), "--lines", "--symbol-server", self.url]
+        self.jitstack(*words)
+        self.assertEqual(
+            [self.server.checksums[path] for path in (portable, windows)], ["SHA256:" + 64 * "0", None]
+        )
+        for algorithm, sent in ((b"SHA256", bytes(range(32)).hex()), (b"A\r\nB: ", 64 * "0")):
+            image, record = cart(), algorithm + b"\0" + bytes(range(32))
+            image.debug.clear()
+            image.symbol_file("Cart.pdb", minor=0x504D)
+            image.debug.append(pack("<IIHH4I", 0, 0, 1, 0, 19, len(record), image.store(record)[0], 0))
+            self.server.checksums.clear()
+            self.jitstack(*words, "--symbols", self.put("s/Cart.dll", image))
+            self.assertEqual(self.server.checksums[portable], "SHA256:" + sent)
 
     def test_a_bad_file_under_the_key_of_a_portable_pdb_is_reported(self):
         self.serve(f"/Cart.pdb/{PDB_KEY[:-1]}FFFFFFFF/Cart.pdb", b"<html>Log in</html>")
