@@ -1,6 +1,7 @@
 #include "image/call_site.h"
 
 #include "image/file.h"
+#include "image/r2rmap.h"
 
 enum {
     CALL_RELATIVE = 0xe8,
@@ -65,6 +66,10 @@ bool ends_with_call(const struct pe *pe, struct bytes code, uint32_t end_rva)
 
 bool is_return_address(const struct r2r *r2r, uint32_t rva)
 {
+    if (r2r->map) {
+        size_t count = vector_count_up_to(&r2r->map->return_addresses, rva);
+        return count > 0 && r2r->map->return_addresses.items[count - 1] == rva;
+    }
     uint32_t index = r2r_method_at(r2r, rva - 1);
     if (index == NO_ID)
         return false;

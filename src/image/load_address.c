@@ -1,6 +1,7 @@
 #include "image/load_address.h"
 
 #include "image/call_site.h"
+#include "image/r2rmap.h"
 
 #include <math.h>
 
@@ -179,26 +180,35 @@ static bool overlap(const struct placement *a, const struct placement *b)
     return b->base - a->base < a->r2r->pe->image_size || a->base - b->base < b->r2r->pe->image_size;
 }
 
-/* Leaves the text empty for an address without a name. */
-static void write_names(struct r2r *r2r, uint64_t rva, struct buffer *text)
+/* Leaves the text empty for an address without a name, as one in shared code is. */
+static void write_name(struct r2r *r2r, uint64_t rva, struct buffer *scratch, struct buffer *text)
 {
     struct method_names names;
     uint32_t method = r2r_method_at(r2r, (uint32_t)rva);
-    if (method == NO_ID || !r2r_method_names(r2r, method, text, &names))
-        text->size = 0;
+    const struct symbol *symbol = r2r->map ? symbol_table_find(&r2r->map->table, (uint32_t)rva) : NULL;
+    text->size = 0;
+    if (symbol)
+        buffer_text(text, symbol_name(&r2r->map->table, symbol));
+    else if (!r2r->map && method != NO_ID && !r2r->methods.items[method].is_shared &&
+             r2r_method_names(r2r, method, scratch, &names))
+        r2r_join_names(&names, text);
+}
+
+static const char *module_name(const struct r2r *r2r)
+{
+    return r2r->map ? r2r->map->image_name : ecma_string(&r2r->metadata, TABLE_MODULE, 1, MODULE_NAME);
 }
 
 static bool agree(const struct placement *a, const struct placement *b, const uint64_t *addresses,
-                  size_t count, struct buffer texts[2])
+                  size_t count, struct buffer texts[3])
 {
-    if (a->base != b->base || strcmp(ecma_string(&a->r2r->metadata, TABLE_MODULE, 1, MODULE_NAME),
-                                     ecma_string(&b->r2r->metadata, TABLE_MODULE, 1, MODULE_NAME)) != 0)
+    if (a->base != b->base || strcmp(module_name(a->r2r), module_name(b->r2r)) != 0)
         return false;
     uint64_t size = max_u64(a->r2r->pe->image_size, b->r2r->pe->image_size);
     for (size_t i = count_below(addresses, count, a->base); i < count && addresses[i] - a->base < size; i++)
         for (uint64_t back = 0; back < 2; back++) { /* a return address is looked up a byte earlier */
-            write_names(a->r2r, addresses[i] - a->base - back, &texts[0]);
-            write_names(b->r2r, addresses[i] - a->base - back, &texts[1]);
+            write_name(a->r2r, addresses[i] - a->base - back, &texts[2], &texts[0]);
+            write_name(b->r2r, addresses[i] - a->base - back, &texts[2], &texts[1]);
             if (texts[0].size != texts[1].size ||
                 (texts[0].size > 0 && memcmp(texts[0].data, texts[1].data, texts[0].size) != 0))
                 return false;
@@ -209,7 +219,7 @@ static bool agree(const struct placement *a, const struct placement *b, const ui
 bool load_address_settle(struct placement *placements, size_t placement_count, const uint64_t *addresses,
                          size_t count)
 {
-    struct buffer texts[2] = {0};
+    struct buffer texts[3] = {0};
     for (size_t i = 0; i < placement_count; i++)
         for (size_t later = i + 1; later < placement_count; later++)
             if (overlap(&placements[i], &placements[later])) {
@@ -217,8 +227,10 @@ bool load_address_settle(struct placement *placements, size_t placement_count, c
                     !agree(&placements[i], &placements[later], addresses, count, texts);
                 placements[later].is_rejected = true;
             }
-    bool ok = !texts[0].failed && !texts[1].failed;
-    buffer_deinit(&texts[0]);
-    buffer_deinit(&texts[1]);
+    bool ok = true;
+    for (size_t i = 0; i < COUNT_OF(texts); i++) {
+        ok &= !texts[i].failed;
+        buffer_deinit(&texts[i]);
+    }
     return ok;
 }

@@ -30,6 +30,8 @@ struct r2r_siblings {
 
 struct r2r {
     const struct pe *pe;
+    const struct r2rmap
+        *map; /* if it stands for an image that is not at hand: then there is no metadata or code */
     uint16_t major_version;
     uint16_t minor_version;
     struct ecma metadata;

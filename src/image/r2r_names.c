@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "image/file.h"
 #include "image/r2r_instance.h"
+#include "image/r2rmap.h"
 #include "image/signature.h"
 
 /* Real images stay below 2. Names can repeat long strings, so a hostile one could ask for gigabytes. */
@@ -87,6 +88,16 @@ bool r2r_method_names(struct r2r *r2r, uint32_t method, struct buffer *text, str
     return true;
 }
 
+void r2r_join_names(const struct method_names *names, struct buffer *out)
+{
+    const char *parameters = strchr(names->signature, '(');
+    out->size = 0;
+    buffer_text(out, names->type);
+    buffer_text(out, ".");
+    buffer_text(out, names->name);
+    buffer_text(out, parameters ? parameters : "");
+}
+
 bool r2r_read_symbols(struct r2r *r2r, struct symbol_table *table, struct error *error)
 {
     struct buffer text = {0};
@@ -97,12 +108,7 @@ bool r2r_read_symbols(struct r2r *r2r, struct symbol_table *table, struct error 
         const struct r2r_method *method = &r2r->methods.items[i];
         struct method_names names;
         if (r2r_method_names(r2r, i, &text, &names)) {
-            const char *parameters = strchr(names.signature, '(');
-            joined.size = 0;
-            buffer_text(&joined, names.type);
-            buffer_text(&joined, ".");
-            buffer_text(&joined, names.name);
-            buffer_text(&joined, parameters ? parameters : "");
+            r2r_join_names(&names, &joined);
             ok = symbol_table_add(table, method->code.rva, method->code.size, buffer_bytes(&joined)) &&
                  symbol_table_add(table, method->cold.rva, method->cold.size, buffer_bytes(&joined));
         }
@@ -156,8 +162,35 @@ static bool matches(struct r2r *r2r, uint32_t index, const struct method_query *
             strcmp(names.signature, query->names.signature) == 0);
 }
 
+static bool find_in_map(const struct r2r *r2r, const struct method_query *query, struct method_list *found)
+{
+    const struct symbol_table *table = &r2r->map->table;
+    struct buffer joined = {0};
+    if (query->names.name)
+        r2r_join_names(&query->names, &joined);
+    const char *name = buffer_string(&joined);
+    bool ok = !joined.failed;
+    found->indexes.count = 0;
+    for (size_t i = 0; ok && query->names.name && i < table->symbols.count; i++) {
+        const struct symbol *symbol = &table->symbols.items[i];
+        uint32_t method =
+            strcmp(symbol_name(table, symbol), name) == 0 ? r2r_method_at(r2r, symbol->rva) : NO_ID;
+        ok = method == NO_ID || (query->size && query->size != symbol->size) ||
+             vector_push(&found->indexes, method);
+    }
+    for (uint32_t i = 0; ok && !query->names.name && query->token && i < r2r->methods.count; i++) {
+        const struct r2r_method *method = &r2r->methods.items[i];
+        ok = method->token != query->token || (query->size && query->size != method->code.size) ||
+             vector_push(&found->indexes, i);
+    }
+    buffer_deinit(&joined);
+    return ok;
+}
+
 bool r2r_find_methods(struct r2r *r2r, const struct method_query *query, struct method_list *found)
 {
+    if (r2r->map)
+        return find_in_map(r2r, query, found);
     found->indexes.count = 0;
     /* One method places an image, so tokens need no index. */
     for (uint32_t i = 0; !query->names.name && query->token && i < r2r->methods.count; i++)

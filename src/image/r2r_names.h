@@ -16,6 +16,9 @@ struct method_names {
  * if the metadata is damaged or a sibling is missing, and if memory ran out, which `text->failed` tells. */
 bool r2r_method_names(struct r2r *r2r, uint32_t method, struct buffer *text, struct method_names *names);
 
+/* Replaces the content of `out` with "Type.Name(parameters)", as symbol files have it. */
+void r2r_join_names(const struct method_names *names, struct buffer *out);
+
 /* Fills and seals an empty table with "Type.Name(parameters)" for each method that has names. */
 bool r2r_read_symbols(struct r2r *r2r, struct symbol_table *table, struct error *error);
 

@@ -16,6 +16,7 @@ struct wanted_binary {
     uint32_t timestamp;
     uint32_t checksum;
     uint32_t stays_local;
+    uint32_t is_map;
     struct pdb_id any_pdb; /* of its IL or its code */
     struct pdb_id native_pdb;
     struct pdb_id r2rmap;
@@ -36,7 +37,13 @@ void binary_destroy(struct binary *binary)
         return;
     r2r_deinit(&binary->r2r);
     pe_deinit(&binary->pe);
+    r2rmap_deinit(&binary->map);
     free(binary);
+}
+
+const char *binary_file_name(const struct binary *binary)
+{
+    return binary->r2r.map ? binary->map.image_name : path_base_name(binary->pe.name);
 }
 
 bool binary_has_body(const struct binary *binary, uint64_t base, const struct code_body *body)
@@ -110,6 +117,18 @@ struct binary *binary_open(struct binaries *binaries, const struct source *sourc
     return NULL;
 }
 
+struct binary *binary_open_map(const struct source *source, struct error *error)
+{
+    struct binary *binary = calloc(1, sizeof *binary);
+    if (binary && r2rmap_read(&binary->map, source, error) &&
+        r2rmap_as_image(&binary->map, source->name, &binary->pe, &binary->r2r, error)) {
+        binary->has_methods = true;
+        return binary;
+    }
+    binary_destroy(binary);
+    return NULL;
+}
+
 struct debug_identity identity_of(const struct timeline *timeline, const struct pdb_id *id)
 {
     struct debug_identity identity = {.is_present = pdb_id_is_known(id), .age = id->age};
@@ -175,6 +194,23 @@ static enum file_state judge_binary(void *context, struct source **source, struc
     return trial->binary ? FILE_MATCHES : FILE_DIFFERS;
 }
 
+static enum file_state judge_map(void *context, struct source **source, struct error *error)
+{
+    struct trial *trial = context;
+    struct binary *open = find_open(trial->binaries, (*source)->name);
+    struct binary *binary = open ? open : binary_open_map(*source, error);
+    if (!binary)
+        return FILE_UNUSABLE;
+    if (!fits(trial->wanted, &binary->pe)) {
+        binary_destroy(open ? NULL : binary);
+        return FILE_DIFFERS;
+    }
+    if (!open && !binaries_keep(trial->binaries, binary))
+        return FILE_UNUSABLE;
+    try_binary(trial, binary);
+    return trial->binary ? FILE_MATCHES : FILE_DIFFERS;
+}
+
 bool binaries_warn(struct binaries *binaries, const char *text)
 {
     size_t before = binaries->warnings.entries.count;
@@ -204,7 +240,8 @@ bool binaries_warn_of_failed_reads(struct binaries *binaries)
 {
     for (size_t i = 0; i < binaries->all.count; i++) {
         struct error failure;
-        if (!pieces_check(binaries->all.items[i]->pe.contents, &failure) &&
+        const struct pieces *contents = binaries->all.items[i]->pe.contents;
+        if (contents && !pieces_check(contents, &failure) &&
             (failure.kind == ERROR_OUT_OF_MEMORY || !binaries_warn(binaries, failure.message)))
             return false;
     }
@@ -237,6 +274,7 @@ static bool seek(struct trial *trial, struct found_binary *found)
     const char *path = timeline_string(binaries->timeline, wanted->path);
     /* An assembly that was loaded from memory has only its name. */
     char file_name[256];
+    char map_name[256];
     snprintf(file_name, sizeof file_name, "%s.dll", path);
     bool is_bare_name = !wanted->size && *path && path == path_base_name(path) && !is_symbol_file_name(path);
     struct search search = {
@@ -247,6 +285,13 @@ static bool seek(struct trial *trial, struct found_binary *found)
         .judge = judge_binary,
         .context = trial,
     };
+    if (wanted->is_map) {
+        struct bytes module = path_module_name(search.name);
+        snprintf(map_name, sizeof map_name, "%.*s.ni.r2rmap", (int)min_u64(module.size, 190),
+                 (const char *)module.data);
+        search =
+            (struct search){.name = map_name, .takes_any_key = true, .judge = judge_map, .context = trial};
+    }
     if (!finder_search(binaries->finder, &search) || trial->has_failed)
         return false;
     *found = (struct found_binary){.binary = trial->binary};
@@ -347,4 +392,12 @@ bool binaries_find_module(struct binaries *binaries, const struct managed_module
                 &(struct wanted_binary){
                     .path = module->path, .any_pdb = module->il_pdb, .native_pdb = module->native_pdb},
                 check, found);
+}
+
+bool binaries_find_map(struct binaries *binaries, const struct managed_module *module,
+                       const struct code_check *check, struct found_binary *found)
+{
+    struct wanted_binary wanted = {
+        .path = module->path, .is_map = true, .any_pdb = module->il_pdb, .native_pdb = module->native_pdb};
+    return find(binaries, &wanted, check, found);
 }

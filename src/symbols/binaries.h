@@ -2,14 +2,15 @@
 #ifndef JITSTACK_SYMBOLS_BINARIES_H
 #define JITSTACK_SYMBOLS_BINARIES_H
 
-#include "image/r2r.h"
+#include "image/r2rmap.h"
 #include "model/timeline.h"
 #include "symbols/finder.h"
 
 struct binary {
     struct binaries *owner;
     struct pe pe;
-    struct r2r r2r; /* if has_methods */
+    struct r2r r2r;    /* if has_methods */
+    struct r2rmap map; /* if `r2r.map` is set: it stands for a DLL that is not at hand */
     bool has_methods;
     struct error refusal; /* why a ReadyToRun image has none */
 };
@@ -53,6 +54,9 @@ bool binaries_find_image(struct binaries *binaries, const struct image *image, b
                          struct found_binary *found);
 bool binaries_find_module(struct binaries *binaries, const struct managed_module *module,
                           const struct code_check *check, struct found_binary *found);
+/* The same for a map that `jitstack symbols` made of the module's DLL. */
+bool binaries_find_map(struct binaries *binaries, const struct managed_module *module,
+                       const struct code_check *check, struct found_binary *found);
 /* Says why a file that was refused is not used. */
 bool binaries_warn_of_refused(struct binaries *binaries, const struct binary *refused);
 /* Of files that were taken, but whose later pieces could not be read. */
@@ -65,9 +69,12 @@ bool binaries_warn(struct binaries *binaries, const char *text);
 
 /* NULL on failure. Give it to binaries_keep or to binary_destroy. */
 struct binary *binary_open(struct binaries *binaries, const struct source *source, struct error *error);
+struct binary *binary_open_map(const struct source *source, struct error *error);
 /* Destroys it if it fails. */
 bool binaries_keep(struct binaries *binaries, struct binary *binary);
 void binary_destroy(struct binary *binary);
+/* Of its DLL, without a folder. */
+const char *binary_file_name(const struct binary *binary);
 /* Whether, loaded at that base, it has a method where an event has this precompiled one. */
 bool binary_has_body(const struct binary *binary, uint64_t base, const struct code_body *body);
 

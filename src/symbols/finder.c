@@ -142,6 +142,24 @@ static bool descend(struct buffer *path, const char *name)
     return is_found && !path->failed;
 }
 
+/* Offers STORE/NAME/KEY/NAME for every key. */
+static bool offer_each_key(struct search *search, const char *folder, bool is_expected)
+{
+    struct name_list keys = {0};
+    struct buffer path = {0};
+    bool ok = folder_list(folder, &keys);
+    for (size_t i = 0; ok && i < keys.names.count && !search_is_over(search); i++) {
+        path.size = 0;
+        buffer_format(&path, "%s/%s", folder, keys.names.items[i]);
+        ok = !descend(&path, path_base_name(folder)) ||
+             search_offer_path(search, buffer_string(&path), is_expected);
+    }
+    ok = ok && !path.failed;
+    name_list_deinit(&keys);
+    buffer_deinit(&path);
+    return ok;
+}
+
 static bool search_index(const struct name_index *index, struct search *search, bool is_expected)
 {
     struct buffer path = {0};
@@ -150,8 +168,10 @@ static bool search_index(const struct name_index *index, struct search *search, 
          ok && found && !search_is_over(search); found = name_index_next(index, found)) {
         path.size = 0;
         buffer_text(&path, found->path);
-        if (!path_is_folder(found->path) ||
-            (search->key && descend(&path, search->key) && descend(&path, search->name)))
+        if (search->takes_any_key && path_is_folder(found->path))
+            ok = offer_each_key(search, found->path, is_expected);
+        else if (!path_is_folder(found->path) ||
+                 (search->key && descend(&path, search->key) && descend(&path, search->name)))
             ok = search_offer_path(search, buffer_string(&path), is_expected);
     }
     ok = ok && !path.failed;
@@ -217,5 +237,17 @@ bool finder_offer_all(struct finder *finder, struct search *search)
             if (text_ends_with(path, ".dll") || text_ends_with(path, ".exe"))
                 ok = search_offer_path(search, path, true);
         }
+    return ok;
+}
+
+bool finder_offer_maps(struct finder *finder, struct search *search)
+{
+    bool ok = index_folders(finder);
+    for (size_t i = 0; ok && i < finder->in_folders.paths.count; i++) {
+        const char *path = finder->in_folders.paths.items[i].path;
+        if (text_ends_with(path, ".r2rmap"))
+            ok = path_is_folder(path) ? offer_each_key(search, path, true)
+                                      : search_offer_path(search, path, true);
+    }
     return ok;
 }

@@ -33,5 +33,7 @@ bool finder_add_neighbours(struct finder *finder, const char *trace_path);
 bool finder_search(struct finder *finder, struct search *search);
 /* Offers every DLL and program in the folders and installed runtimes, until the judge finds a match. */
 bool finder_offer_all(struct finder *finder, struct search *search);
+/* Likewise every .r2rmap in the folders. */
+bool finder_offer_maps(struct finder *finder, struct search *search);
 
 #endif

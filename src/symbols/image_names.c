@@ -65,14 +65,19 @@ static enum file_state judge_pdb(void *context, struct source **source, struct e
 static enum file_state judge_r2rmap(void *context, struct source **source, struct error *error)
 {
     struct reading *reading = context;
-    struct debug_identity identity;
-    if (!r2rmap_read(*source, &identity, &reading->names->table, error))
-        return FILE_UNUSABLE;
-    if (identity.is_present && memcmp(identity.guid, reading->wanted.guid, sizeof identity.guid) == 0)
-        return FILE_MATCHES;
-    symbol_table_deinit(&reading->names->table);
-    reading->names->table = (struct symbol_table){0};
-    return FILE_DIFFERS;
+    struct r2rmap map;
+    enum file_state state = FILE_UNUSABLE;
+    if (r2rmap_read(&map, *source, error))
+        state = map.identity.is_present &&
+                        memcmp(map.identity.guid, reading->wanted.guid, sizeof map.identity.guid) == 0
+                    ? FILE_MATCHES
+                    : FILE_DIFFERS;
+    if (state == FILE_MATCHES) {
+        reading->names->table = map.table;
+        map.table = (struct symbol_table){0};
+    }
+    r2rmap_deinit(&map);
+    return state;
 }
 
 static void note_outcome(struct image_names *names, struct outcome outcome)

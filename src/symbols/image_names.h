@@ -15,10 +15,10 @@ enum names_origin {
 
 struct image_names {
     enum names_origin origin;
-    struct outcome outcome; /* of the search that came nearest */
-    struct binary *binary;  /* NULL if it was not found, or not needed */
-    struct symbol_table table;
-    bool is_unfinished; /* the search was cancelled */
+    struct outcome outcome;    /* of the search that came nearest */
+    struct binary *binary;     /* NULL if it was not found, or not needed */
+    struct symbol_table table; /* empty if the binary is a map, which has its own */
+    bool is_unfinished;        /* the search was cancelled */
 };
 
 /* Call image_names_deinit also after a failure. */

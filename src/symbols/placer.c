@@ -116,10 +116,16 @@ static bool open_module(struct placer *placer, uint32_t module, struct code_chec
                         struct found_binary *found)
 {
     *found = (struct found_binary){0};
-    return id_map_get(&placer->tried_modules, module) != NO_ID ||
-           (id_map_put(&placer->tried_modules, module, 0) &&
-            binaries_find_module(placer->binaries, &timeline_of(placer)->modules.items[module], &check,
-                                 found));
+    if (id_map_get(&placer->tried_modules, module) != NO_ID)
+        return true;
+    const struct managed_module *known = &timeline_of(placer)->modules.items[module];
+    struct found_binary map = {0};
+    bool ok = id_map_put(&placer->tried_modules, module, 0) &&
+              binaries_find_module(placer->binaries, known, &check, found) &&
+              (found->binary || binaries_find_map(placer->binaries, known, &check, &map));
+    if (map.outcome.state > found->outcome.state)
+        *found = map;
+    return ok;
 }
 
 struct anchoring {
@@ -275,28 +281,59 @@ static bool try_module(struct call_search *search, uint32_t module, struct error
     return !image.binary || is_placed || vector_push(&search->identified, image);
 }
 
-/* Never a match, so that every file is offered. */
-static enum file_state try_file(void *context, struct source **source, struct error *error)
+/* False if the trace has an identity for the module of that file name, which then decides. */
+static bool lacks_identity(const struct placer *placer, const char *name, uint32_t *module)
 {
-    struct call_search *search = context;
-    struct placer *placer = search->placer;
-    const struct process_file *namesake =
-        process_files_find(placer->modules, placer->process, (*source)->name);
-    uint32_t module = namesake ? namesake->id : NO_ID;
-    if (module != NO_ID && pdb_id_is_known(&timeline_of(placer)->modules.items[module].il_pdb))
-        return FILE_DIFFERS; /* its identity decides */
-    struct pe headers;
-    bool is_precompiled = pe_init(&headers, *source, PE_HEADERS, error) && headers.kind == PE_READYTORUN;
-    pe_deinit(&headers);
-    struct binary *binary = is_precompiled ? binary_open(placer->binaries, *source, error) : NULL;
+    const struct process_file *namesake = process_files_find(placer->modules, placer->process, name);
+    *module = namesake ? namesake->id : NO_ID;
+    return *module == NO_ID || !pdb_id_is_known(&timeline_of(placer)->modules.items[*module].il_pdb);
+}
+
+/* Takes over the binary. Never a match, so that every file is offered. */
+static enum file_state try_unidentified(struct call_search *search, struct binary *binary, uint32_t module)
+{
+    struct binaries *binaries = search->placer->binaries;
     bool is_candidate = false;
-    if (!binary)
-        return is_precompiled ? FILE_UNUSABLE : FILE_DIFFERS;
-    if (!binaries_keep(placer->binaries, binary) ||
+    if (!binaries_keep(binaries, binary) ||
         (binary->has_methods && !try_calls(search, binary, module, false, &is_candidate)))
         return FILE_UNUSABLE;
     if (!is_candidate)
-        binary_destroy(placer->binaries->all.items[--placer->binaries->all.count]);
+        binary_destroy(binaries->all.items[--binaries->all.count]);
+    return FILE_DIFFERS;
+}
+
+static enum file_state try_file(void *context, struct source **source, struct error *error)
+{
+    struct call_search *search = context;
+    uint32_t module;
+    if (!lacks_identity(search->placer, (*source)->name, &module))
+        return FILE_DIFFERS;
+    struct pe headers;
+    bool is_precompiled = pe_init(&headers, *source, PE_HEADERS, error) && headers.kind == PE_READYTORUN;
+    pe_deinit(&headers);
+    struct binary *binary = is_precompiled ? binary_open(search->placer->binaries, *source, error) : NULL;
+    return binary ? try_unidentified(search, binary, module) : is_precompiled ? FILE_UNUSABLE : FILE_DIFFERS;
+}
+
+/* The DLL itself also has IL maps and source lines. */
+static bool has_dll_of(const struct call_search *search, const struct binary *map)
+{
+    for (size_t i = 0; i < search->candidates.count; i++)
+        if (debug_identity_equal(&search->candidates.items[i].binary->pe.r2rmap, &map->pe.r2rmap))
+            return true;
+    return false;
+}
+
+static enum file_state try_map(void *context, struct source **source, struct error *error)
+{
+    struct call_search *search = context;
+    uint32_t module;
+    struct binary *map = binary_open_map(*source, error);
+    if (!map)
+        return FILE_UNUSABLE;
+    if (lacks_identity(search->placer, binary_file_name(map), &module) && !has_dll_of(search, map))
+        return try_unidentified(search, map, module);
+    binary_destroy(map);
     return FILE_DIFFERS;
 }
 
@@ -374,7 +411,9 @@ static bool search_everywhere(struct placer *placer, struct error *error)
     }
     ok = ok && place_identified(&calls);
     if (ok && placer->returns.addresses.count >= FEWEST_DECISIVE_CALLS)
-        ok = finder_offer_all(placer->binaries->finder, &files);
+        ok = finder_offer_all(placer->binaries->finder, &files) &&
+             finder_offer_maps(placer->binaries->finder,
+                               &(struct search){.judge = try_map, .context = &calls});
     ok = ok && settle(&calls);
     vector_free(&calls.candidates);
     vector_free(&calls.identified);

@@ -53,7 +53,7 @@ static bool write_r2rmap(struct store store, const struct binary *binary, const 
     name_after_image(pe, ".ni.r2rmap", &identity);
     bool ok = open_in_store(&output, store, identity.name, r2rmap_key(identity.guid).text, path, error);
     if (ok)
-        r2rmap_write(pe, table, &output.pending);
+        r2rmap_write(&binary->r2r, table, &output.pending);
     ok = ok && output_commit(&output, error);
     output_close(&output);
     return ok;

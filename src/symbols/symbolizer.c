@@ -116,8 +116,8 @@ static bool add_image(struct symbolizer *symbolizer, uint32_t process, struct pl
                           .is_managed = true};
     if (placed->module != NO_ID)
         image.path = timeline->modules.items[placed->module].path;
-    else if (!evidence_keep_text(symbolizer->evidence, ENCODING_UTF8, bytes_of(path_base_name(pe->name)),
-                                 &image.path))
+    else if (!evidence_keep_text(symbolizer->evidence, ENCODING_UTF8,
+                                 bytes_of(binary_file_name(placed->binary)), &image.path))
         return false;
     struct image_state *state = state_of(symbolizer, (uint32_t)timeline->images.count);
     struct image_names *names;
@@ -125,8 +125,9 @@ static bool add_image(struct symbolizer *symbolizer, uint32_t process, struct pl
     if (!state || !names_for(symbolizer, &image, placed->binary, &names, &is_new) ||
         !vector_push(&timeline->images, image))
         return false;
-    *names = (struct image_names){
-        .origin = NAMES_IMAGE, .outcome = {FILE_MATCHES, pe->name}, .binary = placed->binary};
+    *names = (struct image_names){.origin = placed->binary->r2r.map ? NAMES_R2RMAP : NAMES_IMAGE,
+                                  .outcome = {FILE_MATCHES, pe->name},
+                                  .binary = placed->binary};
     *state = (struct image_state){names, placed->module, true, placed->is_inferred};
     placed->image = (uint32_t)timeline->images.count - 1;
     return true;
@@ -211,7 +212,8 @@ static bool find_method(struct symbolizer *symbolizer, const struct image_state 
 static bool find_symbol(struct symbolizer *symbolizer, const struct image_state *state, uint32_t rva,
                         struct resolution *resolution, bool *is_doubtful)
 {
-    const struct symbol_table *table = &state->names->table;
+    const struct binary *binary = state->names->binary;
+    const struct symbol_table *table = binary && binary->r2r.map ? &binary->map.table : &state->names->table;
     const struct symbol *symbol = symbol_table_find(table, rva);
     if (!symbol)
         return true;
@@ -219,7 +221,6 @@ static bool find_symbol(struct symbolizer *symbolizer, const struct image_state 
     resolution->body = id_map_get(&symbolizer->body_by_symbol, id_pair(resolution->image, symbol->rva));
     if (resolution->body != NO_ID)
         return true;
-    const struct binary *binary = state->names->binary;
     bool is_managed = symbolizer->timeline->images.items[resolution->image].is_managed &&
                       (!binary || binary->pe.kind != PE_IL);
     struct code_body body = {
@@ -249,8 +250,9 @@ static bool find_code(void *context, struct place place, struct resolution *reso
                   : find_symbol(symbolizer, state, rva, resolution, &is_doubtful);
     if (resolution->body != NO_ID)
         resolution->grade = is_doubtful ? GRADE_INFERRED : GRADE_EXACT;
-    *is_settled = resolution->body != NO_ID || (state->names->origin == NAMES_IMAGE &&
-                                                r2r_method_at(&state->names->binary->r2r, rva) == NO_ID);
+    const struct binary *binary = state->names->binary;
+    *is_settled = resolution->body != NO_ID ||
+                  (binary && binary->has_methods && r2r_method_at(&binary->r2r, rva) == NO_ID);
     *is_settled |= resolution->grade == GRADE_AMBIGUOUS;
     return ok;
 }

@@ -132,9 +132,12 @@ static bool read_symbols(struct job *job)
     if (!source_read(job->source, 0, storage, start.size, &job->error))
         return false;
     if (r2rmap_recognizes(start)) {
-        struct debug_identity identity;
-        bool ok = r2rmap_read(job->source, &identity, &job->table, &job->error);
-        print_identity("identity", &identity);
+        struct r2rmap map;
+        bool ok = r2rmap_read(&map, job->source, &job->error);
+        print_identity("identity", &map.identity);
+        job->table = map.table;
+        map.table = (struct symbol_table){0};
+        r2rmap_deinit(&map);
         return ok;
     }
     if (!pe_recognizes(start))
@@ -172,9 +175,9 @@ static bool write_pdb(struct job *job)
 
 static bool write_r2rmap(struct job *job)
 {
-    if (!read_symbols(job))
+    if (!read_symbols(job) || !job->r2r.pe)
         return false;
-    r2rmap_write(&job->pe, &job->table, &job->text);
+    r2rmap_write(&job->r2r, &job->table, &job->text);
     return write_text(job);
 }
 

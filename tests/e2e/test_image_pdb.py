@@ -247,10 +247,34 @@ class R2rMaps(ImageCase):
     def test_what_is_written(self):
         image = Image("arm64", LINUX)
         image.symbol_file("App.ni.r2rmap", kind=21)
-        image.method("Two\nLines", 8)
+        image.symbol_file("App.pdb", age=3)
+        image.method("Two\nLines", bytes.fromhex("00003fd6 1f2003d5 00003fd6"))  # blr, nop, blr
         self.assertEqual(
-            self.write("r2rmap", image).read_bytes(), self.HEADER + b"00001000 08 Shop.Cart.Two\\x0aLines()\n"
+            self.write("r2rmap", self.save(image, "App.dll")).read_bytes(),
+            self.HEADER
+            + b"00001000 0C Shop.Cart.Two\\x0aLines()\n"
+            + b"FFFFFFF1 00 1000 C 6000001 4 8\n"
+            + b"FFFFFFF0 00 50000 0102030405060708090A0B0C0D0E0F10 3 "
+            + 32 * b"0"
+            + b" 0 App.dll\n",
         )
+
+    def test_the_forms_that_editors_and_shells_save(self):
+        text = self.HEADER + b"00001000 10 A()\n00002000 1A B(int32)\n"
+        for form in (
+            text[:-1],
+            b"\n \n" + text,
+            text.replace(b"\n", b"\n \t\n"),
+            text.replace(b"\n", b"  \r\n") + b" ",
+            text.replace(b"\n", b"\r"),
+            text.replace(b"FFFFFFF", b"fffffff"),
+            text.decode().encode("utf-16"),
+        ):
+            with self.subTest(form):
+                self.assertEqual(
+                    self.symbols(form), [(0x1000, 0x10, 0, "A()"), (0x2000, 0x1A, 0, "B(int32)")]
+                )
+        self.assertEqual(self.symbols(self.HEADER + b"00001000 10 Main"), [(0x1000, 0x10, 0, "Main")])
 
     def test_windows_text_out_of_order(self):
         text = b"\xef\xbb\xbf" + (self.HEADER + b"00002000 1A B b()\n\n00001000 10 A\n").replace(
@@ -259,9 +283,9 @@ class R2rMaps(ImageCase):
         self.assertEqual(self.symbols(text), [(0x1000, 0x10, 0, "A"), (0x2000, 0x1A, 0, "B b()")])
 
     def test_damage_is_refused(self):
-        self.assertIn(
-            "line 6 is damaged or cut off", self.refusal("symbols", self.HEADER + b"00001000 10 Ha")
-        )
+        for rest in (b"00002000 1", b"00002000 10 Ha", b"00002000 10 Half(int", b"00002000 10 F(method *()"):
+            text = self.HEADER + b"00001000 10 A()\n" + rest
+            self.assertIn("line 7 is damaged or cut off", self.refusal("symbols", text))
         self.assertIn(
             "line 6 is damaged or cut off", self.refusal("symbols", self.HEADER + b"0000x000 10 A\n")
         )

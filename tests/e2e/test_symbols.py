@@ -299,6 +299,33 @@ class Making(SymbolCase):
         trace.module(1, path="C:\\app\\Cart.dll")
         self.assertIn("No precompiled", self.jitstack("symbols", trace, "-o", store, "--symbols", store).out)
 
+    def map_of(self, image):
+        self.jitstack("symbols", self.put("s/Cart.dll", image), "-o", self.folder / "out")
+        return self.folder / "out"
+
+    def test_the_written_map_serves_a_nettrace_without_load_addresses(self):
+        store = self.map_of(self.precompiled())
+        self.assertEqual(self.stacks(cart_nettrace(), "--symbols", store), NAMED)
+        self.assertEqual(self.modules(cart_nettrace(), "--symbols", store)["Cart"]["symbols"], "r2rmap")
+        (path,) = store.glob("*/*/*.r2rmap")
+        loose = self.put(
+            "loose/Cart.ni.r2rmap", b"\n" + path.read_bytes().replace(b"\n", b"\r\n\r\n").rstrip()
+        )
+        self.assertEqual(self.stacks(cart_nettrace(), "--symbols", loose), NAMED)
+
+    def test_the_map_of_another_build_names_nothing(self):
+        for image, cause in ((cart(OTHER_GUID), "another build"), (cart(size=48), "precompiled differently")):
+            store = self.map_of(image)
+            self.assertEqual(self.stacks(cart_nettrace(), "--symbols", store), {"Add;?!?": 1})
+            self.assertIn(cause, self.jitstack("report", cart_nettrace(), "--symbols", store).err)
+
+    def test_a_map_that_cannot_be_placed_says_so(self):
+        (path,) = self.map_of(self.precompiled()).glob("*/*/*.r2rmap")
+        path.write_bytes(path.read_bytes().split(b"FFFFFFF1")[0])
+        words = [cart_nettrace(), "--symbols", path]
+        self.assertEqual(self.stacks(*words), {"Add;?!?": 1})
+        self.assertIn("make it again from the DLL", self.jitstack("report", *words).err)
+
     def test_builds_that_name_no_symbol_files_do_not_overwrite_each_other(self):
         for number in (1, 2):
             image = cart()

@@ -121,6 +121,30 @@ class Stripped(SymbolCase):
                 self.assertEqual([pair for pair in named if pair[0] != pair[1]][:3], [])
                 self.assertGreater(len(named), len(truth) / 10)
 
+    def test_maps_name_what_their_dlls_name(self):
+        cases = [(10, NOENTRY), (10, NOENTRY[:1]), (10, recorded("stock-kill-net10")), (10, [bench("web")])]
+        cases += [(major, recorded(f"killed-net{major}.main")) for major in (3, 8, 10)]
+        for number, (major, traces) in enumerate(cases):
+            with self.subTest(traces[-1].name):
+                dlls, store = ["--symbols", dotnet_root(major) / "shared"], self.folder / f"store{number}"
+                self.jitstack("symbols", *traces, *dlls, "-o", store)
+                expected = self.frames(*traces, *dlls)
+                self.assertNotEqual(self.frames(*traces), expected)
+                for words in (["--symbols", store], ["--symbols", store, *dlls]):
+                    pairs = zip(self.frames(*traces, *words), expected, strict=True)
+                    self.assertEqual([pair for pair in pairs if pair[0] != pair[1]][:3], [])
+
+    @needs_judge
+    def test_names_from_maps_are_the_true_ones_also_after_repair(self):
+        store, repaired = self.folder / "store", self.folder / "repaired.nettrace"
+        self.jitstack("symbols", *NOENTRY, *runtime(), "-o", store)
+        truth = self.folded(*NOENTRY, *recorded("noentry-net10.truth"))
+        self.assertEqual(self.folded(*NOENTRY, "--symbols", store), truth)
+        self.jitstack("repair", *NOENTRY, "--symbols", store, "-o", repaired)
+        self.assertEqual(frame_counts(self.judge_folded(repaired)), frame_counts(truth))
+        for other in (recorded("killed-net8.main"), recorded("killed-net8.main", "killed-net8.snapshot")):
+            self.assertEqual(self.folded(*other, "--symbols", store), self.folded(*other))
+
 
 @needs_tools("llvm-pdbutil")
 class WholeLibrary(SymbolCase):

@@ -61,7 +61,7 @@ static void write_symbols(struct r2r *r2r)
         check_symbols(&symbols);
         if (r2r->pe->native_pdb.is_present)
             fuzz_explained(pdb_write(r2r->pe, &symbols, &out, &error), &error);
-        r2rmap_write(r2r->pe, &symbols, &out);
+        r2rmap_write(r2r, &symbols, &out);
     }
     buffer_deinit(&out);
     symbol_table_deinit(&symbols);

@@ -2,6 +2,7 @@
 #include "collect/plan.h"
 #include "collect/stop_rule.h"
 #include "fuzz.h"
+#include "image/load_address.h"
 #include "image/r2rmap.h"
 #include "image/source_link.h"
 #include "image/undecorate.h"
@@ -52,13 +53,21 @@ static void read_perf_map(struct bytes input)
 static void read_r2rmap(struct bytes input)
 {
     struct fuzz_file file = fuzz_file_create(input);
-    struct debug_identity identity;
-    struct symbol_table symbols = {0};
+    struct r2rmap map;
+    struct pe pe = {0};
+    struct r2r r2r = {0};
     struct error error = {0};
     r2rmap_recognizes(input);
-    if (fuzz_explained(r2rmap_read(file.source, &identity, &symbols, &error), &error))
-        check_symbols(&symbols);
-    symbol_table_deinit(&symbols);
+    if (fuzz_explained(r2rmap_read(&map, file.source, &error), &error)) {
+        check_symbols(&map.table);
+        const uint64_t addresses[] = {0x11005, 0x11025, 0x12045};
+        struct call_evidence best;
+        if (fuzz_explained(r2rmap_as_image(&map, "map", &pe, &r2r, &error), &error))
+            load_address_from_calls(&r2r, addresses, COUNT_OF(addresses), &best);
+    }
+    r2r_deinit(&r2r);
+    pe_deinit(&pe);
+    r2rmap_deinit(&map);
     source_destroy(file.source);
 }
 
