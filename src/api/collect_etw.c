@@ -57,11 +57,19 @@ static bool check_options(struct listener *listener, struct error *error)
     return ok;
 }
 
-/* Before the recording, not after it. */
-static bool check_output(const char *path, const char *name, const struct etw_description *description,
-                         struct error *error)
+static jst_trace *create_trace(const jst_collect_options *options)
 {
     jst_trace *trace = calloc(1, sizeof *trace);
+    if (trace)
+        trace->force = options->force;
+    return trace;
+}
+
+/* Before the recording, not after it. */
+static bool check_output(const jst_collect_options *options, const char *path, const char *name,
+                         const struct etw_description *description, struct error *error)
+{
+    jst_trace *trace = create_trace(options);
     struct source *empty = trace ? live_log_create_empty(name, description, error) : NULL;
     bool ok = empty && inputs_take(trace, empty, error);
     if (ok) {
@@ -158,7 +166,7 @@ static jst_error *write_output(struct listener *listener, jst_trace *trace, bool
 
 static jst_trace *open_log(struct listener *listener, struct error *error)
 {
-    jst_trace *trace = calloc(1, sizeof *trace);
+    jst_trace *trace = create_trace(listener->options);
     struct source *file = trace ? live_log_finish(&listener->log, &listener->progress, error) : NULL;
     if (file && inputs_take(trace, file, error) && api_learn_code(trace, NULL, error))
         return trace;
@@ -183,7 +191,7 @@ jst_error *collect_etw_session(const jst_collect_options *options, const char *p
     struct etw_description description;
     bool ok = !collection->name.failed && !collection->path.failed && check_options(&listener, &error) &&
               (listener.session = etw_open(options->etw_session, &description, &error)) &&
-              check_output(path, name, &description, &error) &&
+              check_output(options, path, name, &description, &error) &&
               live_log_init(&listener.log, name, &description, &error) &&
               listen_to_session(&listener, &error);
     bool was_delivered = ok && etw_stop(listener.session, &error);

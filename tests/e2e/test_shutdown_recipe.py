@@ -99,7 +99,10 @@ class Recipe(SymbolCase):
         self.assertEqual([name for name in counts if name.endswith(("/DCStop", "/DCStopVerbose"))], [])
         self.assertEqual(counts["Microsoft-Windows-DotNETRuntime/Loader/ModuleUnload"], 29)
         self.assertEqual(self.info(*files)["frames"]["named"], 29943)
-        self.assertEqual(self.judge(repaired)["cpuSamples"]["method"], 29943)
+        judged = self.judge(repaired)["cpuSamples"]
+        self.assertEqual(
+            [judged[key] for key in ("method", "methodWithoutModule", "unknown")], [29943, 0, 327]
+        )
         for stacks in (self.folded(*files), self.judge_folded(repaired)):
             self.assertEqual(
                 [samples_with(stacks, name) for name in ("Test.Program.Main", "System.DateTime.get_Now")],

@@ -87,6 +87,7 @@ class Sessions(WindowsCase):
                 self.assertIn("The session ended", self.collect("--compress").out)
                 self.assert_has_events_of(original)
                 self.assertTrue(self.info(self.output)["complete"])
+                self.output.unlink()
 
     def test_the_kernel_logger_is_asked_for_no_rundown(self):
         self.offer(small_trace())
@@ -121,6 +122,15 @@ class Sessions(WindowsCase):
                 self.assertIn(message, self.collect(*words, status=status).err)
                 self.assert_has_events_of(original)
                 self.output.unlink()
+
+    def test_a_trace_is_replaced_only_with_force(self):
+        original = self.offer(small_trace(), END_STATUS=0)
+        self.output.write_bytes(bytes(app_trace()))
+        self.assertIn("--force", self.collect(status=(1, 2)).err)
+        self.assertEqual(self.calls.read_text().split(), ["open", "close"])
+        self.assertEqual(self.output.read_bytes(), bytes(app_trace()))
+        self.collect("--force")
+        self.assert_has_events_of(original)
 
     def test_refusals_come_before_any_rundown(self):
         for settings, words, status, message in (
