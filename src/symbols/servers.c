@@ -189,8 +189,10 @@ static bool report_refusal(struct request *request)
 static enum http_result fetch_either_form(struct request *request)
 {
     enum http_result plain = fetch(request, false);
-    if (plain == HTTP_FETCHED || plain == HTTP_FAILED || request->is_cancelled)
+    if (plain == HTTP_FETCHED || plain == HTTP_FAILED)
         return plain;
+    if (request->is_cancelled)
+        return HTTP_FAILED;
     enum http_result compressed = fetch(request, true);
     if (compressed == HTTP_FETCHED)
         return decompress(request) ? HTTP_FETCHED : HTTP_REFUSED;
