@@ -1,6 +1,7 @@
 #include "event/recording.h"
 
 #include "base/escape.h"
+#include "event/shared_records.h"
 #include "event/time_heap.h"
 #include "os/source.h"
 
@@ -214,11 +215,29 @@ static bool read_alone(const struct pass *pass, struct reader *reader, struct er
     return status == READ_END;
 }
 
+static void clear_providers(struct recording_file *file)
+{
+    for (size_t i = 0; i < PROVIDER_COUNT; i++)
+        file->by_provider[i] = (struct sample_tally){0, INT64_MAX, INT64_MIN};
+}
+
+static bool visit_once(const struct pass *pass, struct shared_records *shared, struct reader *reader)
+{
+    const struct event *event = &reader->event;
+    bool is_repeat;
+    tally_add(&pass->recording->files.items[event->file].by_provider[event->type->provider], event->time);
+    if (!shared_records_add(shared, event, &is_repeat))
+        return false;
+    return is_repeat || pass->visit(pass->context, event);
+}
+
 static bool merge_readers(const struct pass *pass, struct reader **readers, struct error *error)
 {
     struct time_heap order = {0};
-    bool ok = true;
+    struct shared_records shared;
+    bool ok = shared_records_init(&shared, pass->recording);
     for (uint32_t i = 0; ok && i < pass->recording->files.count; i++) {
+        clear_providers(&pass->recording->files.items[i]);
         enum read_status status = advance(pass, i, readers[i], error);
         ok = status == READ_END || (status == READ_EVENT && time_heap_push(&order, readers[i]->event.time,
                                                                            rank_of(&readers[i]->event)));
@@ -227,7 +246,7 @@ static bool merge_readers(const struct pass *pass, struct reader **readers, stru
         uint32_t index = (uint32_t)order.heap.items[0].stream;
         struct reader *reader = readers[index];
         enum read_status status =
-            pass->visit(pass->context, &reader->event) ? advance(pass, index, reader, error) : READ_FAILED;
+            visit_once(pass, &shared, reader) ? advance(pass, index, reader, error) : READ_FAILED;
         ok =
             status != READ_FAILED && (!is_report_due(reader) || report_progress(pass, readers, false, error));
         if (status == READ_END)
@@ -235,6 +254,7 @@ static bool merge_readers(const struct pass *pass, struct reader **readers, stru
         else
             time_heap_replace_first(&order, reader->event.time, rank_of(&reader->event));
     }
+    shared_records_deinit(&shared);
     time_heap_deinit(&order);
     return ok;
 }

@@ -15,7 +15,17 @@ struct recording_file {
     bool inherits_gaps;        /* likewise */
     int64_t last_time;         /* likewise; of its latest event */
     struct sample_tally tally; /* of the last whole pass */
+    /* Likewise, and only if there are several files: each provider's events, on the recording's clock. */
+    struct sample_tally by_provider[PROVIDER_COUNT];
 };
+
+/* Whether both were copied from one trace, whose start a rewritten file keeps. */
+static inline bool recording_files_share_start(const struct recording_file *a, const struct recording_file *b)
+{
+    return a->header.container == b->header.container &&
+           a->header.clock.start_ticks == b->header.clock.start_ticks &&
+           a->header.clock.start_filetime == b->header.clock.start_filetime;
+}
 
 /* Whether events can be missing from between those that it has. An ETL that stops early lacks the buffers
  * that some processors were still filling. */
@@ -56,7 +66,8 @@ int64_t recording_end(const struct recording *recording);
 typedef bool event_visitor(void *context, const struct event *event);
 
 /* Visits every event. ETL events come in time order. Unless the options ask for it, those of a nettrace are
- * ordered only within the thread that recorded them. */
+ * ordered only within the thread that recorded them. A record other than a sample that several parts of one
+ * ETL have is visited once. */
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
                     void *context, struct error *error);
 

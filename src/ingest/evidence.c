@@ -5,6 +5,7 @@
 #include "ingest/il_maps.h"
 #include "ingest/kernel_evidence.h"
 #include "ingest/perf_map.h"
+#include "ingest/same_events.h"
 #include "ingest/same_process.h"
 #include "ingest/stack_joiner.h"
 #include "ingest/universal.h"
@@ -352,9 +353,9 @@ static bool describe_processes(struct evidence *evidence)
 
 bool evidence_seal(struct evidence *evidence, struct error *error)
 {
-    return check_same_process(evidence, error) && kernel_evidence_seal(evidence) &&
-           universal_seal(evidence, error) && claim_map_seal(&evidence->timeline->image_claims) &&
-           clr_lifetimes_seal(evidence) && perf_map_seal(evidence) &&
-           kernel_evidence_identify_images(evidence) && describe_processes(evidence) &&
-           code_map_seal(&evidence->timeline->code);
+    return check_same_process(evidence, error) && check_no_event_twice(evidence->recording, error) &&
+           kernel_evidence_seal(evidence) && universal_seal(evidence, error) &&
+           claim_map_seal(&evidence->timeline->image_claims) && clr_lifetimes_seal(evidence) &&
+           perf_map_seal(evidence) && kernel_evidence_identify_images(evidence) &&
+           describe_processes(evidence) && code_map_seal(&evidence->timeline->code);
 }

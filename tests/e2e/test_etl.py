@@ -79,9 +79,6 @@ class Container(Case):
         self.assertEqual((info["complete"], info["events_lost"], info["buffers_lost"]), (False, 7, 2))
         self.assertEqual(info["unnamed"][0]["cause"], "events_lost")
 
-    def test_two_files_that_sampled_the_same_time_get_a_warning(self):
-        self.assertIn("counts twice", self.jitstack("report", busy(), busy()).err)
-
     def test_unmerged_files_are_one_recording_even_on_different_clocks(self):
         kernel = app_trace()
         kernel.sample(10, WORK.inside)

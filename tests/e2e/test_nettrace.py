@@ -210,9 +210,6 @@ class OtherFiles(Case):
         self.jitstack("info", run(0), run(0))
         self.assertIn("different processes", self.error("info", run(0), run(4096)))
 
-    def test_two_traces_that_sampled_the_same_time_get_a_warning(self):
-        self.assertIn("counts twice", self.jitstack("report", busy(), busy()).err)
-
 
 class PerfMaps(Case):
     MAP = (
