@@ -20,17 +20,38 @@ static bool is_other_owner(const struct claim_map *map, const struct claim *clai
            map->claims.items[neighbour].owner != claim->owner;
 }
 
+/* Entries and methods that can be freed are trusted by what else a file has of their process: a rundown, and
+ * JIT events. So the last record of each kind stays. */
+static bool keep_last_of_each_kind(const struct evidence *evidence, struct id_map *needed)
+{
+    struct id_map seen = {0};
+    bool ok = true;
+    for (size_t i = evidence->clr_records.count; ok && i-- > 0;) {
+        const struct clr_record *record = &evidence->clr_records.items[i];
+        uint32_t kind = (record->kind == CLAIM_ALIVE) + 2U * record->is_false_unload +
+                        4U * is_precompiled(record) + 8U * (record->text == NO_ID);
+        uint64_t key = id_pair(record->process, record->file * 16 + kind);
+        if (record->subject == CLR_METHOD && id_map_get(&seen, key) == NO_ID)
+            ok = id_map_put(&seen, key, 0) && id_map_put(needed, key_of(record->pid, record->id), 0);
+    }
+    id_map_deinit(&seen);
+    return ok;
+}
+
 bool prune_find_needed(const struct usage *usage, struct id_map *needed)
 {
     const struct timeline *timeline = usage->evidence->timeline;
     const struct code_map *code = &timeline->code;
     bool uses_entries = false;
+    bool uses_freeable = false;
     bool ok = true;
     for (size_t i = 0; ok && i < usage->profile.frames.count; i++) {
         uint32_t body = usage->profile.frames.items[i].body;
         uses_entries |= body != NO_ID && code_map_body(code, body)->flags & BODY_UNSIZED;
+        uses_freeable |= body != NO_ID && code_map_body(code, body)->flags & BODY_FREEABLE;
         ok = body == NO_ID || keep(needed, timeline, body);
     }
+    ok = ok && (!(uses_entries || uses_freeable) || keep_last_of_each_kind(usage->evidence, needed));
     /* An entry ends where the next known code begins. */
     for (uint32_t body = 0; ok && uses_entries && body < code->bodies.entries.count; body++)
         ok = !(code_map_body(code, body)->flags & BODY_PRECOMPILED) || keep(needed, timeline, body);

@@ -1,13 +1,14 @@
 #include "rewrite/selection.h"
 
+#include "ingest/descriptions.h"
 #include "ingest/kernel_events.h"
+#include "ingest/kernel_io_events.h"
 #include "schema/decoder.h"
 
 enum {
     RECENT_EVENTS = 32768, /* as in the stack joiner */
     MAX_EQUAL_TIMES = 64,
     MAX_ANCESTORS = 1024,
-    MANIFEST_ID = 0xfffe,
 };
 
 /* What a thread's next stack record would belong to. */
@@ -17,21 +18,16 @@ enum {
     AFTER_KEPT_EXTENDED_HALF = 4,
 };
 
-enum support {
-    SUPPORT_NONE,
-    SUPPORT_OF_MACHINE,
-    SUPPORT_OF_PROCESS,
-};
-
 enum verdict {
     VERDICT_OPEN,
     VERDICT_TAKEN,
     VERDICT_LEFT
 };
 
-struct selected_event {
+struct recent_event {
     int64_t time;
     uint64_t tid; /* NO_TID if its stack can be of any thread */
+    bool keeps_stack;
 };
 
 struct selection {
@@ -43,8 +39,10 @@ struct selection {
     struct event_decoder decoder;
     VECTOR(enum verdict) processes;
     struct id_map descends; /* 0 or 1, for the processes whose ancestors have been searched */
-    struct selected_event *recent;
+    struct recent_event *recent;
     uint64_t recent_count;
+    uint64_t number;
+    struct id_map lock_waits;
     struct id_map thread_states;
     struct id_map referenced_keys[2]; /* user and kernel */
     bool failed;
@@ -88,41 +86,6 @@ static bool takes_process(struct selection *selection, uint32_t pid, int64_t tim
     return selection->processes.items[index] == VERDICT_TAKEN;
 }
 
-static enum support support_of(const struct event *event)
-{
-    static const struct guid merged_schemas = GUID(0xbbccf6c1, 0x6cd1, 0x48c4, 0x80ff, 0x839482e37671);
-    const struct event_type *type = event->type;
-    struct clr_event decoded;
-    switch (type->provider) {
-    case PROVIDER_KERNEL_TRACE:
-    case PROVIDER_KERNEL_CONFIG:
-    case PROVIDER_SYSTEM_INFO:
-    case PROVIDER_LOST_EVENTS:
-    case PROVIDER_JITSTACK:
-        return SUPPORT_OF_MACHINE;
-    case PROVIDER_KERNEL_PERF:
-        return decode_sample_interval_ns(event) ? SUPPORT_OF_MACHINE : SUPPORT_NONE;
-    case PROVIDER_KERNEL_PROCESS:
-    case PROVIDER_KERNEL_THREAD:
-        return type->id <= KERNEL_RUNDOWN_END || type->id == KERNEL_PROCESS_DEFUNCT ? SUPPORT_OF_PROCESS
-                                                                                    : SUPPORT_NONE;
-    case PROVIDER_KERNEL_IMAGE:
-    case PROVIDER_IMAGE_ID:
-    case PROVIDER_EVENTPIPE:
-    case PROVIDER_UNIVERSAL_SYSTEM:
-        return SUPPORT_OF_PROCESS;
-    case PROVIDER_CLR:
-    case PROVIDER_CLR_RUNDOWN:
-        return decode_clr_event(event, &decoded) || is_il_map(type) || type->id == CLR_RUNTIME_INFORMATION
-                   ? SUPPORT_OF_PROCESS
-                   : SUPPORT_NONE;
-    default:
-        if (memcmp(&type->guid, &merged_schemas, sizeof merged_schemas) == 0)
-            return SUPPORT_OF_MACHINE;
-        return type->id == MANIFEST_ID ? SUPPORT_OF_PROCESS : SUPPORT_NONE;
-    }
-}
-
 /* Sets or clears one bit of the thread's state, and returns what it was. */
 static bool swap_state(struct selection *selection, uint64_t tid, uint32_t bit, bool value)
 {
@@ -144,15 +107,19 @@ static bool is_owner_selected(struct selection *selection, const struct kernel_s
         else
             high = middle;
     }
+    bool has_own_event = false;
+    bool has_open_event = false;
     for (uint64_t end = min_u64(selection->recent_count, low + MAX_EQUAL_TIMES); low < end; low++) {
-        const struct selected_event *event = &selection->recent[low % RECENT_EVENTS];
+        const struct recent_event *event = &selection->recent[low % RECENT_EVENTS];
         if (event->time != stack->owner_time)
             break;
-        if (event->tid == stack->tid ||
-            (event->tid == NO_TID && takes_process(selection, stack->pid, event->time)))
+        if (event->tid == stack->tid && event->keeps_stack)
             return true;
+        has_own_event |= event->tid == stack->tid;
+        has_open_event |= event->tid == NO_TID;
     }
-    return false;
+    /* The thread's own event comes before one that names no thread. */
+    return has_open_event && !has_own_event && takes_process(selection, stack->pid, stack->owner_time);
 }
 
 static bool is_kernel_address(const struct selection *selection, const struct raw_stack *frames, size_t index)
@@ -182,17 +149,49 @@ static bool keeps_stack_record(struct selection *selection, const struct event *
     return is_kept;
 }
 
-static void note_selected(struct selection *selection, const struct event *event, uint64_t tid)
+/* The stack at a context switch is the new thread's, which is the switch's owner. */
+static void remember(struct selection *selection, const struct event *event, uint64_t tid, bool keeps_stack)
 {
     const struct event_type *type = event->type;
     bool names_its_thread = type->provider < PROVIDER_KERNEL_TRACE ||
+                            decode_switched_in_thread(event) != NO_TID ||
                             (type->provider == PROVIDER_KERNEL_PERF && type->id == PERF_SAMPLE);
-    selection->trim->selected++;
-    selection->recent[selection->recent_count++ % RECENT_EVENTS] =
-        (struct selected_event){event->time, names_its_thread ? tid : NO_TID};
-    if (event->record.size > 0 && event->stack.count > 0)
+    /* These copy the time of the event that they describe. */
+    bool can_have_stack = type->provider != PROVIDER_IMAGE_ID && type->provider != PROVIDER_SYSTEM_INFO;
+    if (can_have_stack && (keeps_stack || names_its_thread))
+        selection->recent[selection->recent_count++ % RECENT_EVENTS] =
+            (struct recent_event){event->time, names_its_thread ? tid : NO_TID, keeps_stack};
+    if (keeps_stack && event->record.size > 0 && event->stack.count > 0)
         swap_state(selection, event->tid, AFTER_KEPT_EXTENDED_HALF,
                    is_kernel_address(selection, &event->stack, event->stack.count - 1));
+}
+
+static uint32_t pid_of_thread(const struct selection *selection, uint64_t tid, int64_t time)
+{
+    return tid == 0 ? 0 : thread_table_find_pid(&selection->timeline->threads, tid, time);
+}
+
+static bool find_owner(struct selection *selection, const struct event *event, struct decoded_event *owner)
+{
+    bool has_none = is_ownerless_record(event->type);
+    *owner =
+        (struct decoded_event){.pid = has_none ? NO_PID : event->pid, .tid = has_none ? NO_TID : event->tid};
+    if (event->type->provider >= PROVIDER_KERNEL_TRACE && !has_none &&
+        !event_decoder_decode(&selection->decoder, event, owner))
+        return false;
+    if (owner->pid == NO_PID && owner->tid != NO_TID)
+        owner->pid = pid_of_thread(selection, owner->tid, event->time);
+    return true;
+}
+
+static struct event_match match_of(struct selection *selection, const struct event *event,
+                                   const struct decoded_event *owner, bool is_of_provider)
+{
+    const struct filter *filter = &selection->trim->filter;
+    bool is_of_owner =
+        takes_process(selection, owner->pid, event->time) && filter_takes_thread(filter, owner->tid);
+    return (struct event_match){is_of_owner, is_of_provider,
+                                is_of_owner && is_of_provider && span_contains(filter->span, event->time)};
 }
 
 static bool pass_on(struct selection *selection, bool is_kept, const struct event *event)
@@ -214,7 +213,7 @@ static bool precedes_selected_process(struct selection *selection, const struct 
 static bool select_event(void *context, const struct event *event)
 {
     struct selection *selection = context;
-    const struct filter *filter = &selection->trim->filter;
+    enum need need = needed_events_get(&selection->trim->needed, ++selection->number);
     const struct event_type *type = event->type;
     struct raw_stack frames;
     bool is_of_provider = selector_list_matches(&selection->trim->providers, event);
@@ -225,29 +224,32 @@ static bool select_event(void *context, const struct event *event)
     if (type->provider == PROVIDER_EVENT_TRACING && type->id == EVENT_TRACING_USER_STACK)
         return pass_on(selection, swap_state(selection, event->tid, AFTER_KEPT_EXTENDED_HALF, false), event);
 
-    struct decoded_event owner = {.pid = event->pid, .tid = event->tid};
-    if (type->provider >= PROVIDER_KERNEL_TRACE && !event_decoder_decode(&selection->decoder, event, &owner))
+    struct kernel_thread started;
+    if (type->id == KERNEL_START &&
+        decode_kernel_thread(event, &started)) /* the id can be another process's */
+        id_map_remove(&selection->thread_states, started.tid);
+    struct decoded_event owner;
+    if (!find_owner(selection, event, &owner))
         return false;
-    if (owner.pid == NO_PID && owner.tid != NO_TID)
-        owner.pid =
-            owner.tid == 0 ? 0 : thread_table_find_pid(&selection->timeline->threads, owner.tid, event->time);
-    bool is_of_process = takes_process(selection, owner.pid, event->time);
-    bool is_selected = is_of_process && is_of_provider && span_contains(filter->span, event->time) &&
-                       filter_takes_thread(filter, owner.tid);
+    struct event_match match = match_of(selection, event, &owner, is_of_provider);
+    if (!match_lock_wait(&selection->lock_waits, event, &match))
+        return false;
+    bool keeps_stack = match.is_selected || need == NEED_STACK_TOO;
+    selection->trim->selected += keeps_stack;
+    remember(selection, event, owner.tid, keeps_stack);
     if (is_clr_provider(type->provider))
-        swap_state(selection, event->tid, AFTER_KEPT_CLR_EVENT, is_selected);
-    if (is_selected) {
-        note_selected(selection, event, owner.tid);
+        swap_state(selection, event->tid, AFTER_KEPT_CLR_EVENT, keeps_stack);
+    if (keeps_stack)
         return pass_on(selection, true, event);
-    }
-    enum support support = support_of(event);
-    is_of_process |= precedes_selected_process(selection, event);
+    enum description description = description_of(event);
     struct event bare = *event;
     bare.stack = (struct raw_stack){0};
     /* Process 0 has the kernel's images. */
     return pass_on(selection,
-                   support == SUPPORT_OF_MACHINE ||
-                       (support == SUPPORT_OF_PROCESS && (is_of_process || owner.pid == 0)),
+                   need == NEED_EVENT || description == DESCRIBES_MACHINE ||
+                       (description == DESCRIBES_PROCESS &&
+                        (owner.pid == 0 || takes_process(selection, owner.pid, event->time) ||
+                         precedes_selected_process(selection, event))),
                    &bare);
 }
 
@@ -271,23 +273,62 @@ bool selection_splits_processes(const struct trim *trim)
            filter->span.from != INT64_MIN || filter->span.until != INT64_MAX;
 }
 
+static bool takes_all(const struct trim *trim)
+{
+    return trim->filter.process_count == 0 && !selection_splits_processes(trim);
+}
+
+static void selection_deinit(struct selection *selection)
+{
+    event_decoder_deinit(&selection->decoder);
+    vector_free(&selection->processes);
+    id_map_deinit(&selection->descends);
+    free(selection->recent);
+    id_map_deinit(&selection->lock_waits);
+    id_map_deinit(&selection->thread_states);
+    for (size_t i = 0; i < COUNT_OF(selection->referenced_keys); i++)
+        id_map_deinit(&selection->referenced_keys[i]);
+}
+
+static bool match_event(void *context, const struct event *event, struct event_match *match)
+{
+    struct selection *selection = context;
+    struct decoded_event owner;
+    if (!find_owner(selection, event, &owner))
+        return false;
+    *match = match_of(selection, event, &owner, selector_list_matches(&selection->trim->providers, event));
+    return !selection->failed;
+}
+
+static bool takes_thread(void *context, uint32_t tid, int64_t time)
+{
+    struct selection *selection = context;
+    return filter_takes_thread(&selection->trim->filter, tid) &&
+           takes_process(selection, pid_of_thread(selection, tid, time), time);
+}
+
+bool selection_prepare(struct trim *trim, const struct evidence *evidence, struct error *error)
+{
+    if (takes_all(trim))
+        return true;
+    struct selection selection = {.trim = trim, .timeline = evidence->timeline};
+    struct need_filter filter = {match_event, takes_thread, &selection, trim->filter.span};
+    bool ok = event_decoder_init(&selection.decoder, error) &&
+              needed_events_find(&trim->needed, evidence->recording, &filter, error) && !selection.failed;
+    selection_deinit(&selection);
+    return ok;
+}
+
 bool selection_read(struct trim *trim, const struct evidence *evidence, event_visitor *visit, void *context,
                     struct writer *flushed, struct error *error)
 {
-    bool takes_all = trim->filter.process_count == 0 && !selection_splits_processes(trim);
     struct selection selection = {
         .trim = trim, .timeline = evidence->timeline, .visit = visit, .context = context, .flushed = flushed};
     selection.recent = allocate_zeroed(RECENT_EVENTS, sizeof *selection.recent);
     struct read_options options = {.in_time_order = true, .pause = flush};
     bool ok = selection.recent && event_decoder_init(&selection.decoder, error) &&
-              recording_read(evidence->recording, options, takes_all ? take_event : select_event, &selection,
-                             error);
-    event_decoder_deinit(&selection.decoder);
-    vector_free(&selection.processes);
-    id_map_deinit(&selection.descends);
-    free(selection.recent);
-    id_map_deinit(&selection.thread_states);
-    for (size_t i = 0; i < COUNT_OF(selection.referenced_keys); i++)
-        id_map_deinit(&selection.referenced_keys[i]);
+              recording_read(evidence->recording, options, takes_all(trim) ? take_event : select_event,
+                             &selection, error);
+    selection_deinit(&selection);
     return ok;
 }

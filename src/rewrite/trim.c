@@ -19,6 +19,7 @@ void trim_deinit(struct trim *trim)
 {
     selector_list_deinit(&trim->providers);
     vector_free(&trim->shifts);
+    needed_events_deinit(&trim->needed);
 }
 
 /* The first shift that matches; all must see every event. */
@@ -95,7 +96,7 @@ bool trim_write(struct trim *trim, const struct evidence *evidence, struct write
         .trim = trim, .evidence = evidence, .writer = writer, .error = error, .expander.evidence = evidence};
     /* PerfView may have needed a process's other stacks to see an address in time. */
     trimming.expands = selection_splits_processes(trim);
-    bool ok = (!trim->prunes || find_used_methods(&trimming)) &&
+    bool ok = selection_prepare(trim, evidence, error) && (!trim->prunes || find_used_methods(&trimming)) &&
               selection_read(trim, evidence, write_event, &trimming, writer, error) &&
               write_shifts_before(&trimming, INT64_MAX);
     id_map_deinit(&trimming.used_methods);

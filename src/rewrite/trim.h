@@ -6,6 +6,7 @@
 #include "event/writer.h"
 #include "ingest/evidence.h"
 #include "ingest/filter.h"
+#include "rewrite/needed_events.h"
 #include "schema/selector.h"
 
 struct shift {
@@ -21,7 +22,8 @@ struct trim {
     bool prunes;
     struct selector_list providers;
     VECTOR(struct shift) shifts;
-    uint64_t selected; /* set by trim_write */
+    struct needed_events needed; /* these two are set by trim_write */
+    uint64_t selected;
 };
 
 void trim_deinit(struct trim *trim);

@@ -13,6 +13,7 @@ OTHER_PROVIDER = "11111111-2222-3333-4444-555555555555"
 IMAGE_ID = "b3e675d7-2554-4f18-830b-2762732560de"
 KERNEL = 0xFFFFF80000000000
 START, END, DC_START, DC_END = 1, 2, 3, 4
+NAME_CREATED, NAME_DELETED, NAME_RUNDOWN = 32, 35, 36
 PID, TID = 100, 101
 BOOT = 133_000_000_000_000_000
 UPTIME_SECONDS = 1000
@@ -112,6 +113,27 @@ class Etl(ClrEvents):
     def image_pdb(self, time, base, guid, path, age=1):
         payload = self.pointers(base) + pack("<I", PID) + guid + pack("<I", age) + path.encode() + b"\0"
         self.classic(time, IMAGE_ID, 36, payload)
+
+    def switch(self, time, old, new, cpu=0):
+        """The old thread begins to wait."""
+        self.kernel(time, 5, 36, pack("<II4xBBBxII", new, old, 6, 1, 5, 0, 0), kind="perfinfo", cpu=cpu)
+
+    def ready(self, time, tid):
+        self.kernel(time, 5, 50, pack("<I4x", tid), kind="perfinfo")
+
+    def disk_start(self, time, request, tid=TID):
+        self.kernel(time, 1, 12, self.pointers(request) + pack("<I", tid), version=3)
+
+    def disk_read(self, time, request, key, tid=TID):
+        payload = pack("<4IQ", 0, 0, 4096, 0, 0) + self.pointers(key, request) + pack("<QI", 1000, tid)
+        self.kernel(time, 1, 10, payload, version=3, kind="perfinfo")
+
+    def hard_fault(self, time, since, key, tid=TID):
+        payload = pack("<QQ", self.ticks(since), 0) + self.pointers(0x1000, key) + pack("<II", tid, 4096)
+        self.kernel(time, 2, 32, payload, kind="perfinfo")
+
+    def file_name(self, time, opcode, key, name):
+        self.kernel(time, 4, opcode, self.pointers(key) + utf16(name))
 
     def bare_sample(self, time, address, tid=TID, flags=0, **options):
         options.setdefault("kind", "perfinfo")

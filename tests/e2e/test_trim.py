@@ -68,10 +68,19 @@ class Rules:
         trace = self.new_trace()
         trace.unload(1, old)
         trace.unload(1, IDLE)
+        trace.rundown(2, [Method("Precompiled", 0x90000, flags=0)])
         trace.entry(5, Method("Entry", MAIN.start - 0x100))
         trace.load(5, MAIN)
         trace.sample(6, MAIN.start - 9, MAIN.start + 0x300, old.inside)
         self.assertEqual(self.stacks(self.trim(trace, "--prune-rundown")), {"Old;?!?;Entry": 1})
+
+    def test_pruning_keeps_the_sign_that_a_dynamic_method_was_not_replaced(self):
+        dynamic = Method("Dynamic", 0x40000, flags=JITTED | DYNAMIC)
+        trace = self.new_trace()
+        trace.load(1, IDLE)
+        trace.sample(2, dynamic.inside)
+        trace.rundown(3, [dynamic])
+        self.assertEqual(self.stacks(self.trim(trace, "--prune-rundown")), {"Dynamic": 1})
 
     def test_shifts_to_the_start_and_to_a_time(self):
         trace = self.sampled()
