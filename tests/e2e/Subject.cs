@@ -56,6 +56,8 @@ static class Subject
             case "ready": System.IO.File.WriteAllText("ready", Process.GetCurrentProcess().Id.ToString()); break;
             case "linger": AppDomain.CurrentDomain.ProcessExit += (sender, arguments) => Linger(number); break;
             case "graceful": OnSigterm(() => { Linger(number); Environment.Exit(0); }); break;
+            case "pipe": kept = Pipe(string.Join(' ', words.Skip(1))); break;
+            case "drain": return Drain((Process)kept, words[1]);
             case "spawn": return Spawn();
             case "failfast": Environment.FailFast("asked to"); break;
             case "throw": throw new InvalidOperationException("asked to");
@@ -102,6 +104,21 @@ static class Subject
         var action = (Action)method.CreateDelegate(typeof(Action));
         action();
         return action;
+    }
+
+    static Process Pipe(string arguments) =>
+        Process.Start(new ProcessStartInfo(Environment.GetEnvironmentVariable("PIPED"), arguments)
+        {
+            RedirectStandardInput = true,
+            RedirectStandardOutput = true,
+        });
+
+    static string Drain(Process writer, string path)
+    {
+        using (var file = System.IO.File.Create(path))
+            writer.StandardOutput.BaseStream.CopyTo(file);
+        writer.WaitForExit();
+        return "writer " + writer.ExitCode;
     }
 
     static string Spawn()

@@ -137,14 +137,14 @@ class Collect(WindowsCase):
 
     def test_a_reader_that_pauses_lets_the_target_exit(self):
         target = self.start()
-        words = ["-n", self.program.stem, "--providers", "Subject-Events", "-o", "-"]
-        recorder = self.spawn(self.exe, "collect", *words)
+        pid = self.listed()[0]["pid"]
+        reader = self.start(PIPED=windows_path(self.exe))  # a pipe from here is no Windows pipe
+        self.tell(reader, f"pipe collect -p {pid} --providers Subject-Events -o -")
         self.eventually(lambda: self.tell(target, "enabled") == "True")
         self.tell(target, "flood 100000")
         target.stdin.close()
         self.assertEqual(target.wait(60), 0)
-        self.trace.write_bytes(recorder.stdout.buffer.read())
-        self.assertEqual(recorder.wait(60), 0)
+        self.assertEqual(self.tell(reader, f"drain {windows_path(self.trace)}"), "writer 0")
         self.assertEqual(self.count(self.trace, "Subject-Events:Step"), 100000)
 
     def test_a_runtime_connects_to_the_port(self):
