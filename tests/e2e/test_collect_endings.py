@@ -141,7 +141,8 @@ class Endings(Recording):
         self.eventually(lambda: self.tell(target, "allocate 200") and recorder.poll() is not None)
         self.assertIn("lost but what the output did not take", self.finish(recorder))
         self.assertIn("No space left", recorder.err)
-        self.assertTrue(self.info(self.folder / "t.nettrace")["complete"])
+        self.assertFalse(self.info(self.folder / "t.nettrace")["complete"])  # though the file is closed
+        self.assertRegex(self.jitstack("info", self.folder / "t.nettrace").out, r"events, complete\n")
         self.assertGreater(self.judge(self.folder / "t.nettrace")["cpuSamples"]["method"], 100)
 
     def test_a_second_interrupt_does_not_wait_for_a_stopped_target(self):
