@@ -20,8 +20,10 @@ static enum exit_status run(struct arguments *arguments)
         return usage_error(arguments, "no trace or image is given");
     const char **images = allocate(arguments->operand_count, sizeof *images);
     struct session session = {.arguments = arguments};
-    jst_symbols_options symbols = {
-        .size = sizeof symbols, .images = images, .json = option_value(arguments, "json")};
+    jst_symbols_options symbols = {.size = sizeof symbols,
+                                   .images = images,
+                                   .json = option_value(arguments, "json"),
+                                   .force = option_value(arguments, "force") != NULL};
     size_t trace_count = 0;
     for (size_t i = 0; i < arguments->operand_count; i++) {
         if (jst_is_image(arguments->operands[i]))

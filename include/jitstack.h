@@ -418,7 +418,8 @@ typedef struct jst_symbols_options {
     size_t image_count;
     jst_trace *trace; /* if set, also the images with code that its events do not name */
     const jst_filter *filter;
-    bool json; /* the summary */
+    bool json;      /* the summary */
+    uint64_t force; /* unless 0, a symbol file may replace a trace of its name */
 } jst_symbols_options;
 
 /* Adds an .r2rmap and a .ni.pdb for each ReadyToRun image to the symbol store `folder`. If some fail, the

@@ -191,7 +191,7 @@ jst_error *jst_make_symbols(const jst_symbols_options *options, const char *fold
     bool ok = api_read_options(&known, sizeof known, options, &error) &&
               text_converter_init(&job.converter, &error);
     job.as_json = known.json;
-    job.force = known.trace && known.trace->force;
+    job.force = known.force || (known.trace && known.trace->force);
     if (known.json)
         json_open(&job.json, NULL, '[');
     for (size_t i = 0; ok && i < known.image_count; i++)

@@ -79,7 +79,8 @@ bool decode_image_identity(const struct event *event, struct image_identity *ide
     struct cursor in = cursor_over(event->payload);
     *identity = (struct image_identity){.base = cursor_pointer(&in, event->pointer_size), .pid = event->pid};
     if (id == IMAGE_ID_BASICS) {
-        cursor_skip(&in, event->pointer_size + 4); /* size, and a process id that older writers leave 0 */
+        identity->size = (uint32_t)cursor_pointer(&in, event->pointer_size);
+        cursor_skip(&in, 4); /* a process id that older writers leave 0 */
         identity->timestamp = cursor_u32(&in);
     } else {
         cursor_skip(&in, 4);

@@ -68,7 +68,8 @@ struct kernel_image {
 struct image_identity {
     uint64_t base;
     uint32_t pid;
-    uint32_t timestamp; /* either this is set, or the rest */
+    uint64_t size; /* either these two are set, or the rest */
+    uint32_t timestamp;
     struct bytes pdb_guid;
     uint32_t pdb_age;
     struct bytes pdb_name; /* 8-bit */

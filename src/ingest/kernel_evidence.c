@@ -88,7 +88,10 @@ static bool add_identity(struct evidence *evidence, const struct event *event,
     struct image_record record = {
         .time = event->time,
         .pid = identity->pid,
-        .image = {.base = identity->base, .timestamp = identity->timestamp, .pdb.age = identity->pdb_age},
+        .image = {.base = identity->base,
+                  .size = identity->size,
+                  .timestamp = identity->timestamp,
+                  .pdb.age = identity->pdb_age},
     };
     if (identity->pdb_guid.size)
         memcpy(record.image.pdb.guid, identity->pdb_guid.data, sizeof record.image.pdb.guid);
@@ -243,7 +246,19 @@ bool kernel_evidence_seal(struct evidence *evidence)
     return ok;
 }
 
-static void apply_identity(struct timeline *timeline, const struct image_record *record)
+/* The kernel gives the mapped size, which is whole pages, and only one for a file without code. */
+static bool is_other_file(const struct image *identified, const struct image *mapped)
+{
+    const uint64_t page = 4096;
+    if (identified->timestamp && mapped->timestamp && identified->timestamp != mapped->timestamp)
+        return true;
+    return mapped->size > page && align_up(identified->size, page) != align_up(mapped->size, page);
+}
+
+/* An identity from an earlier trace can be of another file that had the address. Its PDB's record follows
+ * it, so `*stale` keeps it for the next call. */
+static void apply_identity(struct timeline *timeline, const struct image_record *record,
+                           const struct image_record **stale)
 {
     struct place place = {record->image.base,
                           process_table_find(&timeline->processes, record->pid, record->time)};
@@ -254,6 +269,11 @@ static void apply_identity(struct timeline *timeline, const struct image_record 
     if (id == NO_ID || timeline->images.items[id].base != record->image.base)
         return;
     struct image *image = &timeline->images.items[id];
+    if (record->image.size)
+        *stale = is_other_file(&record->image, image) ? record : NULL;
+    if (*stale && (*stale)->pid == record->pid && (*stale)->time == record->time &&
+        (*stale)->image.base == record->image.base)
+        return;
     if (record->image.timestamp)
         image->timestamp = record->image.timestamp;
     if (record->image.pdb.path != NO_ID)
@@ -264,8 +284,9 @@ static void apply_identity(struct timeline *timeline, const struct image_record 
 bool kernel_evidence_identify_images(struct evidence *evidence)
 {
     struct timeline *timeline = evidence->timeline;
+    const struct image_record *stale = NULL;
     for (size_t i = 0; i < evidence->image_identities.count; i++)
-        apply_identity(timeline, &evidence->image_identities.items[i]);
+        apply_identity(timeline, &evidence->image_identities.items[i], &stale);
     vector_free(&evidence->image_identities);
 
     struct intern names = {0};

@@ -101,6 +101,7 @@ class Rules:
 
     def test_entries_become_methods_and_stay_inferred(self):
         trace = self.new_trace()
+        trace.rundown(1, [Method("Listed", 0x8000, flags=0)])
         trace.entry(5, MAIN)
         trace.sample(10, MAIN.inside)
         repaired, _ = self.assert_judge_agrees(trace, {"Main": 1})

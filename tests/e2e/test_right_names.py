@@ -7,7 +7,7 @@ from pathlib import Path
 from struct import pack
 
 from clr import utf16
-from etl_builder import PID, Etl
+from etl_builder import IMAGE_ID, PID, Etl, app_trace
 from harness import (
     CORPUS,
     Case,
@@ -123,6 +123,19 @@ class GivenFaults(Case):
         [advice] = [group["advice"] for group in groups if group["cause"] == "native_without_symbols"]
         self.assertIn("ELF", advice)
         self.assertNotIn("PDB", advice)
+
+
+class ImageIdentities(Case):
+    def test_one_of_another_file_at_the_same_address_is_not_taken(self):
+        for size, timestamp, expected in ((0x10000, 7, 1), (0x20000, 7, 0), (0x10000, 8, 0)):
+            trace = app_trace()
+            trace.classic(
+                1, IMAGE_ID, 0, trace.pointers(0x400000, size) + pack("<II", PID, timestamp) + utf16("a.dll")
+            )
+            trace.image_pdb(1, 0x400000, bytes(range(16)), "a.pdb")
+            trace.image(5, "b.dll", 0x400000, timestamp=7)
+            [process] = self.info(trace)["processes"]
+            self.assertEqual(process["images_with_pdb_identity"], expected)
 
 
 class WhatTheRecorderNoted(Case):

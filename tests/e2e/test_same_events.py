@@ -64,8 +64,12 @@ class Built(SameEvents):
         self.assert_refused(trace, self.trim(trace, "--provider", OTHER_PROVIDER))
 
     def test_two_sessions_that_saw_one_event_are_refused(self):
-        self.assert_refused(throwing(app_trace(), [100]), throwing(later_etl(50), [100.004]), cause="two sessions")
-        self.assert_refused(throwing(Nettrace(), [10, 50]), throwing(Nettrace(), [10.004, 50.004]), cause="two sessions")
+        self.assert_refused(
+            throwing(app_trace(), [100]), throwing(later_etl(50), [100.004]), cause="two sessions"
+        )
+        self.assert_refused(
+            throwing(Nettrace(), [10, 50]), throwing(Nettrace(), [10.004, 50.004]), cause="two sessions"
+        )
 
     def test_sessions_of_other_times_threads_or_events_add_up(self):
         first = throwing(app_trace(), [100])

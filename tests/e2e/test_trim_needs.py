@@ -71,7 +71,9 @@ class Waits(Needs):
         trace = self.waiting()
         trace.switch(70, TID, 0)
         trace.event(90, tid=SIBLING_TID)
-        self.assertEqual(self.times(self.trim(trace, "--process", PID, "--from", 0.08), "Kernel.Thread:36"), [70])
+        self.assertEqual(
+            self.times(self.trim(trace, "--process", PID, "--from", 0.08), "Kernel.Thread:36"), [70]
+        )
 
     def test_a_switch_keeps_only_its_new_threads_stack(self):
         trace = machine()
@@ -101,12 +103,16 @@ class Waits(Needs):
 
     def test_parts_that_share_switches_give_each_once(self):
         trace = self.waiting()
-        for first, second in ((["--to", 0.035], ["--from", 0.035]), (["--process", PID], ["--process", OTHER_PID])):
+        for first, second in (
+            (["--to", 0.035], ["--from", 0.035]),
+            (["--process", PID], ["--process", OTHER_PID]),
+        ):
             parts = [self.trim(trace, *first), self.trim(trace, *second)]
             for order in (parts, parts[::-1]):
                 self.assertEqual(self.times(self.trim(*order), "Kernel.Thread:36"), [10, 20, 30, 40, 50, 60])
                 self.assertEqual(
-                    self.stacks(*order, "--event", "Kernel.Thread:36"), self.stacks(trace, "--event", "Kernel.Thread:36")
+                    self.stacks(*order, "--event", "Kernel.Thread:36"),
+                    self.stacks(trace, "--event", "Kernel.Thread:36"),
                 )
 
     def test_a_lock_wait_goes_with_its_start(self):
@@ -183,7 +189,9 @@ class Files(Needs):
         trace.kernel(20, 4, 67, bytes(8) + trace.pointers(1, 7, 9) + pack("<I8x", TID), version=3)
         trace.kernel(40, 4, 76, trace.pointers(1, 0) + bytes(4), version=3)
         trimmed = self.trim(trace, "--process", PID, "--from", 0.01, "--to", 0.03)
-        self.assertEqual((self.times(trimmed, "Kernel.FileIO"), self.names(trimmed)), ([5, 20, 40], ["opened"]))
+        self.assertEqual(
+            (self.times(trimmed, "Kernel.FileIO"), self.names(trimmed)), ([5, 20, 40], ["opened"])
+        )
 
     def test_a_registry_operation_keeps_the_name_of_its_key(self):
         trace = machine()
@@ -212,6 +220,8 @@ class Corpus(Needs):
 
     def test_a_time_range_invents_no_cpu_time(self):
         path = CORPUS / "etl/win11-no-rundown.etl"
-        early, late = (self.thread_time(self.trim(path, option, 3), "(9144)") for option in ("--to", "--from"))
+        early, late = (
+            self.thread_time(self.trim(path, option, 3), "(9144)") for option in ("--to", "--from")
+        )
         self.assertLessEqual(max(early["CPU_TIME"], late["CPU_TIME"]), 596.6)
         self.assertGreaterEqual(early["CPU_TIME"] + late["CPU_TIME"], 596)
