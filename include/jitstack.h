@@ -113,7 +113,8 @@ jst_error *jst_trace_open(const char *const *paths, size_t path_count, const jst
 void jst_trace_close(jst_trace *trace);
 
 bool jst_trace_is_live(const jst_trace *trace);
-/* False if a file is cut off or damaged, if events were lost, or if a rundown was cut short. */
+/* False if a file is cut off or damaged, if events were lost, if a rundown was cut short, or if the recorder
+ * noted that it missed the last events, as after a kill. */
 bool jst_trace_is_complete(const jst_trace *trace);
 
 /* NULL after the last. Later work can add more, on symbol files. Safe to print on a terminal, and holds until
@@ -165,7 +166,7 @@ typedef struct jst_place {
     uint32_t pid;
     uint64_t address;
     double seconds;
-    bool is_return_address; /* as all frames of a stack are, but the first of a sample */
+    bool is_return_address; /* as all frames of a stack are, but the first */
     bool il_offset;         /* find this too */
     bool line;
 } jst_place;

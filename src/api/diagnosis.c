@@ -159,21 +159,9 @@ static bool warn_of_cut_rundowns(jst_trace *trace)
 static bool warn_of_mixed_samples(jst_trace *trace)
 {
     const struct evidence *evidence = &trace->evidence;
-    const struct recording_file *files = trace->recording.files.items;
-    if (evidence->cpu_samples > 0 && evidence->thread_samples > 0)
-        return add_warning(trace, "the recording has both CPU samples and EventPipe's thread samples; only "
-                                  "the CPU samples are counted");
-    for (size_t b = 1; b < trace->recording.files.count; b++) {
-        for (size_t a = 0; a < b; a++) {
-            struct time_span shared =
-                span_intersection(evidence->files[a].samples, evidence->files[b].samples);
-            if (shared.from < shared.until)
-                return add_warning(
-                    trace, "%s and %s both have samples of the same time, which therefore counts twice",
-                    printable(files[a].name).text, printable(files[b].name).text);
-        }
-    }
-    return true;
+    return evidence->cpu_samples == 0 || evidence->thread_samples == 0 ||
+           add_warning(trace, "the recording has both CPU samples and EventPipe's thread samples; only the "
+                              "CPU samples are counted");
 }
 
 bool diagnose(jst_trace *trace)

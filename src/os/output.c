@@ -3,7 +3,6 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "os/folder.h"
-#include "os/now.h"
 #include "os/trace_signs.h"
 
 #include <errno.h>
@@ -12,7 +11,6 @@
 enum {
     DRAIN_SIZE = 128 * 1024,
     NAME_ATTEMPTS = 100,
-    ROOM_CHECK_MS = 100,
     MAX_TEMPORARY_STEM = 100, /* far below any file system's limit for a name */
 };
 
@@ -129,27 +127,9 @@ bool output_open_temporary(struct output *output, const struct source *temporary
     return output->descriptor >= 0 || error_from_errno(error, "write", buffer_string(&output->path));
 }
 
-static bool write_while_taken(struct output *output, struct bytes bytes)
-{
-    for (double since = steady_seconds(); bytes.size > 0;) {
-        size_t size = (size_t)min_u64(bytes.size, file_await_room(output->descriptor, ROOM_CHECK_MS));
-        if (size == 0 && !output->keeps_waiting(output->context, steady_seconds() - since)) {
-            errno = ETIMEDOUT;
-            return false;
-        }
-        if (!file_write(output->descriptor, NO_OFFSET, (struct bytes){bytes.data, size}))
-            return false;
-        bytes = (struct bytes){bytes.data + size, bytes.size - size};
-        since = size > 0 ? steady_seconds() : since;
-    }
-    return true;
-}
-
 static bool write_pending(struct output *output)
 {
     struct bytes bytes = buffer_bytes(&output->pending);
-    if (output->is_stream && output->keeps_waiting)
-        return write_while_taken(output, bytes);
     return file_write(output->descriptor, output->is_stream ? NO_OFFSET : output->written, bytes);
 }
 

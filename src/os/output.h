@@ -18,9 +18,6 @@ struct output {
     VECTOR(struct file_identity) inputs; /* these two are the guard's */
     bool force;
     const char *refusal; /* set once output_open or output_commit has found a file that must stay */
-    /* If set, it is asked ten times a second while a stream takes nothing. False fails the write. */
-    bool (*keeps_waiting)(void *context, double seconds);
-    void *context;
 };
 
 /* What an output may not replace. */
