@@ -4,7 +4,6 @@ project(jitstack VERSION 0.1.0 LANGUAGES C DESCRIPTION "Names the .NET frames of
 option(JITSTACK_TESTS "Build the tests, which need cmocka and Python" OFF)
 option(JITSTACK_WERROR "Treat warnings as errors" OFF)
 option(JITSTACK_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
-option(JITSTACK_WHOLE_PROGRAM "In a release build with GCC, optimize the program as a whole" ON)
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -47,7 +46,7 @@ include(cmake/Library.cmake)
 
 file(GLOB program_sources CONFIGURE_DEPENDS cli/*.c cli/${system}/*.c)
 add_executable(jitstack ${program_sources})
-include(cmake/WholeProgram.cmake)
+target_link_libraries(jitstack PRIVATE jitstack::static)
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   include(cmake/Delayed.cmake)
 endif()

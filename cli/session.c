@@ -51,10 +51,6 @@ const struct option_spec detail_options[] = {
 
 static bool read_metric(const struct arguments *arguments, jst_metric *metric)
 {
-    static const char *const names[] = {
-        [JST_METRIC_SAMPLES] = "samples",       [JST_METRIC_TIME] = "time",
-        [JST_METRIC_EVENTS] = "events",         [JST_METRIC_ALLOCATIONS] = "allocations",
-        [JST_METRIC_EXCEPTIONS] = "exceptions", [JST_METRIC_CONTENTION] = "contention"};
     const char *name = option_value(arguments, "metric");
     if (option_value(arguments, "event")) {
         *metric = JST_METRIC_EVENTS;
@@ -63,17 +59,21 @@ static bool read_metric(const struct arguments *arguments, jst_metric *metric)
             return false;
         }
     }
-    for (size_t i = 0; name && i < sizeof names / sizeof *names; i++) {
-        if (strcmp(name, names[i]) == 0) {
-            *metric = (jst_metric)i;
+    char choices[256] = "";
+    for (jst_metric known = 0; name && jst_metric_get_name(known); known++) {
+        if (strcmp(name, jst_metric_get_name(known)) == 0) {
+            *metric = known;
             return true;
         }
+        size_t size = strlen(choices);
+        snprintf(choices + size, sizeof choices - size, "%s%s",
+                 size == 0                        ? ""
+                 : jst_metric_get_name(known + 1) ? ", "
+                                                  : " or ",
+                 jst_metric_get_name(known));
     }
     if (name)
-        usage_error(
-            arguments,
-            "unknown metric \"%s\"; choose samples, time, allocations, exceptions, contention or events",
-            name);
+        usage_error(arguments, "unknown metric \"%s\"; choose %s", name, choices);
     return !name;
 }
 

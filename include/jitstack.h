@@ -198,6 +198,9 @@ typedef enum jst_metric {
     JST_METRIC_CONTENTION = 5 /* nanoseconds waited for locks */
 } jst_metric;
 
+/* As --metric spells it. Metrics are numbered from 0 without a gap, and it is NULL after the last. */
+const char *jst_metric_get_name(jst_metric metric);
+
 typedef enum jst_format {
     JST_FORMAT_NONE = 0,
     JST_FORMAT_FOLDED = 1,

@@ -3,12 +3,13 @@
 #define JITSTACK_API_API_H
 
 #include "base/error.h"
-#include "ingest/evidence.h"
-#include "ingest/filter.h"
+#include "evidence/evidence.h"
 #include "jitstack.h"
 #include "model/overview.h"
 #include "os/output.h"
 #include "os/unpack.h"
+#include "stacks/filter.h"
+#include "stacks/stack_source.h"
 #include "symbols/frame_details.h"
 #include "symbols/symbolizer.h"
 
@@ -20,13 +21,14 @@ struct jst_trace {
     struct recording recording;
     struct timeline timeline;
     struct evidence evidence;
+    struct stack_source stack_source;
     struct overview overview;
     struct source *live; /* the one input, if it is a stream that has not been read yet */
     struct arena texts;  /* of the overview */
     struct symbolizer symbolizer;
     struct line_files line_files;
-    struct detailer detailer;
-    struct profile resolved; /* has the one frame of the last jst_trace_resolve */
+    struct detail_finder detail_finder;
+    struct stack_table resolved; /* has the one frame of the last jst_trace_resolve */
     jst_frame resolved_frame;
     VECTOR(jst_file) files;
     bool uses_symbols;

@@ -241,7 +241,7 @@ static bool append_ending(struct collector *collector, struct error *error)
     struct repair_plan plan = {0};
     int64_t end = collector->recorder.mixer.latest[0];
     bool ok = inputs_take(trace, source, error) && api_learn_code(trace, NULL, error) &&
-              repair_plan_make(&plan, &trace->evidence, error) &&
+              repair_plan_make(&plan, &trace->stack_source, error) &&
               (!journal_is_writable(journal) || repair_append(&plan, end, journal->writer) ||
                !journal_is_writable(journal));
     const struct naming *frames = &plan.summary.after;

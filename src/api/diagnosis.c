@@ -1,6 +1,7 @@
 #include "api/diagnosis.h"
 
 #include "base/escape.h"
+#include "metrics/metric.h"
 
 #include <stdarg.h>
 #include <stdio.h>
@@ -164,6 +165,16 @@ static bool warn_of_mixed_samples(jst_trace *trace)
                               "CPU samples are counted");
 }
 
+static bool list_metrics(jst_trace *trace)
+{
+    trace->overview.idle_samples = trace->evidence.idle_samples;
+    const struct metric *metric;
+    for (size_t i = 0; (metric = metric_at(i)); i++)
+        if (metric->is_in(&trace->evidence) && !vector_push(&trace->overview.metrics, &metric->info))
+            return false;
+    return true;
+}
+
 bool diagnose(jst_trace *trace)
 {
     struct overview *overview = &trace->overview;
@@ -181,5 +192,5 @@ bool diagnose(jst_trace *trace)
         if (!add_file(trace, &trace->recording.files.items[i]))
             return false;
     note_run_ending(trace);
-    return warn_of_cut_rundowns(trace) && warn_of_mixed_samples(trace);
+    return list_metrics(trace) && warn_of_cut_rundowns(trace) && warn_of_mixed_samples(trace);
 }

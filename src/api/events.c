@@ -14,7 +14,6 @@ struct listing {
     struct event_writer writer;
     struct event_stacks stacks;
     struct error *error;
-    uint64_t etl_number;
     uint64_t count;
     bool has_stopped; /* at the limit, or because no more is wanted */
     struct output output;
@@ -33,7 +32,7 @@ static bool select_owner(struct listing *listing, struct decoded_event *decoded,
     const struct filter *filter = &listing->filter;
     int64_t time = decoded->event->time;
     if (decoded->pid == NO_PID && decoded->tid != NO_TID &&
-        is_from_etl(&listing->trace->recording, decoded->event))
+        listing->trace->recording.files.items[decoded->event->file].header.container == CONTAINER_ETL)
         decoded->pid = decoded->tid == 0 ? 0 : thread_table_find_pid(&timeline->threads, decoded->tid, time);
     *is_selected =
         filter_takes_thread(filter, decoded->tid) && (filter->process_count == 0 || decoded->pid != NO_PID);
@@ -89,7 +88,8 @@ const char *jst_event_get_json(const jst_event *event)
 static bool list_event(void *context, const struct event *event)
 {
     struct listing *listing = context;
-    listing->etl_number += is_from_etl(&listing->trace->recording, event);
+    if (listing->options.stacks)
+        stack_lookup_advance(&listing->stacks.lookup, event);
     if (!event_decoder_notice(&listing->decoder, event))
         return false;
     if (!selector_list_matches(&listing->selectors, event) ||
@@ -103,8 +103,7 @@ static bool list_event(void *context, const struct event *event)
         return false;
     if (!is_selected)
         return true;
-    if (listing->options.stacks &&
-        !event_stacks_find(&listing->stacks, event, listing->etl_number, listing->error))
+    if (listing->options.stacks && !event_stacks_find(&listing->stacks, event, listing->error))
         return false;
     known.frames = listing->stacks.frames.items;
     known.frame_count = listing->stacks.frames.count;
@@ -136,7 +135,7 @@ static bool prepare(struct listing *listing, const jst_events_options *given, st
            event_writer_init(&listing->writer, &listing->trace->recording.clock,
                              options->json || listing->visit, error) &&
            (!options->stacks ||
-            event_stacks_init(&listing->stacks, &listing->trace->evidence,
+            event_stacks_init(&listing->stacks, &listing->trace->stack_source,
                               listing->visit ? NULL : &listing->writer, listing->filter.span, error));
 }
 

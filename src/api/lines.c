@@ -2,7 +2,9 @@
 #include "api/diagnosis.h"
 #include "api/inputs.h"
 #include "api/profile.h"
+#include "base/escape.h"
 #include "export/annotate.h"
+#include "export/why_empty.h"
 #include "symbols/frame_names.h"
 #include "symbols/source_text.h"
 
@@ -23,8 +25,8 @@ static bool warn_of_gaps(const jst_profile *profile, const struct il_rewrites *r
     bool has_offsets = false;
     bool has_lines = false;
     bool has_doubts = false;
-    for (size_t i = 0; i < profile->profile.frames.count; i++) {
-        const struct frame *frame = &profile->profile.frames.items[i];
+    for (size_t i = 0; i < profile->stacks.frames.count; i++) {
+        const struct frame *frame = &profile->stacks.frames.items[i];
         has_offsets |= frame->il_offset != NO_ID;
         has_lines |= frame->line != NO_ID;
         has_doubts |= frame->may_be_rewritten;
@@ -35,52 +37,52 @@ static bool warn_of_gaps(const jst_profile *profile, const struct il_rewrites *r
                          "the IL map of %s is not used: no ReJITted method of that name is on the stacks",
                          printable(rewrites->methods.items[i].method).text))
             return false;
-    if (trace->detailer.has_met_edits &&
+    if (trace->detail_finder.has_met_edits &&
         !add_warning(trace, "hot reload replaced some methods; their new code has no source lines"))
         return false;
     if (has_doubts)
         return add_warning(trace, "a profiler replaced the IL of methods marked ReJIT; unless it told the "
                                   "runtime how, their offsets and lines need --il-map");
-    if (profile->profile.count == 0 || !profile->profile.keeps_offsets || has_lines)
+    if (profile->profile.count == 0 || !profile->stacks.keeps_offsets || has_lines)
         return true;
     if (trace->evidence.il_maps.count == 0 && !has_offsets)
         return add_warning(trace, "the trace has no IL maps; record with the runtime's keyword 0x20000 at "
                                   "level 5, as `jitstack collect` does");
-    return !profile->wishes.lines || profile->wishes.il_offsets ||
+    return !profile->wanted.lines || profile->wanted.il_offsets ||
            add_warning(trace,
                        "no frame has a source line; give the folder of the program's PDBs with --symbols");
 }
 
-static bool wants_any(struct detail_wishes wishes)
+static bool wants_any(struct frame_details wanted)
 {
-    return wishes.versions || wishes.il_offsets || wishes.lines;
+    return wanted.versions || wanted.il_offsets || wanted.lines;
 }
 
-bool api_describe_frames(jst_trace *trace, struct profile *profile, struct detail_wishes wishes,
+bool api_describe_frames(jst_trace *trace, struct stack_table *stacks, struct frame_details wanted,
                          struct il_rewrites *rewrites, struct error *error)
 {
-    trace->detailer.rewrites = rewrites;
+    trace->detail_finder.rewrites = rewrites;
     struct error *outer_error = trace->recording.pass_error;
     trace->recording.pass_error = error; /* placing an image can take a pass */
     bool ok =
-        name_frames(profile, error) &&
-        (!wants_any(wishes) || (detailer_describe(&trace->detailer, profile, wishes) &&
-                                rename_frames(profile, wishes.versions, wishes.il_offsets, wishes.lines)));
+        name_frames(stacks, error) &&
+        (!wants_any(wanted) || (detail_finder_describe(&trace->detail_finder, stacks, wanted) &&
+                                rename_frames(stacks, wanted.versions, wanted.il_offsets, wanted.lines)));
     trace->recording.pass_error = outer_error;
-    trace->detailer.rewrites = NULL;
+    trace->detail_finder.rewrites = NULL;
     return ok;
 }
 
 bool api_name_frames(jst_profile *profile, const jst_profile_options *options, struct error *error)
 {
     struct il_rewrites rewrites = {0};
-    profile->wishes = (struct detail_wishes){options->by_version, options->il_offsets, options->lines};
+    profile->wanted = (struct frame_details){options->by_version, options->il_offsets, options->lines};
     bool ok = true;
     for (size_t i = 0; ok && i < options->il_map_count; i++)
         ok = add_rewrites(profile->trace, &rewrites, options->il_maps[i], error);
-    ok = ok && api_describe_frames(profile->trace, &profile->profile, profile->wishes, &rewrites, error) &&
+    ok = ok && api_describe_frames(profile->trace, &profile->stacks, profile->wanted, &rewrites, error) &&
          profile_count_all_frames(&profile->profile) &&
-         (!wants_any(profile->wishes) || warn_of_gaps(profile, &rewrites));
+         (!wants_any(profile->wanted) || warn_of_gaps(profile, &rewrites));
     il_rewrites_deinit(&rewrites);
     return ok;
 }
@@ -101,7 +103,8 @@ static bool add_source(jst_profile *profile, struct source_finder *finder, struc
 
     struct line_origin origin;
     struct line_range range;
-    if (!detailer_find_lines(&trace->detailer, &profile->profile.frames.items[method->frame], &origin))
+    if (!detail_finder_find_lines(&trace->detail_finder, &profile->stacks.frames.items[method->frame],
+                                  &origin))
         return false;
     if (!origin.table || !(origin.token ? line_table_method_range(origin.table, origin.token, &range)
                                         : line_table_code_range(origin.table, origin.code, &range)))
@@ -109,7 +112,7 @@ static bool add_source(jst_profile *profile, struct source_finder *finder, struc
     struct buffer path = {0};
     buffer_text(&path, line_table_document(origin.table, range.document)->path);
     method->file =
-        make_valid(trace, &path) ? intern_add(&profile->profile.texts, path.data, path.size) : NO_ID;
+        make_valid(trace, &path) ? intern_add(&profile->stacks.texts, path.data, path.size) : NO_ID;
     method->first_line = range.first;
     method->last_line = range.last;
     buffer_deinit(&path);
@@ -123,7 +126,7 @@ static bool annotate(jst_profile *profile, const jst_annotate_options *options, 
                      struct error *error)
 {
     struct servers *servers = &profile->trace->symbolizer.finder.servers;
-    if (!options->method || !*options->method || !profile->wishes.il_offsets || !profile->wishes.lines)
+    if (!options->method || !*options->method || !profile->wanted.il_offsets || !profile->wanted.lines)
         return error_set(error, ERROR_BAD_ARGUMENT,
                          "annotating needs a method, and a profile made with il_offsets and lines");
     for (size_t i = 0; i < options->source_map_count; i++)

@@ -11,7 +11,8 @@
 #include "export/report.h"
 #include "export/speedscope.h"
 #include "export/sqlite.h"
-#include "ingest/profile_builder.h"
+#include "export/why_empty.h"
+#include "metrics/profile_pass.h"
 
 static const struct format {
     jst_format id;
@@ -71,30 +72,35 @@ static bool choose_processes(struct process_choice *choice, const struct timelin
     return choice->is_taken != NULL;
 }
 
+const char *jst_metric_get_name(jst_metric metric)
+{
+    const struct metric *found = metric_at((size_t)metric);
+    return found ? found->info.name : NULL;
+}
+
 static bool build(jst_profile *result, jst_trace *trace, const jst_profile_options *given,
                   struct error *error)
 {
-    static const enum metric metrics[] = {
-        [JST_METRIC_SAMPLES] = METRIC_SAMPLES,       [JST_METRIC_TIME] = METRIC_TIME,
-        [JST_METRIC_EVENTS] = METRIC_EVENTS,         [JST_METRIC_ALLOCATIONS] = METRIC_ALLOCATIONS,
-        [JST_METRIC_EXCEPTIONS] = METRIC_EXCEPTIONS, [JST_METRIC_CONTENTION] = METRIC_CONTENTION};
     jst_profile_options options;
     struct filter filter;
     if (!api_read_options(&options, sizeof options, given, error) || !api_settle(trace, error) ||
         !api_read_filter(trace, options.filter, &filter, error))
         return false;
-    if ((size_t)options.metric >= COUNT_OF(metrics))
+    const struct metric *metric = metric_at((size_t)options.metric);
+    if (!metric)
         return error_set(error, ERROR_BAD_ARGUMENT, "unknown metric %d", (int)options.metric);
-    if (options.selector_count > 0 && options.metric != JST_METRIC_EVENTS)
+    if (options.selector_count > 0 && !metric->info.takes_selectors)
         return error_set(error, ERROR_BAD_ARGUMENT, "selectors need JST_METRIC_EVENTS");
     result->trace = trace;
-    result->profile.metric = metrics[options.metric];
+    result->stacks.timeline = &trace->timeline;
+    result->profile.stacks = &result->stacks;
+    result->profile.metric = &metric->info;
     result->profile.keeps_order = options.keep_order;
-    result->profile.keeps_offsets = options.il_offsets || options.lines;
+    result->stacks.keeps_offsets = options.il_offsets || options.lines;
     result->profile.lists_kinds = options.list_kinds;
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
-              profile_build(&result->profile, &trace->evidence, &filter, &events, error) &&
+              fill_profiles(&result->profile, 1, &trace->stack_source, &filter, &events, error) &&
               warn_of_idle_selectors(trace, &events) &&
               choose_processes(&result->processes, &trace->timeline, &filter);
     selector_list_deinit(&events);
@@ -121,6 +127,7 @@ void jst_profile_destroy(jst_profile *profile)
     if (!profile)
         return;
     profile_deinit(&profile->profile);
+    stack_table_deinit(&profile->stacks);
     free(profile->processes.is_taken);
     free(profile);
 }

@@ -8,8 +8,9 @@
 
 struct jst_profile {
     jst_trace *trace;
+    struct stack_table stacks;
     struct profile profile;
-    struct detail_wishes wishes;
+    struct frame_details wanted;
     struct process_choice processes;
 };
 
@@ -18,12 +19,12 @@ static inline struct subject subject_of(const jst_profile *profile)
     return (struct subject){&profile->trace->overview, &profile->profile};
 }
 
-jst_frame public_frame(const struct profile *profile, const struct frame *frame);
+jst_frame public_frame(const struct stack_table *stacks, const struct frame *frame);
 
 /* Gives the frames their names, with the details that the options ask for. */
 bool api_name_frames(jst_profile *profile, const jst_profile_options *options, struct error *error);
 
-bool api_describe_frames(jst_trace *trace, struct profile *profile, struct detail_wishes wishes,
+bool api_describe_frames(jst_trace *trace, struct stack_table *stacks, struct frame_details wanted,
                          struct il_rewrites *rewrites, struct error *error);
 
 #endif

@@ -139,7 +139,7 @@ static bool inject(jst_relog *relog, const jst_new_event *given, struct error *e
         type.guid = *provider_guid(type.provider);
     else if (!guid_parse(bytes_of(given->provider), &type.guid))
         type.guid = guid_from_provider_name(bytes_of(given->provider));
-    if (provider_from_guid(&type.guid) >= PROVIDER_IMAGE_ID)
+    if (has_classic_events(provider_from_guid(&type.guid)))
         return error_set(error, ERROR_UNSUPPORTED,
                          "events of %s have headers of another kind, and cannot be made",
                          printable(given->provider).text);

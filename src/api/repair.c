@@ -12,7 +12,7 @@ static bool write_repaired(jst_trace *trace, const struct repair_plan *plan, boo
     bool is_copy = plan->summary.is_unchanged && has_form;
     bool ok = is_copy ? destination_open_for_copy(&destination, trace, path, error)
                       : destination_open(&destination, trace, path, compresses, error) &&
-                            repair_write(plan, &trace->evidence, destination.writer, error);
+                            repair_write(plan, &trace->stack_source, destination.writer, error);
     return destination_close(&destination, ok, error);
 }
 
@@ -34,7 +34,7 @@ jst_error *jst_trace_repair(jst_trace *trace, const jst_repair_options *options,
         *summary = NULL;
     API_REQUIRE(trace);
     bool ok = api_read_options(&known, sizeof known, options, &error) && api_settle(trace, &error) &&
-              check_writable(trace, &error) && repair_plan_make(&plan, &trace->evidence, &error) &&
+              check_writable(trace, &error) && repair_plan_make(&plan, &trace->stack_source, &error) &&
               (!path || write_repaired(trace, &plan, known.compress, path, &error)) &&
               (!summary || keep_summary(&plan, &known, !path, summary));
     repair_plan_deinit(&plan);

@@ -4,7 +4,7 @@
 #include "export/json.h"
 #include "os/channel.h"
 #include "os/places.h"
-#include "symbols/module_census.h"
+#include "symbols/module_usage.h"
 #include "symbols/store_writer.h"
 
 #include <math.h>

@@ -3,9 +3,9 @@
 #include "api/diagnosis.h"
 #include "base/escape.h"
 #include "export/modules.h"
-#include "ingest/profile_builder.h"
+#include "metrics/profile_pass.h"
 #include "os/places.h"
-#include "symbols/module_census.h"
+#include "symbols/module_usage.h"
 
 enum {
     DEFAULT_TIMEOUT_SECONDS = 30
@@ -45,7 +45,8 @@ bool api_prepare_symbols(jst_trace *trace, const char *const *paths, size_t path
     struct finder *finder = &trace->symbolizer.finder;
     symbolizer_init(&trace->symbolizer, (struct warner){warn, trace});
     trace->line_files.binaries = &trace->symbolizer.binaries;
-    trace->detailer = (struct detailer){.symbolizer = &trace->symbolizer, .line_files = &trace->line_files};
+    trace->detail_finder =
+        (struct detail_finder){.symbolizer = &trace->symbolizer, .line_files = &trace->line_files};
     finder->archives = &trace->archives;
     finder->servers.progress = report_download;
     finder->servers.context = trace;
@@ -70,14 +71,15 @@ bool api_list_modules(jst_trace *trace, const jst_filter *filter, struct module_
 {
     struct filter known;
     struct selector_list all = {0};
-    struct profile events = {.metric = METRIC_EVENTS};
-    struct profile samples = {.metric = METRIC_SAMPLES};
+    struct stack_table stacks = {.timeline = &trace->timeline};
+    struct profile profiles[] = {{.stacks = &stacks, .metric = &events_metric.info},
+                                 {.stacks = &stacks, .metric = &samples_metric.info}};
     bool ok = api_settle(trace, error) && api_read_filter(trace, filter, &known, error) &&
-              profile_build(&events, &trace->evidence, &known, &all, error) &&
-              profile_build(&samples, &trace->evidence, &known, &all, error) &&
-              take_module_census(&trace->symbolizer, &events, &samples, list);
-    profile_deinit(&events);
-    profile_deinit(&samples);
+              fill_profiles(profiles, COUNT_OF(profiles), &trace->stack_source, &known, &all, error) &&
+              list_used_modules(&trace->symbolizer, &profiles[0], &profiles[1], list);
+    for (size_t i = 0; i < COUNT_OF(profiles); i++)
+        profile_deinit(&profiles[i]);
+    stack_table_deinit(&stacks);
     return ok;
 }
 

@@ -2,7 +2,8 @@
 #include "api/inputs.h"
 #include "api/symbols.h"
 #include "base/escape.h"
-#include "ingest/perf_map.h"
+#include "evidence/gather.h"
+#include "evidence/perf_map.h"
 
 static bool add_perf_map(jst_trace *trace, const char *path, struct error *error)
 {
@@ -25,11 +26,26 @@ static bool report_reading(void *context, uint64_t done, uint64_t total, bool is
                                (jst_progress){JST_ACTIVITY_READING, name.text, done, total, is_finished});
 }
 
+static bool learn_from_event(void *context, const struct event *event)
+{
+    jst_trace *trace = context;
+    return stack_source_add_event(&trace->stack_source, event) && evidence_add_event(&trace->evidence, event);
+}
+
+static bool prepare_first_pass(jst_trace *trace, struct error *error)
+{
+    if (!evidence_init(&trace->evidence, &trace->recording, &trace->timeline, error))
+        return false;
+    stack_source_init(&trace->stack_source, &trace->evidence);
+    return true;
+}
+
 bool api_learn_code(jst_trace *trace, const jst_open_options *options, struct error *error)
 {
     trace->recording.watcher = (struct pass_watcher){report_reading, trace};
-    if (!evidence_init(&trace->evidence, &trace->recording, &trace->timeline, error) ||
-        !evidence_read(&trace->evidence, error))
+    if (!prepare_first_pass(trace, error) ||
+        !recording_read(&trace->recording, GATHERING_OPTIONS, learn_from_event, trace, error) ||
+        !stack_source_seal(&trace->stack_source) || !evidence_end_events(&trace->evidence))
         return false;
     for (size_t i = 0; options && i < options->perf_map_count; i++)
         if (!add_perf_map(trace, options->perf_maps[i], error))
@@ -48,6 +64,7 @@ bool api_settle(jst_trace *trace, struct error *error)
     if (trace->recording.has_read_live)
         return error_set(error, ERROR_BAD_ARGUMENT, "a live stream can be read only once");
     trace->live = NULL;
+    stack_source_deinit(&trace->stack_source);
     evidence_deinit(&trace->evidence);
     trace->evidence = (struct evidence){0};
     recording_deinit(&trace->recording);
@@ -89,7 +106,7 @@ static bool open_trace(jst_trace *trace, const char *const *paths, size_t path_c
         if (!(may_be_live ? inputs_add_live : inputs_add)(trace, paths[i], error))
             return false;
     if (trace->live)
-        return evidence_init(&trace->evidence, &trace->recording, &trace->timeline, error);
+        return prepare_first_pass(trace, error);
     for (size_t i = 0; options.siblings && i < path_count; i++)
         if (!inputs_add_siblings(trace, paths[i], error))
             return false;
@@ -119,12 +136,14 @@ void jst_trace_close(jst_trace *trace)
         return;
     vector_free(&trace->overview.files);
     vector_free(&trace->overview.warnings);
+    vector_free(&trace->overview.metrics);
     arena_deinit(&trace->texts);
-    detailer_deinit(&trace->detailer);
-    profile_deinit(&trace->resolved);
+    detail_finder_deinit(&trace->detail_finder);
+    stack_table_deinit(&trace->resolved);
     vector_free(&trace->files);
     line_files_deinit(&trace->line_files);
     symbolizer_deinit(&trace->symbolizer);
+    stack_source_deinit(&trace->stack_source);
     evidence_deinit(&trace->evidence);
     timeline_deinit(&trace->timeline);
     recording_deinit(&trace->recording);

@@ -59,7 +59,7 @@ static bool write_trimmed(struct trim *trim, jst_trace *trace, struct writer *wr
     struct image_id_writer adder =
         image_id_writer_over(writer, &trace->symbolizer.binaries, &trace->evidence.converter);
     bool ok =
-        trim_write(trim, &trace->evidence, adds_image_ids && finder.find ? &adder.writer : writer, error);
+        trim_write(trim, &trace->stack_source, adds_image_ids && finder.find ? &adder.writer : writer, error);
     image_id_writer_deinit(&adder);
     trace->timeline.finder = finder;
     return ok;

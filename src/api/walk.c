@@ -1,5 +1,6 @@
 /* Shows frames, stacks and method costs to a caller. */
 #include "api/profile.h"
+#include "export/causes.h"
 #include "model/costs.h"
 
 static jst_grade public_grade(enum grade grade)
@@ -11,19 +12,19 @@ static jst_grade public_grade(enum grade grade)
     return grades[grade];
 }
 
-static const char *text_or_null(const struct profile *profile, uint32_t text)
+static const char *text_or_null(const struct stack_table *stacks, uint32_t text)
 {
-    return text == NO_ID ? NULL : intern_string(&profile->texts, text);
+    return text == NO_ID ? NULL : intern_string(&stacks->texts, text);
 }
 
-jst_frame public_frame(const struct profile *profile, const struct frame *frame)
+jst_frame public_frame(const struct stack_table *stacks, const struct frame *frame)
 {
     const struct code_body *body =
-        frame->body == NO_ID ? NULL : code_map_body(&profile->timeline->code, frame->body);
+        frame->body == NO_ID ? NULL : code_map_body(&stacks->timeline->code, frame->body);
     return (jst_frame){
-        .name = intern_string(&profile->names, frame->name),
-        .method = intern_string(&profile->texts, frame->method),
-        .module = text_or_null(profile, frame->module),
+        .name = intern_string(&stacks->names, frame->name),
+        .method = intern_string(&stacks->texts, frame->method),
+        .module = text_or_null(stacks, frame->module),
         .grade = public_grade(frame->grade),
         .cause = frame->cause == CAUSE_NONE ? NULL : cause_key(frame->cause),
         .code_start = body ? body->start : 0,
@@ -31,7 +32,7 @@ jst_frame public_frame(const struct profile *profile, const struct frame *frame)
         .tier = frame->tier == TIER_UNKNOWN ? NULL : tier_name(frame->tier),
         .rejit = frame->rejit,
         .il_offset = frame->il_offset == NO_ID ? -1 : (int32_t)frame->il_offset,
-        .file = text_or_null(profile, frame->file),
+        .file = text_or_null(stacks, frame->file),
         .line = frame->line == NO_ID ? 0 : frame->line,
     };
 }
@@ -50,12 +51,12 @@ static bool resolve(jst_trace *trace, const jst_place *place, struct error *erro
     struct resolution resolution = timeline_resolve(&trace->timeline, process, address, time);
     trace->recording.pass_error = outer_error;
 
-    profile_deinit(&trace->resolved);
-    trace->resolved = (struct profile){.timeline = &trace->timeline, .keeps_offsets = true};
+    stack_table_deinit(&trace->resolved);
+    trace->resolved = (struct stack_table){.timeline = &trace->timeline, .keeps_offsets = true};
     struct il_rewrites none = {0};
-    if (resolution.has_failed || profile_frame(&trace->resolved, &resolution, address) == NO_ID ||
+    if (resolution.has_failed || stack_table_frame(&trace->resolved, &resolution, address) == NO_ID ||
         !api_describe_frames(trace, &trace->resolved,
-                             (struct detail_wishes){.il_offsets = place->il_offset, .lines = place->line},
+                             (struct frame_details){.il_offsets = place->il_offset, .lines = place->line},
                              &none, error))
         return false;
     trace->resolved_frame = public_frame(&trace->resolved, trace->resolved.frames.items);
@@ -82,20 +83,20 @@ jst_error *jst_profile_walk_stacks(const jst_profile *profile,
     API_REQUIRE(profile);
     API_REQUIRE(visit);
     const struct profile *made = &profile->profile;
-    jst_frame *frames = allocate_zeroed(made->frames.count, sizeof *frames);
+    jst_frame *frames = allocate_zeroed(made->stacks->frames.count, sizeof *frames);
     VECTOR(const jst_frame *) path = {0};
     bool ok = frames != NULL;
-    for (size_t i = 0; ok && i < made->frames.count; i++)
-        frames[i] = public_frame(made, &made->frames.items[i]);
+    for (size_t i = 0; ok && i < made->stacks->frames.count; i++)
+        frames[i] = public_frame(made->stacks, &made->stacks->frames.items[i]);
     for (size_t i = 0; ok && i < made->rows.count; i++) {
         const struct profile_row *row = &made->rows.items[i];
-        const struct profile_thread *thread = &made->threads.items[row->thread];
-        const struct process *process = timeline_process(made->timeline, thread->process);
+        const struct stack_thread *thread = &made->stacks->threads.items[row->thread];
+        const struct process *process = timeline_process(made->stacks->timeline, thread->process);
         path.count = 0;
         for (uint32_t node = profile_recorded_stack(made, row); ok && node != ROOT_NODE;
-             node = profile_node_parent(made, node))
-            ok = vector_push(&path, &frames[made->tree.nodes.items[node].frame]);
-        jst_stack stack = {process->pid, timeline_string(made->timeline, process->name),
+             node = node_parent(made->stacks, node))
+            ok = vector_push(&path, &frames[made->stacks->tree.nodes.items[node].frame]);
+        jst_stack stack = {process->pid, timeline_string(made->stacks->timeline, process->name),
                            thread->tid,  row->count,
                            row->weight,  path.items,
                            path.count,   row->shape == STACK_CUT};

@@ -1,9 +1,9 @@
 #include "collect/image_watch.h"
 
+#include "decode/clr_events.h"
+#include "decode/recorded_image.h"
 #include "event/origin.h"
 #include "image/pe.h"
-#include "ingest/clr_events.h"
-#include "ingest/recorded_image.h"
 #include "os/now.h"
 
 enum {

@@ -1,6 +1,6 @@
 #include "collect/journal.h"
 
-#include "ingest/clr_events.h"
+#include "decode/clr_events.h"
 #include "nettrace/encoding.h"
 #include "nettrace/writer.h"
 #include "os/channel.h"

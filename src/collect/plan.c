@@ -2,7 +2,7 @@
 
 #include "base/escape.h"
 #include "collect/provider_syntax.h"
-#include "ingest/clr_events.h"
+#include "decode/clr_events.h"
 
 enum {
     DEFAULT_BUFFER_MEGABYTES = 256, /* the runtime takes only what it needs of it */

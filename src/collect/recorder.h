@@ -60,7 +60,7 @@ struct recorder {
 
 /* The waiter for its target. */
 struct waiter recorder_waiter(struct recorder *recorder);
-/* Asks the caller now, and returns the most urgent of its wishes so far. */
+/* Asks the caller now, and returns the most urgent of its wanted so far. */
 enum wish recorder_ask(struct recorder *recorder);
 /* Waits for the runtime, and learns its name. */
 bool recorder_await_target(struct recorder *recorder, struct error *error);

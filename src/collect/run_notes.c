@@ -1,7 +1,7 @@
 #include "collect/run_notes.h"
 
+#include "decode/clr_events.h"
 #include "event/origin.h"
-#include "ingest/clr_events.h"
 
 static struct event event_of(const struct event_type *type, const struct trace_header *header, int64_t time,
                              const struct buffer *payload)

@@ -2,9 +2,9 @@
 #ifndef JITSTACK_COLLECT_RUN_NOTES_H
 #define JITSTACK_COLLECT_RUN_NOTES_H
 
+#include "decode/recorded_run.h"
 #include "event/event_queue.h"
 #include "event/writer.h"
-#include "ingest/recorded_run.h"
 
 /* Both are false when out of memory, and the second also if the write fails. The name is UTF-16. */
 bool note_target(struct event_queue *queue, const struct trace_header *header, struct bytes name);

@@ -113,7 +113,7 @@ static int kernel_group_of(const uint8_t *header)
     enum provider provider = provider_from_guid(&guid);
     if (provider == PROVIDER_KERNEL_IMAGE && header[AT_OPCODE] == IMAGE_LOAD_OPCODE)
         return GROUP_PROCESS;
-    for (int group = 0; provider >= PROVIDER_KERNEL_TRACE && group <= UINT8_MAX; group++)
+    for (int group = 0; is_kernel_provider(provider) && group <= UINT8_MAX; group++)
         if (provider_from_kernel_group((uint8_t)group) == provider)
             return group;
     return -1;

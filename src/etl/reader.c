@@ -176,7 +176,7 @@ static struct stream *oldest_stream(struct etl_reader *reader)
 static inline bool take_untallied(struct etl_reader *reader, struct stream *stream, int64_t *turn)
 {
     while (take_record(stream)) {
-        if (!reader->tallies_samples || !is_idle_sample(&stream->event) || stream->event.stack.count > 0)
+        if (!reader->tallies_samples || !is_bare_idle_sample(&stream->event))
             return true;
         tally_add(&reader->base.tally, stream->event.file_time);
         *turn = max_i64(*turn, stream->event.file_time);

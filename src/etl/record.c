@@ -101,7 +101,7 @@ static inline void read_modern_header(struct cursor *in, struct event *event, st
     if (load_u16(header + 4) & MODERN_HAS_EXTENDED_DATA)
         read_extended_data(in, event, type);
     /* Relogging through Windows' API can give a classic event this header. */
-    if (type->provider >= PROVIDER_IMAGE_ID)
+    if (has_classic_events(type->provider))
         type->id = type->opcode;
 }
 

@@ -75,6 +75,12 @@ static inline bool is_idle_sample(const struct event *event)
     return load_u32(tid) == 0 && !(tid[6] & 3);
 }
 
+/* Only a pass that follows other kinds of event needs these. */
+static inline bool is_bare_idle_sample(const struct event *event)
+{
+    return is_idle_sample(event) && event->stack.count == 0;
+}
+
 static inline uint64_t raw_stack_address(const struct raw_stack *stack, size_t index)
 {
     const uint8_t *at = stack->addresses + index * stack->pointer_size;

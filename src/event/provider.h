@@ -78,10 +78,28 @@ static inline enum provider provider_from_kernel_group(uint8_t group)
     return (enum provider)by_group[group];
 }
 
+enum provider_family {
+    FAMILY_OTHER,
+    FAMILY_NAMED,   /* EventPipe knows it by its name */
+    FAMILY_CLASSIC, /* ETW's, whose events have an opcode in place of an id, like the kernel's */
+    FAMILY_KERNEL,
+};
+
 extern const struct provider_identity {
     const char *name;
     struct guid guid;
+    enum provider_family family;
 } known_providers[PROVIDER_COUNT];
+
+static inline bool is_kernel_provider(enum provider provider)
+{
+    return known_providers[provider].family == FAMILY_KERNEL;
+}
+
+static inline bool has_classic_events(enum provider provider)
+{
+    return known_providers[provider].family == FAMILY_CLASSIC || is_kernel_provider(provider);
+}
 
 /* All zero for a provider that has none. */
 static inline const struct guid *provider_guid(enum provider provider)

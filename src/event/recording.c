@@ -209,8 +209,6 @@ static bool read_alone(const struct pass *pass, struct reader *reader, struct er
         if (!pass->visit(pass->context, &reader->event) ||
             (is_report_due(reader) && !report_progress(pass, &reader, false, error)))
             return false;
-        if (pass->options.is_done && *pass->options.is_done)
-            return true;
     }
     return status == READ_END;
 }
@@ -259,15 +257,12 @@ static bool merge_readers(const struct pass *pass, struct reader **readers, stru
     return ok;
 }
 
-bool recording_replay(struct recording *recording, const struct tape *tape, event_visitor *visit,
-                      void *context, struct error *error)
+bool recording_run_from_memory(struct recording *recording, bool (*run)(void *context), void *context,
+                               struct error *error)
 {
     struct error *outer_error = recording->pass_error;
     recording->pass_error = error;
-    struct tape_player player;
-    bool ok = true;
-    for (tape_player_init(&player, tape); ok && tape_player_next(&player);)
-        ok = visit(context, &player.event);
+    bool ok = run(context);
     recording->pass_error = outer_error;
     uint64_t total = total_size(recording);
     return ok && (!recording->watcher.report ||

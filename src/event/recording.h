@@ -4,7 +4,6 @@
 
 #include "base/vector.h"
 #include "event/reader.h"
-#include "event/tape.h"
 
 struct recording_file {
     const struct source *source;
@@ -71,9 +70,9 @@ typedef bool event_visitor(void *context, const struct event *event);
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
                     void *context, struct error *error);
 
-/* A pass over a whole tape of this recording's events. */
-bool recording_replay(struct recording *recording, const struct tape *tape, event_visitor *visit,
-                      void *context, struct error *error);
+/* Runs a pass that needs no file, with the errors and the progress of any other. */
+bool recording_run_from_memory(struct recording *recording, bool (*run)(void *context), void *context,
+                               struct error *error);
 
 /* For a visitor that has put together more than MAX_STACK_FRAMES: fills the pass's error and returns false.
  */

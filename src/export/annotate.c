@@ -1,7 +1,9 @@
 #include "export/annotate.h"
 
+#include "base/escape.h"
 #include "base/text.h"
 #include "export/cost_text.h"
+#include "export/verdict.h"
 
 enum {
     COLUMN_WIDTH = 10,
@@ -100,9 +102,10 @@ static void write_places(struct writer *writer, const struct place_costs *list, 
         if (place->il_offset != NO_ID)
             buffer_format(writer->out, " IL_%04x", place->il_offset);
         if (place->file != NO_ID)
-            buffer_format(writer->out, " %s:%u",
-                          printable(path_base_name(intern_string(&writer->profile->texts, place->file))).text,
-                          place->line);
+            buffer_format(
+                writer->out, " %s:%u",
+                printable(path_base_name(intern_string(&writer->profile->stacks->texts, place->file))).text,
+                place->line);
         buffer_text(writer->out, place->il_offset == NO_ID && place->file == NO_ID
                                      ? " [prolog, epilog or not mapped]\n"
                                      : "\n");
@@ -168,9 +171,9 @@ static void write_line_of_text(struct buffer *out, const char *before, const cha
 static void write_text(struct writer *writer, bool by_offset)
 {
     const struct annotated_method *method = writer->method;
-    write_line_of_text(writer->out, "\n", intern_string(&writer->profile->texts, method->name), "");
+    write_line_of_text(writer->out, "\n", intern_string(&writer->profile->stacks->texts, method->name), "");
     if (method->file != NO_ID)
-        write_line_of_text(writer->out, "", intern_string(&writer->profile->texts, method->file), "");
+        write_line_of_text(writer->out, "", intern_string(&writer->profile->stacks->texts, method->file), "");
     if (method->source != SOURCE_SHOWN)
         buffer_format(writer->out, "%s\n", source_states[method->source].text);
     if (url_of(writer))
@@ -212,7 +215,8 @@ static void write_places_json(struct writer *writer, const struct place_costs *l
         if (by_offset)
             write_optional(json, "il_offset", place->il_offset);
         json_string(json, "file",
-                    place->file == NO_ID ? NULL : intern_string(&writer->profile->texts, place->file));
+                    place->file == NO_ID ? NULL
+                                         : intern_string(&writer->profile->stacks->texts, place->file));
         write_optional(json, "line", place->line);
         json_unsigned(json, "self", place->self);
         json_unsigned(json, "total", place->total);
@@ -226,11 +230,11 @@ static void write_json(struct writer *writer)
     const struct annotated_method *method = writer->method;
     struct json *json = &writer->json;
     json_open(json, NULL, '{');
-    json_string(json, "name", intern_string(&writer->profile->texts, method->name));
+    json_string(json, "name", intern_string(&writer->profile->stacks->texts, method->name));
     json_unsigned(json, "self", method->self);
     json_unsigned(json, "total", method->total);
     json_string(json, "file",
-                method->file == NO_ID ? NULL : intern_string(&writer->profile->texts, method->file));
+                method->file == NO_ID ? NULL : intern_string(&writer->profile->stacks->texts, method->file));
     json_string(json, "source", source_states[method->source].key);
     json_string(json, "url", url_of(writer));
     json_open(json, "versions", '[');
@@ -279,7 +283,7 @@ void write_annotation(struct buffer *out, struct subject subject, const struct a
         writer.method = &annotation->methods.items[i];
         writer.offset = 0;
         writer.line = 1;
-        const char *file = intern_string(&subject.profile->texts, writer.method->file);
+        const char *file = intern_string(&subject.profile->stacks->texts, writer.method->file);
         writer.has_unicode_breaks = text_ends_with(file, ".cs") || text_ends_with(file, ".vb");
         if (as_json)
             write_json(&writer);

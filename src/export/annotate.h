@@ -2,7 +2,7 @@
 #ifndef JITSTACK_EXPORT_ANNOTATE_H
 #define JITSTACK_EXPORT_ANNOTATE_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 #include "model/annotation.h"
 
 /* With `by_offset`, the rows are IL offsets even where there is source. */

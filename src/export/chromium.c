@@ -1,6 +1,8 @@
 #include "export/chromium.h"
 
+#include "base/escape.h"
 #include "export/flame_chart.h"
+#include "export/labels.h"
 
 #include <inttypes.h>
 
@@ -22,11 +24,11 @@ struct writer {
 };
 
 /* The format has only time, so other weights are drawn to a scale. */
-static int64_t nanoseconds_per_unit(enum metric metric)
+static int64_t nanoseconds_per_unit(const struct metric_info *metric)
 {
-    if (metric_is_time(metric) || metric == METRIC_ALLOCATIONS)
+    if (metric->unit != UNIT_COUNT)
         return 1;
-    return metric == METRIC_SAMPLES ? MILLISECOND : MICROSECOND;
+    return metric->is_sampled ? MILLISECOND : MICROSECOND;
 }
 
 static int64_t later_by(int64_t time, uint64_t nanoseconds)
@@ -47,16 +49,16 @@ static bool begin_thread(void *context, uint32_t id)
     struct writer *writer = context;
     struct buffer *out = writer->json.out;
     const struct profile *profile = writer->subject.profile;
-    const struct profile_thread *thread = &profile->threads.items[id];
-    uint32_t pid = claim_viewer_id(&writer->pids, timeline_process(profile->timeline, thread->process)->pid,
-                                   thread->process);
+    const struct stack_thread *thread = &profile->stacks->threads.items[id];
+    uint32_t pid = claim_viewer_id(
+        &writer->pids, timeline_process(profile->stacks->timeline, thread->process)->pid, thread->process);
     uint32_t tid = claim_viewer_id(&writer->tids, thread->tid, id);
     writer->place.size = 0;
     buffer_format(&writer->place, "\"pid\":%" PRIu32 ",\"tid\":%" PRIu32, pid, tid);
     writer->open_until = 0;
 
     begin_metadata(writer, "process_name");
-    write_process_label(out, ESCAPE_JSON, profile->timeline, thread->process);
+    write_process_label(out, ESCAPE_JSON, profile->stacks->timeline, thread->process);
     buffer_text(out, "\"}}");
     begin_metadata(writer, "thread_name");
     write_thread_label(out, thread->tid);
@@ -67,10 +69,10 @@ static bool begin_thread(void *context, uint32_t id)
 static bool begin_sample(void *context, const struct profile_sample *sample, bool reopens)
 {
     struct writer *writer = context;
-    enum metric metric = writer->subject.profile->metric;
+    const struct metric_info *metric = writer->subject.profile->metric;
     int64_t start = nanoseconds_since_start(writer->subject.overview, sample->time);
     /* A sampler's jitter is no pause. */
-    uint64_t slack = metric_is_of_samples(metric) ? MILLISECOND : 0;
+    uint64_t slack = metric->is_sampled ? MILLISECOND : 0;
     if (start > later_by(writer->open_until, slack)) {
         writer->sample_start = start;
         return true;
@@ -117,8 +119,9 @@ static void end_sample(void *context, const struct profile_sample *sample)
 static bool escape_names(struct writer *writer)
 {
     const struct profile *profile = writer->subject.profile;
-    writer->name_starts = allocate_zeroed(profile->names.entries.count + 2, sizeof *writer->name_starts);
-    for (uint32_t i = 0; writer->name_starts && i <= profile->names.entries.count; i++) {
+    writer->name_starts =
+        allocate_zeroed(profile->stacks->names.entries.count + 2, sizeof *writer->name_starts);
+    for (uint32_t i = 0; writer->name_starts && i <= profile->stacks->names.entries.count; i++) {
         escape_text(&writer->names, ESCAPE_JSON, flame_chart_name(profile, i));
         writer->name_starts[i + 1] = writer->names.size;
     }
@@ -131,17 +134,17 @@ static void write_stack_frames(struct writer *writer, struct output *output)
     const struct profile *profile = writer->subject.profile;
     struct json *json = &writer->json;
     json_open(json, "stackFrames", '{');
-    for (uint32_t node = 0; node <= profile->tree.nodes.count && output_drain(output); node++) {
+    for (uint32_t node = 0; node <= profile->stacks->tree.nodes.count && output_drain(output); node++) {
         const struct frame *frame =
-            node < profile->tree.nodes.count ? profile_node_frame(profile, node) : NULL;
+            node < profile->stacks->tree.nodes.count ? node_frame(profile->stacks, node) : NULL;
         json_key(json, NULL);
         buffer_text(json->out, "\"");
         buffer_decimal(json->out, node);
         buffer_text(json->out, "\":{");
-        write_name(writer, frame ? frame->name : (uint32_t)profile->names.entries.count);
-        json_string(json, "category", intern_string(&profile->texts, frame ? frame->module : NO_ID));
-        if (frame && profile_node_parent(profile, node) != ROOT_NODE)
-            json_unsigned(json, "parent", profile_node_parent(profile, node));
+        write_name(writer, frame ? frame->name : (uint32_t)profile->stacks->names.entries.count);
+        json_string(json, "category", intern_string(&profile->stacks->texts, frame ? frame->module : NO_ID));
+        if (frame && node_parent(profile->stacks, node) != ROOT_NODE)
+            json_unsigned(json, "parent", node_parent(profile->stacks, node));
         buffer_text(json->out, "}");
     }
     json_close(json, '}');
@@ -155,7 +158,7 @@ static bool write_document(struct writer *writer, struct output *output)
     json_open(json, "otherData", '{');
     write_title_json(json, "name", writer->subject.overview);
     json_string(json, "exporter", "jitstack@" JITSTACK_VERSION);
-    json_string(json, "metric", metric_name(profile->metric));
+    json_string(json, "metric", profile->metric->name);
     json_unsigned(json, "nanosecondsPerUnit", (uint64_t)nanoseconds_per_unit(profile->metric));
     json_close(json, '}');
     json_string(json, "displayTimeUnit", "ms");

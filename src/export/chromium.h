@@ -2,7 +2,7 @@
 #ifndef JITSTACK_EXPORT_CHROMIUM_H
 #define JITSTACK_EXPORT_CHROMIUM_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 #include "os/output.h"
 
 /* The profile must have kept its order. */

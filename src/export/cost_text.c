@@ -4,12 +4,12 @@
 
 #include <stdio.h>
 
-const char *cost_heading(enum metric metric)
+const char *cost_heading(const struct metric_info *metric)
 {
-    return metric_is_time(metric) ? " ms" : metric == METRIC_ALLOCATIONS ? " MB" : "";
+    return metric->unit == UNIT_NANOSECONDS ? " ms" : metric->unit == UNIT_BYTES ? " MB" : "";
 }
 
-struct cost_text cost_text(enum metric metric, uint64_t cost)
+struct cost_text cost_text(const struct metric_info *metric, uint64_t cost)
 {
     struct cost_text result;
     uint64_t tenths = (cost + 50000) / 100000;

@@ -9,9 +9,9 @@ struct cost_text {
 };
 
 /* A count, or with one decimal milliseconds or millions of bytes. */
-struct cost_text cost_text(enum metric metric, uint64_t cost);
+struct cost_text cost_text(const struct metric_info *metric, uint64_t cost);
 
 /* What follows a column's name: "", " ms" or " MB". */
-const char *cost_heading(enum metric metric);
+const char *cost_heading(const struct metric_info *metric);
 
 #endif

@@ -1,6 +1,11 @@
 #include "export/diff.h"
 
+#include "base/escape.h"
+#include "export/causes.h"
 #include "export/cost_text.h"
+#include "export/text_layout.h"
+#include "export/verdict.h"
+#include "export/why_empty.h"
 #include "model/cost_changes.h"
 
 #include <math.h>
@@ -40,10 +45,10 @@ static double selected_seconds(struct subject subject)
 
 static bool check_comparable(struct subject now, struct subject base, struct error *error)
 {
-    enum metric metric = now.profile->metric;
+    const struct metric_info *metric = now.profile->metric;
     if (metric != base.profile->metric)
-        return error_set(error, ERROR_BAD_ARGUMENT, "cannot compare %s with %s", metric_name(metric),
-                         metric_name(base.profile->metric));
+        return error_set(error, ERROR_BAD_ARGUMENT, "cannot compare %s with %s", metric->name,
+                         base.profile->metric->name);
     if (now.profile->weight == 0)
         return error_set(error, ERROR_NOTHING_SELECTED, "nothing to compare: %s", why_empty(now).text);
     if (base.profile->weight == 0)
@@ -121,7 +126,7 @@ static double named_share(const struct side *side)
 
 static void find_notes(struct diff *diff)
 {
-    if (metric_is_of_samples(diff->now.subject.profile->metric) &&
+    if (diff->now.subject.profile->metric->is_sampled &&
         diff->now.subject.overview->sampling != diff->base.subject.overview->sampling)
         diff->notes[diff->note_count++] =
             "One trace shows CPU time and the other thread time, which includes waiting.";

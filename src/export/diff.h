@@ -3,7 +3,7 @@
 #define JITSTACK_EXPORT_DIFF_H
 
 #include "base/error.h"
-#include "export/verdict.h"
+#include "export/subject.h"
 
 /* What the base's costs are scaled to match, before they are subtracted. */
 enum diff_scale {

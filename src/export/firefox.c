@@ -2,6 +2,8 @@
  * samples without a stack; strings are the profile's texts, then the names of categories and of functions. */
 #include "export/firefox.h"
 
+#include "base/escape.h"
+#include "export/labels.h"
 #include "export/sample_order.h"
 #include "export/terms.h"
 
@@ -60,7 +62,7 @@ struct writer {
     struct table resources;
     struct table sources;
     struct intern track_ids;
-    VECTOR(struct profile_thread) tracks; /* the threads with samples, then those that have only markers */
+    VECTOR(struct stack_thread) tracks; /* the threads with samples, then those that have only markers */
     size_t sampled_tracks;
     VECTOR(struct placed_marker) markers; /* by track and time */
     struct sample_order order;
@@ -78,7 +80,8 @@ static const struct frame *frame_at(const struct writer *writer, size_t index)
 {
     static const struct frame no_stack = {
         .label = 0, .method = NO_ID, .module = NO_ID, .file = NO_ID, .line = NO_ID};
-    return index < writer->profile->frames.count ? &writer->profile->frames.items[index] : &no_stack;
+    return index < writer->profile->stacks->frames.count ? &writer->profile->stacks->frames.items[index]
+                                                         : &no_stack;
 }
 
 static bool table_add(struct table *table, uint32_t key, const struct frame *frame)
@@ -102,7 +105,7 @@ static uint32_t function_of(const struct writer *writer, const struct frame *fra
 /* A function has one source file: that of its first frame with any. */
 static bool collect_functions(struct writer *writer)
 {
-    for (size_t i = 0; i <= writer->profile->frames.count; i++) {
+    for (size_t i = 0; i <= writer->profile->stacks->frames.count; i++) {
         const struct frame *frame = frame_at(writer, i);
         if (!table_add(&writer->functions, frame->method, frame) ||
             (frame->module != NO_ID && !table_add(&writer->resources, frame->module, frame)) ||
@@ -115,7 +118,7 @@ static bool collect_functions(struct writer *writer)
     return true;
 }
 
-static uint32_t add_track(struct writer *writer, struct profile_thread thread)
+static uint32_t add_track(struct writer *writer, struct stack_thread thread)
 {
     uint64_t key[] = {thread.tid, thread.process};
     uint32_t id = intern_add(&writer->track_ids, key, sizeof key);
@@ -132,15 +135,15 @@ static int compare_markers(const void *left, const void *right)
 static bool collect_tracks(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
-    for (size_t i = 0; i < profile->threads.count; i++)
+    for (size_t i = 0; i < profile->stacks->threads.count; i++)
         if (writer->order.starts[i] < writer->order.starts[i + 1] &&
-            add_track(writer, profile->threads.items[i]) == NO_ID)
+            add_track(writer, profile->stacks->threads.items[i]) == NO_ID)
             return false;
     writer->sampled_tracks = writer->tracks.count;
     for (size_t i = 0; i < profile->markers.count; i++) {
         const struct marker *marker = &profile->markers.items[i];
         uint32_t track =
-            add_track(writer, (struct profile_thread){.tid = marker->tid, .process = marker->process});
+            add_track(writer, (struct stack_thread){.tid = marker->tid, .process = marker->process});
         if (track == NO_ID || !vector_push(&writer->markers, (struct placed_marker){track, marker}))
             return false;
     }
@@ -179,7 +182,7 @@ static void put_member(struct writer *writer, const char *key, const char *json)
 
 static size_t category_string(const struct writer *writer, size_t category)
 {
-    return writer->profile->texts.entries.count + category;
+    return writer->profile->stacks->texts.entries.count + category;
 }
 
 static size_t function_string(const struct writer *writer, size_t function)
@@ -192,7 +195,7 @@ static const char *function_name(const struct writer *writer, const struct frame
 {
     if (frame->method == NO_ID)
         return NO_STACK_NAME;
-    const char *name = intern_string(&writer->profile->texts, frame->method);
+    const char *name = intern_string(&writer->profile->stacks->texts, frame->method);
     const char *module_end = frame->module == NO_ID ? NULL : strchr(name, '!');
     return module_end ? module_end + 1 : name;
 }
@@ -203,7 +206,7 @@ static const char *string_at(const struct writer *writer, size_t index)
         return function_name(writer, &writer->functions.frames.items[index - function_string(writer, 0)]);
     if (index >= category_string(writer, 0))
         return categories[index - category_string(writer, 0)].name;
-    return intern_string(&writer->profile->texts, (uint32_t)index);
+    return intern_string(&writer->profile->stacks->texts, (uint32_t)index);
 }
 
 static void cell_string(struct writer *writer, size_t row)
@@ -216,13 +219,13 @@ static void cell_string(struct writer *writer, size_t row)
 static void cell_stack_frame(struct writer *writer, size_t row)
 {
     const struct profile *profile = writer->profile;
-    put_number(writer, row < profile->tree.nodes.count ? profile->tree.nodes.items[row].frame
-                                                       : profile->frames.count);
+    put_number(writer, row < profile->stacks->tree.nodes.count ? profile->stacks->tree.nodes.items[row].frame
+                                                               : profile->stacks->frames.count);
 }
 
 static void cell_stack_prefix(struct writer *writer, size_t row)
 {
-    const struct stack_tree *tree = &writer->profile->tree;
+    const struct stack_tree *tree = &writer->profile->stacks->tree;
     put_id(writer, row < tree->nodes.count ? tree->nodes.items[row].parent : NO_ID, "null");
 }
 
@@ -284,7 +287,7 @@ static void cell_sample_stack(struct writer *writer, size_t row)
 {
     const struct profile *profile = writer->profile;
     uint32_t node = profile_recorded_stack(profile, &profile->rows.items[sample_at(writer, row)->row]);
-    put_number(writer, node == ROOT_NODE ? profile->tree.nodes.count : node);
+    put_number(writer, node == ROOT_NODE ? profile->stacks->tree.nodes.count : node);
 }
 
 static void cell_sample_time(struct writer *writer, size_t row)
@@ -295,7 +298,7 @@ static void cell_sample_time(struct writer *writer, size_t row)
 static void cell_sample_weight(struct writer *writer, size_t row)
 {
     write_fixed_point(writer->json.out, (int64_t)sample_at(writer, row)->weight,
-                      metric_is_time(writer->profile->metric) ? 6 : 0);
+                      writer->profile->metric->unit == UNIT_NANOSECONDS ? 6 : 0);
 }
 
 static const struct marker *marker_at(const struct writer *writer, size_t row)
@@ -412,8 +415,8 @@ static void write_shared(struct writer *writer)
 
     json_open(&writer->json, "shared", '{');
     write_column(writer, &strings, function_string(writer, writer->functions.frames.count));
-    write_table(writer, "stackTable", stacks, writer->profile->tree.nodes.count + 1);
-    write_table(writer, "frameTable", frames, writer->profile->frames.count + 1);
+    write_table(writer, "stackTable", stacks, writer->profile->stacks->tree.nodes.count + 1);
+    write_table(writer, "frameTable", frames, writer->profile->stacks->frames.count + 1);
     write_table(writer, "funcTable", functions, writer->functions.frames.count);
     write_table(writer, "resourceTable", resources, writer->resources.frames.count);
     write_table(writer, "sources", sources, writer->sources.frames.count);
@@ -466,8 +469,8 @@ static void write_meta(struct writer *writer)
 /* A track without a thread has the markers of a whole process, and one without a process those of all. */
 static bool write_track_identity(struct writer *writer, uint32_t id)
 {
-    const struct timeline *timeline = writer->profile->timeline;
-    const struct profile_thread *track = &writer->tracks.items[id];
+    const struct timeline *timeline = writer->profile->stacks->timeline;
+    const struct stack_thread *track = &writer->tracks.items[id];
     struct json *json = &writer->json;
     bool has_process = track->process != NO_ID;
     bool has_thread = track->tid != 0 || id < writer->sampled_tracks;
@@ -526,7 +529,8 @@ static bool write_track(struct writer *writer, uint32_t id)
     bool ok = write_track_identity(writer, id);
     begin_table(writer, "samples", samples, samples_end - writer->first_sample);
     json_string(&writer->json, "weightType",
-                metric_is_time(profile->metric) ? "tracing-ms" : weight_unit(profile->metric, "samples"));
+                profile->metric->unit == UNIT_NANOSECONDS ? "tracing-ms"
+                                                          : weight_unit(profile->metric, "samples"));
     json_close(&writer->json, '}');
     write_table(writer, "markers", markers, markers_end - writer->first_marker);
     json_close(&writer->json, '}');

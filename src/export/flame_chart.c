@@ -17,12 +17,12 @@ static bool load_row(struct walk *walk, uint32_t row)
     walk->row = row;
     walk->next.count = 0;
     uint32_t node = profile_recorded_stack(profile, &profile->rows.items[row]);
-    struct chart_frame no_stack = {(uint32_t)profile->names.entries.count,
-                                   (uint32_t)profile->tree.nodes.count};
+    struct chart_frame no_stack = {(uint32_t)profile->stacks->names.entries.count,
+                                   (uint32_t)profile->stacks->tree.nodes.count};
     if (node == ROOT_NODE && !vector_push(&walk->next, no_stack))
         return false;
-    for (; node != ROOT_NODE; node = profile_node_parent(profile, node))
-        if (!vector_push(&walk->next, (struct chart_frame){profile_node_frame(profile, node)->name, node}))
+    for (; node != ROOT_NODE; node = node_parent(profile->stacks, node))
+        if (!vector_push(&walk->next, (struct chart_frame){node_frame(profile->stacks, node)->name, node}))
             return false;
     return vector_reserve(&walk->open, walk->next.count);
 }
@@ -95,7 +95,7 @@ bool flame_chart_walk(const struct profile *profile, struct output *output,
     struct sample_order order;
     struct walk walk = {.profile = profile, .visitor = visitor, .output = output, .row = NO_ID};
     bool ok = sample_order_init(&order, profile);
-    for (uint32_t thread = 0; ok && thread < profile->threads.count; thread++)
+    for (uint32_t thread = 0; ok && thread < profile->stacks->threads.count; thread++)
         if (order.starts[thread] < order.starts[thread + 1])
             ok = visit_thread(&walk, &order, thread);
     vector_free(&walk.open);

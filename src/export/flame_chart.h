@@ -28,7 +28,8 @@ bool flame_chart_walk(const struct profile *profile, struct output *output,
 
 static inline const char *flame_chart_name(const struct profile *profile, uint32_t name)
 {
-    return name < profile->names.entries.count ? intern_string(&profile->names, name) : NO_STACK_NAME;
+    return name < profile->stacks->names.entries.count ? intern_string(&profile->stacks->names, name)
+                                                       : NO_STACK_NAME;
 }
 
 #endif

@@ -1,5 +1,8 @@
 #include "export/folded.h"
 
+#include "base/escape.h"
+#include "export/labels.h"
+
 #include <inttypes.h>
 #include <string.h>
 
@@ -44,17 +47,17 @@ static uint32_t folded_node(const struct folding *folding, uint32_t profile_node
 static bool fold_tree(struct folding *folding)
 {
     const struct profile *profile = folding->profile;
-    uint32_t *text_of_name = allocate_zeroed(profile->names.entries.count, sizeof *text_of_name);
-    folding->folded_nodes = allocate_zeroed(profile->tree.nodes.count, sizeof *folding->folded_nodes);
+    uint32_t *text_of_name = allocate_zeroed(profile->stacks->names.entries.count, sizeof *text_of_name);
+    folding->folded_nodes = allocate_zeroed(profile->stacks->tree.nodes.count, sizeof *folding->folded_nodes);
     bool ok = text_of_name && folding->folded_nodes;
-    for (uint32_t name = 0; ok && name < profile->names.entries.count; name++) {
-        escape_text(&folding->text, ESCAPE_FOLDED, intern_string(&profile->names, name));
+    for (uint32_t name = 0; ok && name < profile->stacks->names.entries.count; name++) {
+        escape_text(&folding->text, ESCAPE_FOLDED, intern_string(&profile->stacks->names, name));
         ok = keep_text(folding, &text_of_name[name]);
     }
-    for (uint32_t node = 0; ok && node < profile->tree.nodes.count; node++) {
-        folding->folded_nodes[node] = folded_node(folding, profile_node_parent(profile, node));
+    for (uint32_t node = 0; ok && node < profile->stacks->tree.nodes.count; node++) {
+        folding->folded_nodes[node] = folded_node(folding, node_parent(profile->stacks, node));
         ok = stack_tree_descend(&folding->tree, &folding->folded_nodes[node],
-                                text_of_name[profile_node_frame(profile, node)->name]);
+                                text_of_name[node_frame(profile->stacks, node)->name]);
     }
     free(text_of_name);
     return ok;
@@ -105,14 +108,14 @@ static int compare_lines(const void *left, const void *right)
 static bool list_lines(struct folding *folding)
 {
     const struct profile *profile = folding->profile;
-    const char **labels = (const char **)allocate_zeroed(profile->threads.count, sizeof *labels);
+    const char **labels = (const char **)allocate_zeroed(profile->stacks->threads.count, sizeof *labels);
     bool ok = labels != NULL;
-    for (size_t i = 0; ok && i < profile->threads.count; i++) {
+    for (size_t i = 0; ok && i < profile->stacks->threads.count; i++) {
         uint32_t label;
-        write_process_label(&folding->text, ESCAPE_FOLDED, profile->timeline,
-                            profile->threads.items[i].process);
+        write_process_label(&folding->text, ESCAPE_FOLDED, profile->stacks->timeline,
+                            profile->stacks->threads.items[i].process);
         buffer_text(&folding->text, ";");
-        write_thread_label(&folding->text, profile->threads.items[i].tid);
+        write_thread_label(&folding->text, profile->stacks->threads.items[i].tid);
         ok = keep_text(folding, &label);
         labels[i] = intern_string(&folding->texts, label);
     }

@@ -2,7 +2,7 @@
 #ifndef JITSTACK_EXPORT_FOLDED_H
 #define JITSTACK_EXPORT_FOLDED_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 #include "os/output.h"
 
 bool export_folded(struct output *output, struct subject subject);

@@ -1,8 +1,12 @@
 #include "export/html.h"
 
 #include "base/text.h"
+#include "export/causes.h"
 #include "export/html_shell.h"
 #include "export/html_steps.h"
+#include "export/labels.h"
+#include "export/text_layout.h"
+#include "export/verdict.h"
 #include "model/costs.h"
 
 #include <string.h>
@@ -36,7 +40,7 @@ static void write_id(struct json *json, const char *key, uint32_t id)
 static void write_text_if_known(struct page *page, const char *key, uint32_t text)
 {
     if (text != NO_ID)
-        json_string(&page->json, key, intern_string(&page->subject.profile->texts, text));
+        json_string(&page->json, key, intern_string(&page->subject.profile->stacks->texts, text));
 }
 
 static void write_causes(struct page *page, const struct frame_counts *frames)
@@ -87,8 +91,8 @@ static void write_frames(struct page *page)
     const struct profile *profile = page->subject.profile;
     struct json *json = &page->json;
     json_open(json, "frames", '[');
-    for (size_t i = 0; i < profile->frames.count; i++) {
-        const struct frame *frame = &profile->frames.items[i];
+    for (size_t i = 0; i < profile->stacks->frames.count; i++) {
+        const struct frame *frame = &profile->stacks->frames.items[i];
         json_open(json, NULL, '{');
         json_unsigned(json, "name", frame->name);
         json_string(json, "grade", frame->label != NO_ID ? "label" : grade_key(frame->grade));
@@ -106,7 +110,7 @@ static void write_frames(struct page *page)
 
 static void write_nodes(struct page *page)
 {
-    const struct stack_tree *tree = &page->subject.profile->tree;
+    const struct stack_tree *tree = &page->subject.profile->stacks->tree;
     json_open(&page->json, "nodes", '[');
     for (size_t i = 0; i < tree->nodes.count; i++) {
         const struct stack_node *node = &tree->nodes.items[i];
@@ -128,12 +132,12 @@ static void write_threads(struct page *page)
         if (page->thread_numbers[id] != 0)
             continue;
         page->thread_numbers[id] = ++count;
-        const struct profile_thread *thread = &profile->threads.items[id];
+        const struct stack_thread *thread = &profile->stacks->threads.items[id];
         json_open(json, NULL, '{');
         write_thread_label(&page->scratch, thread->tid);
         write_scratch(page, "label");
         write_id(json, "process", thread->process);
-        write_process_label(&page->scratch, ESCAPE_TERMINAL, profile->timeline, thread->process);
+        write_process_label(&page->scratch, ESCAPE_TERMINAL, profile->stacks->timeline, thread->process);
         write_scratch(page, "processLabel");
         json_close(json, '}');
     }
@@ -225,7 +229,8 @@ bool export_html(struct output *output, struct subject subject)
 {
     struct buffer text = {0};
     struct page page = {.json = {.out = &text, .is_one_line = true}, .subject = subject};
-    page.thread_numbers = allocate_zeroed(subject.profile->threads.count, sizeof *page.thread_numbers);
+    page.thread_numbers =
+        allocate_zeroed(subject.profile->stacks->threads.count, sizeof *page.thread_numbers);
     bool ok = page.thread_numbers && costs_init(&page.costs, subject.profile, false) &&
               time_steps_init(&page.steps, subject);
     if (ok) {

@@ -3,7 +3,7 @@
 #ifndef JITSTACK_EXPORT_HTML_H
 #define JITSTACK_EXPORT_HTML_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 #include "os/output.h"
 
 /* Needs a profile that keeps order. */

@@ -4,7 +4,7 @@
 #ifndef JITSTACK_EXPORT_HTML_STEPS_H
 #define JITSTACK_EXPORT_HTML_STEPS_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 
 /* What one row of the profile weighs in one step. */
 struct step_cell {

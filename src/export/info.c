@@ -1,5 +1,11 @@
 #include "export/info.h"
 
+#include "base/escape.h"
+#include "export/causes.h"
+#include "export/labels.h"
+#include "export/text_layout.h"
+#include "export/verdict.h"
+
 enum {
     MAX_KINDS_SHOWN = 20
 };
@@ -36,8 +42,8 @@ static int compare_summaries(const void *left, const void *right)
 static bool lacks_stack(const struct profile *profile, const struct profile_row *row)
 {
     return row->shape == STACK_ADDRESS_ONLY || row->node == ROOT_NODE ||
-           (profile_node_frame(profile, row->node)->label != NO_ID &&
-            profile_node_parent(profile, row->node) == ROOT_NODE);
+           (node_frame(profile->stacks, row->node)->label != NO_ID &&
+            node_parent(profile->stacks, row->node) == ROOT_NODE);
 }
 
 static void summarize(struct info *info, struct process_choice choice)
@@ -46,7 +52,7 @@ static void summarize(struct info *info, struct process_choice choice)
     const struct timeline *timeline = info->timeline;
     for (size_t i = 0; i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
-        const struct profile_thread *thread = &profile->threads.items[row->thread];
+        const struct stack_thread *thread = &profile->stacks->threads.items[row->thread];
         profile_count_frames(profile, row, &info->processes[thread->process].frames);
         info->processes[thread->process].samples += row->count;
         info->without_stack += lacks_stack(profile, row) ? row->count : 0;
@@ -99,15 +105,15 @@ static void write_files(struct buffer *out, const struct overview *overview)
 static void write_stack_notes(struct buffer *out, const struct info *info)
 {
     const struct profile *profile = info->subject.profile;
-    if (info->without_stack + info->cut_stacks + profile->partial_stacks + profile->orphan_stacks +
-            profile->idle_samples >
+    if (info->without_stack + info->cut_stacks + profile->stack_faults.partial +
+            profile->stack_faults.orphaned + info->subject.overview->idle_samples >
         0)
         buffer_text(out, "\nStacks\n");
     write_count_line(out, info->without_stack, "samples without a stack");
     write_count_line(out, info->cut_stacks, "stacks cut at the runtime's 100 frames");
-    write_count_line(out, profile->partial_stacks, "stacks that lack their kernel or user half");
-    write_count_line(out, profile->orphan_stacks, "stack records without their event");
-    write_count_line(out, profile->idle_samples, "samples of idle processors, left out");
+    write_count_line(out, profile->stack_faults.partial, "stacks that lack their kernel or user half");
+    write_count_line(out, profile->stack_faults.orphaned, "stack records without their event");
+    write_count_line(out, info->subject.overview->idle_samples, "samples of idle processors, left out");
 }
 
 static void write_kinds(struct buffer *out, const struct profile *profile)
@@ -122,9 +128,9 @@ static void write_kinds(struct buffer *out, const struct profile *profile)
             continue;
         }
         buffer_format(out, "  %12s  ", grouped(kind->count).text);
-        escape_text(out, ESCAPE_TERMINAL, intern_string(&profile->texts, kind->provider));
+        escape_text(out, ESCAPE_TERMINAL, intern_string(&profile->stacks->texts, kind->provider));
         buffer_text(out, ":");
-        escape_text(out, ESCAPE_TERMINAL, intern_string(&profile->texts, kind->name));
+        escape_text(out, ESCAPE_TERMINAL, intern_string(&profile->stacks->texts, kind->name));
         buffer_text(out, "\n");
     }
     write_count_line(out, others,
@@ -228,8 +234,8 @@ static void write_kinds_json(struct json *json, const struct profile *profile)
     for (size_t i = 0; i < profile->stacked_kinds.count; i++) {
         const struct stacked_kind *kind = &profile->stacked_kinds.items[i];
         json_open(json, NULL, '{');
-        json_string(json, "provider", intern_string(&profile->texts, kind->provider));
-        json_string(json, "event", intern_string(&profile->texts, kind->name));
+        json_string(json, "provider", intern_string(&profile->stacks->texts, kind->provider));
+        json_string(json, "event", intern_string(&profile->stacks->texts, kind->name));
         json_unsigned(json, "id", kind->id);
         json_unsigned(json, "count", kind->count);
         json_close(json, '}');
@@ -262,12 +268,12 @@ static void write_json(struct buffer *out, const struct info *info)
     json_open(&json, NULL, '{');
     write_verdict_json(&json, info->subject, &info->frames);
     json_string(&json, "start_time", info->subject.overview->start_time);
-    json_unsigned(&json, "idle_samples", profile->idle_samples);
+    json_unsigned(&json, "idle_samples", info->subject.overview->idle_samples);
     json_open(&json, "stacks", '{');
     json_unsigned(&json, "missing", info->without_stack);
     json_unsigned(&json, "cut", info->cut_stacks);
-    json_unsigned(&json, "partial", profile->partial_stacks);
-    json_unsigned(&json, "orphaned", profile->orphan_stacks);
+    json_unsigned(&json, "partial", profile->stack_faults.partial);
+    json_unsigned(&json, "orphaned", profile->stack_faults.orphaned);
     json_close(&json, '}');
     if (profile->lists_kinds)
         write_kinds_json(&json, profile);
@@ -282,7 +288,7 @@ static void write_json(struct buffer *out, const struct info *info)
 
 bool write_info(struct buffer *out, struct subject subject, struct process_choice choice, bool as_json)
 {
-    struct info info = {.subject = subject, .timeline = subject.profile->timeline};
+    struct info info = {.subject = subject, .timeline = subject.profile->stacks->timeline};
     info.processes = allocate_zeroed(info.timeline->processes.processes.count, sizeof *info.processes);
     if (!info.processes)
         return false;

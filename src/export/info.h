@@ -2,7 +2,7 @@
 #ifndef JITSTACK_EXPORT_INFO_H
 #define JITSTACK_EXPORT_INFO_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 
 /* Whether a filter takes each process of the timeline. Nothing is told of the others. */
 struct process_choice {

@@ -1,5 +1,7 @@
 #include "export/pprof.h"
 
+#include "base/escape.h"
+#include "export/labels.h"
 #include "export/protobuf.h"
 #include "export/terms.h"
 #include "os/gzip.h"
@@ -103,19 +105,12 @@ static void write_value_type(struct writer *writer, unsigned field, const char *
     end_message(writer, field);
 }
 
-/* As in Go's profiles, whose names fleet profilers know. NULL if the weight is the count. */
+/* NULL if the weight is the count. The runtime's sampler also sees threads that are not running. */
 static const char *weight_name(const struct writer *writer)
 {
-    switch (writer->profile->metric) {
-    case METRIC_TIME:
-        return writer->overview->sampling == SAMPLING_CPU_TIME ? "cpu" : "wall";
-    case METRIC_ALLOCATIONS:
-        return "alloc_space";
-    case METRIC_CONTENTION:
-        return "delay";
-    default:
-        return NULL;
-    }
+    const struct metric_info *metric = writer->profile->metric;
+    bool is_of_all_threads = metric->is_sampled && writer->overview->sampling != SAMPLING_CPU_TIME;
+    return metric->pprof_type && is_of_all_threads ? "wall" : metric->pprof_type;
 }
 
 static void write_header(struct writer *writer)
@@ -125,9 +120,7 @@ static void write_header(struct writer *writer)
     struct buffer *out = &writer->gzip.pending;
     const char *weight = weight_name(writer);
     const char *unit = metric_unit(profile->metric);
-    const char *count = profile->metric == METRIC_CONTENTION ? "contentions"
-                        : weight                             ? "samples"
-                                                             : metric_name(profile->metric);
+    const char *count = profile->metric->pprof_count;
     string_id(writer, ""); /* must be the first */
     write_value_type(writer, PROFILE_SAMPLE_TYPE, count, "count");
     if (weight)
@@ -157,7 +150,7 @@ static uint32_t build_id(struct writer *writer, const struct image *image)
 /* Jitted code lies in no image, so its module is a mapping without addresses. */
 static uint32_t mapping_id(struct writer *writer, const struct frame *frame)
 {
-    const struct timeline *timeline = writer->profile->timeline;
+    const struct timeline *timeline = writer->profile->stacks->timeline;
     uint64_t key = id_pair(frame->image, frame->image == NO_ID ? frame->module : 0);
     uint32_t id = id_map_get(&writer->mappings, key);
     if (id != NO_ID)
@@ -168,7 +161,7 @@ static uint32_t mapping_id(struct writer *writer, const struct frame *frame)
     protobuf_integer(out, MAPPING_ID, id);
     if (frame->image == NO_ID) {
         protobuf_integer(out, MAPPING_FILE,
-                         string_id(writer, intern_string(&writer->profile->texts, frame->module)));
+                         string_id(writer, intern_string(&writer->profile->stacks->texts, frame->module)));
     } else {
         const struct image *image = &timeline->images.items[frame->image];
         protobuf_integer(out, MAPPING_START, image->base);
@@ -185,7 +178,7 @@ static uint32_t mapping_id(struct writer *writer, const struct frame *frame)
 /* It has no system name: pprof would take that for C++, and strip the arguments that tell overloads apart. */
 static uint32_t function_id(struct writer *writer, const struct frame *frame)
 {
-    const struct intern *texts = &writer->profile->texts;
+    const struct intern *texts = &writer->profile->stacks->texts;
     uint64_t key = id_pair(frame->method, frame->file);
     uint32_t id = id_map_get(&writer->functions, key);
     if (id != NO_ID)
@@ -205,7 +198,7 @@ static uint64_t address_in_image(const struct profile *profile, const struct fra
 {
     if (frame->image == NO_ID)
         return 0;
-    const struct image *image = &profile->timeline->images.items[frame->image];
+    const struct image *image = &profile->stacks->timeline->images.items[frame->image];
     uint64_t address = frame_code_address(profile, frame);
     return address - image->base < image->size ? address : 0;
 }
@@ -233,8 +226,8 @@ static void write_main_mapping(struct writer *writer)
     for (const struct profile_row *row = profile->rows.items; row < vector_end(&profile->rows); row++) {
         if (row->weight <= heaviest)
             continue;
-        for (uint32_t node = row->node; node != ROOT_NODE; node = profile_node_parent(profile, node)) {
-            const struct frame *frame = profile_node_frame(profile, node);
+        for (uint32_t node = row->node; node != ROOT_NODE; node = node_parent(profile->stacks, node)) {
+            const struct frame *frame = node_frame(profile->stacks, node);
             if (frame->has_module && frame->body != NO_ID) {
                 outermost = frame;
                 heaviest = row->weight;
@@ -257,18 +250,19 @@ static void write_sample(struct writer *writer, const struct profile_row *row)
     const struct profile *profile = writer->profile;
     uint32_t node = profile_recorded_stack(profile, row);
     if (node == ROOT_NODE)
-        protobuf_varint(&writer->part, profile->frames.count + 1);
-    for (; node != ROOT_NODE; node = profile_node_parent(profile, node))
-        protobuf_varint(&writer->part, profile->tree.nodes.items[node].frame + 1);
+        protobuf_varint(&writer->part, profile->stacks->frames.count + 1);
+    for (; node != ROOT_NODE; node = node_parent(profile->stacks, node))
+        protobuf_varint(&writer->part, profile->stacks->tree.nodes.items[node].frame + 1);
     protobuf_nest(&writer->message, SAMPLE_LOCATIONS, &writer->part);
     if (weight_name(writer))
         protobuf_varint(&writer->part, row->count);
     protobuf_varint(&writer->part, row->weight);
     protobuf_nest(&writer->message, SAMPLE_VALUES, &writer->part);
 
-    const struct profile_thread *thread = &profile->threads.items[row->thread];
-    const struct process *process = timeline_process(profile->timeline, thread->process);
-    const char *name = process->name == NO_ID ? "?" : timeline_string(profile->timeline, process->name);
+    const struct stack_thread *thread = &profile->stacks->threads.items[row->thread];
+    const struct process *process = timeline_process(profile->stacks->timeline, thread->process);
+    const char *name =
+        process->name == NO_ID ? "?" : timeline_string(profile->stacks->timeline, process->name);
     write_label(writer, "process", LABEL_TEXT, string_id(writer, name));
     if (process->pid != NO_ID)
         write_label(writer, "pid", LABEL_NUMBER, process->pid);
@@ -285,9 +279,9 @@ static void write_profile(struct writer *writer)
     const struct profile *profile = writer->profile;
     write_header(writer);
     write_main_mapping(writer);
-    for (size_t i = 0; i < profile->frames.count; i++)
-        write_location(writer, i, &profile->frames.items[i]);
-    write_location(writer, profile->frames.count, &no_stack);
+    for (size_t i = 0; i < profile->stacks->frames.count; i++)
+        write_location(writer, i, &profile->stacks->frames.items[i]);
+    write_location(writer, profile->stacks->frames.count, &no_stack);
     for (size_t i = 0; i < profile->rows.count; i++)
         write_sample(writer, &profile->rows.items[i]);
 }

@@ -1,7 +1,12 @@
 #include "export/report.h"
 
+#include "base/escape.h"
 #include "base/text.h"
+#include "export/causes.h"
 #include "export/cost_text.h"
+#include "export/text_layout.h"
+#include "export/verdict.h"
+#include "export/why_empty.h"
 #include "model/costs.h"
 #include "model/name_match.h"
 
@@ -150,7 +155,7 @@ static void write_notes(const struct report *report)
         buffer_format(
             report->out, "%.1f%% was in %s helpers and is charged to their callers (--raw keeps them).\n",
             percent(costs->moved_weight, weight),
-            report->subject.profile->metric == METRIC_EXCEPTIONS ? "the runtime's throw" : "PollGC");
+            report->subject.profile->metric->hides_throw_helpers ? "the runtime's throw" : "PollGC");
 }
 
 static bool write_text(struct report *report, const struct cost_list *list, const struct frame_counts *frames)

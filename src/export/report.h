@@ -3,7 +3,7 @@
 #define JITSTACK_EXPORT_REPORT_H
 
 #include "base/error.h"
-#include "export/verdict.h"
+#include "export/subject.h"
 
 struct report_options {
     size_t limit;       /* rows in each table */

@@ -22,17 +22,17 @@ static void sort_thread(sample_pointer *samples, size_t count)
 bool sample_order_init(struct sample_order *order, const struct profile *profile)
 {
     order->samples = (sample_pointer *)allocate_zeroed(profile->samples.count, sizeof(sample_pointer));
-    order->starts = allocate_zeroed(profile->threads.count + 1, sizeof *order->starts);
+    order->starts = allocate_zeroed(profile->stacks->threads.count + 1, sizeof *order->starts);
     if (!order->samples || !order->starts)
         return false;
     /* A counting sort: each entry becomes its thread's end, and then moves down to its start. */
     for (size_t i = 0; i < profile->samples.count; i++)
         order->starts[profile->samples.items[i].thread]++;
-    for (size_t i = 0; i < profile->threads.count; i++)
+    for (size_t i = 0; i < profile->stacks->threads.count; i++)
         order->starts[i + 1] += order->starts[i];
     for (size_t i = profile->samples.count; i-- > 0;)
         order->samples[--order->starts[profile->samples.items[i].thread]] = &profile->samples.items[i];
-    for (size_t i = 0; i < profile->threads.count; i++)
+    for (size_t i = 0; i < profile->stacks->threads.count; i++)
         sort_thread(order->samples + order->starts[i], order->starts[i + 1] - order->starts[i]);
     return true;
 }

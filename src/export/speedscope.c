@@ -1,6 +1,7 @@
 #include "export/speedscope.h"
 
 #include "export/flame_chart.h"
+#include "export/labels.h"
 
 #include <string.h>
 
@@ -73,13 +74,13 @@ static void end_sample(void *context, const struct profile_sample *sample)
 static bool begin_thread(void *context, uint32_t id)
 {
     struct writer *writer = context;
-    const struct profile_thread *thread = &writer->profile->threads.items[id];
+    const struct stack_thread *thread = &writer->profile->stacks->threads.items[id];
     struct json *json = &writer->json;
     json_open(json, NULL, '{');
     json_string(json, "type", "evented");
     json_key(json, "name");
     buffer_text(json->out, "\"");
-    write_process_label(json->out, ESCAPE_JSON, writer->profile->timeline, thread->process);
+    write_process_label(json->out, ESCAPE_JSON, writer->profile->stacks->timeline, thread->process);
     buffer_text(json->out, " ");
     write_thread_label(json->out, thread->tid);
     buffer_text(json->out, "\"");
@@ -106,7 +107,7 @@ static void end_thread(void *context)
 
 static void write_frames(struct writer *writer)
 {
-    const struct intern *names = &writer->profile->names;
+    const struct intern *names = &writer->profile->stacks->names;
     struct json *json = &writer->json;
     json_open(json, "shared", '{');
     json_open(json, "frames", '[');
@@ -123,7 +124,7 @@ bool export_speedscope(struct output *output, struct subject subject)
 {
     struct writer writer = {
         .output = output, .json = {.out = &output->pending, .is_one_line = true}, .profile = subject.profile};
-    size_t name_count = subject.profile->names.entries.count + 1;
+    size_t name_count = subject.profile->stacks->names.entries.count + 1;
     writer.numbers = allocate_zeroed(name_count, sizeof *writer.numbers);
     if (!writer.numbers)
         return false;

@@ -3,7 +3,7 @@
 #ifndef JITSTACK_EXPORT_SPEEDSCOPE_H
 #define JITSTACK_EXPORT_SPEEDSCOPE_H
 
-#include "export/verdict.h"
+#include "export/subject.h"
 #include "os/output.h"
 
 /* The profile must have kept its order. */

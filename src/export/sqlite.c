@@ -2,6 +2,7 @@
  * appears whole or not at all. Ids are the profile's own. */
 #include "export/sqlite.h"
 
+#include "export/causes.h"
 #include "export/terms.h"
 
 #include <errno.h>
@@ -106,7 +107,7 @@ static void write_recording(struct writer *writer)
     const struct overview *overview = writer->overview;
     begin_table(writer, "INSERT INTO recording VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)");
     put_text(writer, "jitstack@" JITSTACK_VERSION);
-    put_text(writer, metric_name(writer->profile->metric));
+    put_text(writer, writer->profile->metric->name);
     put_text(writer, metric_unit(writer->profile->metric));
     put_text(writer, samplings[overview->sampling]);
     put_text(writer, overview->start_time);
@@ -119,7 +120,7 @@ static void write_recording(struct writer *writer)
 
 static void write_process(struct writer *writer, uint32_t id)
 {
-    const struct timeline *timeline = writer->profile->timeline;
+    const struct timeline *timeline = writer->profile->stacks->timeline;
     if (id == NO_ID)
         return;
     const struct process *process = timeline_process(timeline, id);
@@ -136,12 +137,14 @@ static void write_processes(struct writer *writer)
     const struct profile *profile = writer->profile;
     begin_table(writer, "INSERT OR IGNORE INTO processes VALUES (?, ?, ?, ?)");
     for (size_t i = 0; i < profile->rows.count; i++)
-        write_process(writer, profile->threads.items[profile->rows.items[i].thread].process);
+        write_process(writer, profile->stacks->threads.items[profile->rows.items[i].thread].process);
     for (size_t i = 0; i < profile->markers.count; i++)
         write_process(writer, profile->markers.items[i].process);
-    for (size_t i = 0; i < profile->frames.count; i++)
-        if (profile->frames.items[i].image != NO_ID)
-            write_process(writer, profile->timeline->images.items[profile->frames.items[i].image].process);
+    for (size_t i = 0; i < profile->stacks->frames.count; i++)
+        if (profile->stacks->frames.items[i].image != NO_ID)
+            write_process(
+                writer,
+                profile->stacks->timeline->images.items[profile->stacks->frames.items[i].image].process);
 }
 
 static void write_threads(struct writer *writer)
@@ -151,8 +154,8 @@ static void write_threads(struct writer *writer)
     for (size_t i = 0; i < profile->rows.count; i++) {
         uint32_t id = profile->rows.items[i].thread;
         put_id(writer, id);
-        put_id(writer, profile->threads.items[id].process);
-        put_integer(writer, (int64_t)profile->threads.items[id].tid);
+        put_id(writer, profile->stacks->threads.items[id].process);
+        put_integer(writer, (int64_t)profile->stacks->threads.items[id].tid);
         end_row(writer);
     }
 }
@@ -162,13 +165,13 @@ static void write_module(struct writer *writer, const struct frame *frame)
     if (frame->module == NO_ID)
         return;
     put_id(writer, frame->module);
-    put_interned(writer, &writer->profile->texts, frame->module);
+    put_interned(writer, &writer->profile->stacks->texts, frame->module);
     end_row(writer);
 }
 
 static void write_image(struct writer *writer, const struct frame *frame)
 {
-    const struct timeline *timeline = writer->profile->timeline;
+    const struct timeline *timeline = writer->profile->stacks->timeline;
     if (frame->image == NO_ID)
         return;
     const struct image *image = &timeline->images.items[frame->image];
@@ -184,14 +187,14 @@ static void write_method(struct writer *writer, const struct frame *frame)
 {
     put_id(writer, frame->method);
     put_id(writer, frame->module);
-    put_interned(writer, &writer->profile->texts, frame->method);
+    put_interned(writer, &writer->profile->stacks->texts, frame->method);
     end_row(writer);
 }
 
 static void write_frame(struct writer *writer, const struct frame *frame)
 {
     const struct profile *profile = writer->profile;
-    put_integer(writer, frame - profile->frames.items);
+    put_integer(writer, frame - profile->stacks->frames.items);
     put_id(writer, frame->method);
     put_id(writer, frame->image);
     put_optional(writer, frame->body != NO_ID, (int64_t)frame_code_address(profile, frame));
@@ -199,7 +202,7 @@ static void write_frame(struct writer *writer, const struct frame *frame)
     put_text(writer, frame->cause == CAUSE_NONE ? NULL : cause_key(frame->cause));
     put_text(writer, frame->tier == TIER_UNKNOWN ? NULL : tier_name(frame->tier));
     put_id(writer, frame->il_offset);
-    put_interned(writer, &profile->texts, frame->file);
+    put_interned(writer, &profile->stacks->texts, frame->file);
     put_id(writer, frame->line);
     end_row(writer);
 }
@@ -208,13 +211,13 @@ static void write_for_each_frame(struct writer *writer, const char *insert,
                                  void (*write)(struct writer *writer, const struct frame *frame))
 {
     begin_table(writer, insert);
-    for (size_t i = 0; i < writer->profile->frames.count; i++)
-        write(writer, &writer->profile->frames.items[i]);
+    for (size_t i = 0; i < writer->profile->stacks->frames.count; i++)
+        write(writer, &writer->profile->stacks->frames.items[i]);
 }
 
 static void write_stacks(struct writer *writer)
 {
-    const struct stack_tree *tree = &writer->profile->tree;
+    const struct stack_tree *tree = &writer->profile->stacks->tree;
     begin_table(writer, "INSERT INTO stacks VALUES (?, ?, ?)");
     for (uint32_t i = 0; i < tree->nodes.count; i++) {
         put_id(writer, i);
@@ -256,7 +259,7 @@ static void write_markers(struct writer *writer)
         put_integer(writer, nanoseconds_since_start(writer->overview, marker->end));
         put_id(writer, marker->process);
         put_optional(writer, marker->tid != 0, (int64_t)marker->tid);
-        put_interned(writer, &profile->texts, marker->text);
+        put_interned(writer, &profile->stacks->texts, marker->text);
         end_row(writer);
     }
 }

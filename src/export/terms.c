@@ -4,9 +4,9 @@
 
 #include <math.h>
 
-const char *weight_unit(enum metric metric, const char *of_counts)
+const char *weight_unit(const struct metric_info *metric, const char *of_counts)
 {
-    return metric_is_time(metric) || metric == METRIC_ALLOCATIONS ? metric_unit(metric) : of_counts;
+    return metric->unit != UNIT_COUNT ? metric_unit(metric) : of_counts;
 }
 
 int64_t nanoseconds_since_start(const struct overview *overview, int64_t ticks)
@@ -51,7 +51,7 @@ uint64_t frame_code_address(const struct profile *profile, const struct frame *f
 {
     if (frame->body == NO_ID)
         return 0;
-    return code_map_body(&profile->timeline->code, frame->body)->start +
+    return code_map_body(&profile->stacks->timeline->code, frame->body)->start +
            (frame->offset == NO_ID ? 0 : frame->offset);
 }
 

@@ -2,13 +2,14 @@
 #ifndef JITSTACK_EXPORT_TERMS_H
 #define JITSTACK_EXPORT_TERMS_H
 
-#include "export/verdict.h"
+#include "export/json.h"
+#include "export/subject.h"
 
 /* The one frame of a sample without a stack, in formats that would otherwise drop its weight. */
 #define NO_STACK_NAME "[no stack]"
 
 /* The metric's unit; for one that counts, the format's own word. */
-const char *weight_unit(enum metric metric, const char *of_counts);
+const char *weight_unit(const struct metric_info *metric, const char *of_counts);
 
 /* Negative for what precedes the recording's start. */
 int64_t nanoseconds_since_start(const struct overview *overview, int64_t ticks);

@@ -88,7 +88,7 @@ static enum match match_frame(const struct profile *profile, const struct frame 
 {
     return frame->body == NO_ID || frame->grade > GRADE_INFERRED
                ? MATCH_NONE
-               : match_with_helpers(intern_string(&profile->texts, frame->method), wanted);
+               : match_with_helpers(intern_string(&profile->stacks->texts, frame->method), wanted);
 }
 
 static uint32_t version_of(struct gathering *gathering, uint32_t method_index, const struct frame *frame)
@@ -126,9 +126,9 @@ static struct method_key key_of(const struct timeline *timeline, const struct fr
 
 static bool add_frame(struct gathering *gathering, uint32_t id)
 {
-    const struct frame *frame = &gathering->profile->frames.items[id];
+    const struct frame *frame = &gathering->profile->stacks->frames.items[id];
     struct annotation *annotation = gathering->annotation;
-    struct method_key key = key_of(gathering->profile->timeline, frame);
+    struct method_key key = key_of(gathering->profile->stacks->timeline, frame);
     uint32_t method = intern_add(&gathering->methods, &key, sizeof key);
     if (method == NO_ID ||
         (method == annotation->methods.count &&
@@ -158,9 +158,9 @@ static void add_stacks(struct gathering *gathering, const struct costs *costs)
     for (size_t i = 0; i < costs->stacks.count; i++) {
         bool is_leaf = true;
         for (uint32_t node = costs->stacks.items[i].node; node != ROOT_NODE;
-             node = profile_node_parent(profile, node)) {
-            const struct frame *frame = profile_node_frame(profile, node);
-            const uint32_t *ids = gathering->of_frame[profile->tree.nodes.items[node].frame];
+             node = node_parent(profile->stacks, node)) {
+            const struct frame *frame = node_frame(profile->stacks, node);
+            const uint32_t *ids = gathering->of_frame[profile->stacks->tree.nodes.items[node].frame];
             for (size_t kind = 0; ids[0] != NO_ID && kind < TALLY_KINDS; kind++) {
                 struct tally *tally = &gathering->tallies.items[ids[kind]];
                 tally->self += is_leaf ? costs->stacks.items[i].weight : 0;
@@ -227,16 +227,17 @@ bool annotation_gather(struct annotation *annotation, const struct profile *prof
 {
     struct gathering gathering = {.annotation = annotation, .profile = profile};
     struct costs costs;
-    gathering.of_frame = allocate_zeroed(profile->frames.count, sizeof *gathering.of_frame);
+    gathering.of_frame = allocate_zeroed(profile->stacks->frames.count, sizeof *gathering.of_frame);
     bool ok = costs_init(&costs, profile, false) && gathering.of_frame;
     enum match best = MATCH_PART;
-    for (size_t i = 0; i < profile->frames.count; i++) {
-        enum match match = match_frame(profile, &profile->frames.items[i], wanted);
+    for (size_t i = 0; i < profile->stacks->frames.count; i++) {
+        enum match match = match_frame(profile, &profile->stacks->frames.items[i], wanted);
         best = match > best ? match : best;
     }
-    for (uint32_t i = 0; ok && i < profile->frames.count; i++) {
+    for (uint32_t i = 0; ok && i < profile->stacks->frames.count; i++) {
         gathering.of_frame[i][0] = NO_ID;
-        ok = match_frame(profile, &profile->frames.items[i], wanted) != best || add_frame(&gathering, i);
+        ok = match_frame(profile, &profile->stacks->frames.items[i], wanted) != best ||
+             add_frame(&gathering, i);
     }
     if (ok && gathering.tallies.count > 0)
         add_stacks(&gathering, &costs);

@@ -32,8 +32,8 @@ static struct walk walk_from(const struct costs *costs, const struct weighted_st
 static uint32_t walk_next(struct walk *walk)
 {
     while (walk->node != ROOT_NODE) {
-        uint32_t name = profile_node_frame(walk->costs->profile, walk->node)->name;
-        walk->node = profile_node_parent(walk->costs->profile, walk->node);
+        uint32_t name = node_frame(walk->costs->profile->stacks, walk->node)->name;
+        walk->node = node_parent(walk->costs->profile->stacks, walk->node);
         if (!walk->costs->is_hidden[name] ||
             walk->node == ROOT_NODE) /* with no caller, a helper keeps its cost */
             return name;
@@ -82,16 +82,19 @@ static void describe_methods(struct costs *costs, bool is_raw)
 {
     const struct profile *profile = costs->profile;
     for (uint32_t id = 0; id < costs->count; id++) {
-        const char *name = id == stand_in_id(costs, STAND_IN_CUT)        ? "[stack cut at 100 frames]"
-                           : id == stand_in_id(costs, STAND_IN_NO_STACK) ? "[no stack]"
-                                                                         : intern_string(&profile->names, id);
+        const char *name = id == stand_in_id(costs, STAND_IN_CUT) ? "[stack cut at 100 frames]"
+                           : id == stand_in_id(costs, STAND_IN_NO_STACK)
+                               ? "[no stack]"
+                               : intern_string(&profile->stacks->names, id);
         costs->by_id[id] = (struct method_cost){
-            .name = name, .id = id, .grade = id < profile->names.entries.count ? GRADE_EXACT : GRADE_UNNAMED};
+            .name = name,
+            .id = id,
+            .grade = id < profile->stacks->names.entries.count ? GRADE_EXACT : GRADE_UNNAMED};
         costs->is_hidden[id] = !is_raw && (is_poll_helper(name) ||
-                                           (profile->metric == METRIC_EXCEPTIONS && is_throw_helper(name)));
+                                           (profile->metric->hides_throw_helpers && is_throw_helper(name)));
     }
-    for (size_t i = 0; i < profile->frames.count; i++) {
-        const struct frame *frame = &profile->frames.items[i];
+    for (size_t i = 0; i < profile->stacks->frames.count; i++) {
+        const struct frame *frame = &profile->stacks->frames.items[i];
         if (frame->grade > costs->by_id[frame->name].grade)
             costs->by_id[frame->name].grade = frame->grade;
     }
@@ -116,7 +119,7 @@ static bool add_up(struct costs *costs)
         struct walk walk = walk_from(costs, stack);
         uint32_t method = walk_next(&walk);
         costs->by_id[method].self += stack->weight;
-        if (stack->node != ROOT_NODE && method != profile_node_frame(costs->profile, stack->node)->name)
+        if (stack->node != ROOT_NODE && method != node_frame(costs->profile->stacks, stack->node)->name)
             costs->moved_weight += stack->weight;
         for (; method != NO_ID; method = walk_next(&walk))
             charge_once(costs->by_id, seen_in, method, i, stack->weight);
@@ -128,7 +131,8 @@ static bool add_up(struct costs *costs)
 
 bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw)
 {
-    *costs = (struct costs){.profile = profile, .count = profile->names.entries.count + STAND_IN_COUNT};
+    *costs =
+        (struct costs){.profile = profile, .count = profile->stacks->names.entries.count + STAND_IN_COUNT};
     costs->by_id = allocate_zeroed(costs->count, sizeof *costs->by_id);
     costs->is_hidden = allocate_zeroed(costs->count, sizeof *costs->is_hidden);
     if (!costs->by_id || !costs->is_hidden || !gather_stacks(costs))

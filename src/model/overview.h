@@ -2,6 +2,7 @@
 #ifndef JITSTACK_MODEL_OVERVIEW_H
 #define JITSTACK_MODEL_OVERVIEW_H
 
+#include "model/metric.h"
 #include "model/processes.h"
 
 enum sampling {
@@ -24,7 +25,8 @@ struct file_overview {
 struct overview {
     VECTOR(struct file_overview) files;
     VECTOR(const char *) warnings;
-    char start_time[80]; /* ISO 8601, UTC */
+    VECTOR(const struct metric_info *) metrics; /* those that the trace has events for */
+    char start_time[80];                        /* ISO 8601, UTC */
     int64_t start_unix_ms;
     int64_t start_ticks;
     int64_t ticks_per_second;
@@ -32,6 +34,7 @@ struct overview {
     uint64_t events;
     uint64_t events_lost;
     uint64_t buffers_lost;
+    uint64_t idle_samples; /* of idle processors; in no profile */
     uint32_t processor_count;
     uint32_t os_build;
     enum sampling sampling;

@@ -2,50 +2,13 @@
 #ifndef JITSTACK_MODEL_PROFILE_H
 #define JITSTACK_MODEL_PROFILE_H
 
-#include "model/stack_tree.h"
-#include "model/timeline.h"
-
-enum metric {
-    METRIC_SAMPLES,
-    METRIC_TIME, /* in nanoseconds */
-    METRIC_EVENTS,
-    METRIC_ALLOCATIONS, /* in bytes */
-    METRIC_EXCEPTIONS,
-    METRIC_CONTENTION, /* in nanoseconds */
-};
-
-/* Texts are ids in profile.texts, and NO_ID stands for whatever is not known or was not asked for. */
-struct frame {
-    uint32_t body;
-    uint32_t image;
-    uint32_t offset; /* from the start of the body, if the profile keeps offsets */
-    uint32_t label;  /* the text of a frame that is no code, such as an allocation's type */
-    enum grade grade;
-    enum cause cause;
-
-    /* Once frames are named: */
-    uint32_t name;   /* in profile.names, as reports show it; many frames can share one */
-    uint32_t method; /* the same without version, IL offset and line */
-    uint32_t module;
-    uint32_t file; /* the source file's path, as it was compiled */
-    uint32_t line;
-    uint32_t il_offset;
-    enum tier tier;
-    uint32_t rejit;        /* 0 unless a profiler supplied its IL; known with any of the three details */
-    bool may_be_rewritten; /* its IL offset may be in that IL */
-    bool has_module;
-};
+#include "model/metric.h"
+#include "model/stack_table.h"
 
 enum stack_shape {
     STACK_WHOLE,
     STACK_CUT,          /* the runtime kept only the frames nearest the leaf */
     STACK_ADDRESS_ONLY, /* a sample with no stack; the one frame is its own address */
-};
-
-struct profile_thread {
-    uint64_t tid;
-    uint32_t process;
-    uint32_t last_row;
 };
 
 struct profile_row {
@@ -78,13 +41,13 @@ struct marker {
     int64_t start;
     int64_t end;      /* equal to the start for an instant */
     uint32_t process; /* NO_ID if it concerns all */
-    uint32_t text;    /* in profile.texts, or NO_ID: the generation and reason, the method, the type */
-    uint64_t tid;     /* 0 if it concerns the whole process */
+    uint32_t text; /* in the stack table's texts, or NO_ID: the generation and reason, the method, the type */
+    uint64_t tid;  /* 0 if it concerns the whole process */
 };
 
 /* A kind of event, and how many of those that the filter selects have a stack. */
 struct stacked_kind {
-    uint32_t provider; /* in profile.texts, like the name */
+    uint32_t provider; /* in the stack table's texts, like the name */
     uint32_t name;
     uint32_t id;
     uint64_t count;
@@ -99,11 +62,16 @@ struct frame_counts {
     uint64_t by_cause[CAUSE_COUNT];
 };
 
+/* The stacks that did not reach a metric whole. */
+struct stack_faults {
+    uint64_t orphaned; /* a stack record's event is missing */
+    uint64_t partial;  /* a cached half was never defined, or a user half never came */
+};
+
 struct profile {
-    const struct timeline *timeline;
-    enum metric metric;
+    struct stack_table *stacks; /* not its own */
+    const struct metric_info *metric;
     bool keeps_order;
-    bool keeps_offsets;
     bool has_stacks;
     bool lists_kinds;
     bool is_of_chosen_events;
@@ -111,26 +79,15 @@ struct profile {
     uint64_t count;
     uint64_t weight;
     uint64_t filtered_out;
-    uint64_t idle_samples;     /* of an idle processor; not in the profile */
-    uint64_t orphan_stacks;    /* stack records whose event is missing */
-    uint64_t partial_stacks;   /* a cached half was never defined, or a user half never came */
+    struct stack_faults stack_faults;
     uint64_t unfinished_waits; /* for a lock, whose end is not in the trace; not in the profile */
     uint64_t markers_left_out; /* to bound memory */
-    unsigned metrics_in_trace; /* a bit for each metric that has something, whatever the filter */
 
     struct frame_counts frame_counts; /* once frames are named */
 
-    VECTOR(struct frame) frames;
-    struct intern frame_ids;
-
-    struct intern names;
-    struct intern texts;
-    struct stack_tree tree;
-    VECTOR(struct profile_thread) threads;
-    struct id_map tid_ids;
-    struct id_map thread_ids;
     VECTOR(struct profile_row) rows;
     struct id_map row_ids;
+    VECTOR(uint32_t) last_rows;                /* by thread */
     VECTOR(struct profile_sample) samples;     /* only if keeps_order; not strictly in time order */
     VECTOR(struct marker) markers;             /* only if keeps_order; in the order of their starts */
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
@@ -139,22 +96,8 @@ struct profile {
 
 void profile_deinit(struct profile *profile);
 
-/* These three give NO_ID when out of memory. */
-uint32_t profile_frame(struct profile *profile, const struct resolution *resolution, uint64_t address);
-uint32_t profile_label_frame(struct profile *profile, struct bytes text);
-uint32_t profile_thread(struct profile *profile, uint32_t process, uint64_t tid);
-
 /* Adds the row's count and weight. */
 bool profile_add(struct profile *profile, struct profile_row row, int64_t time);
-
-/* One more sample, of weight 1, in a profile that keeps no order. */
-static inline void profile_count_again(struct profile *profile, uint32_t row)
-{
-    profile->rows.items[row].count++;
-    profile->rows.items[row].weight++;
-    profile->count++;
-    profile->weight++;
-}
 
 /* The row's stack as it was recorded. A sample's own address stands in only if no sample has a stack. */
 uint32_t profile_recorded_stack(const struct profile *profile, const struct profile_row *row);
@@ -165,25 +108,5 @@ void profile_count_frames(const struct profile *profile, const struct profile_ro
 
 /* Sets frame_counts to the sum for all rows. */
 bool profile_count_all_frames(struct profile *profile);
-
-static inline bool metric_is_of_samples(enum metric metric)
-{
-    return metric == METRIC_SAMPLES || metric == METRIC_TIME;
-}
-
-static inline bool metric_is_time(enum metric metric)
-{
-    return metric == METRIC_TIME || metric == METRIC_CONTENTION;
-}
-
-static inline const struct frame *profile_node_frame(const struct profile *profile, uint32_t node)
-{
-    return &profile->frames.items[profile->tree.nodes.items[node].frame];
-}
-
-static inline uint32_t profile_node_parent(const struct profile *profile, uint32_t node)
-{
-    return profile->tree.nodes.items[node].parent;
-}
 
 #endif

@@ -3,7 +3,7 @@
 #define JITSTACK_REWRITE_CLR_ENCODING_H
 
 #include "base/text.h"
-#include "ingest/clr_events.h"
+#include "decode/clr_events.h"
 
 enum record_form {
     FORM_START, /* of a start rundown */

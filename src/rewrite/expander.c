@@ -1,6 +1,6 @@
 #include "rewrite/expander.h"
 
-#include "ingest/kernel_events.h"
+#include "decode/kernel_events.h"
 
 /* What fits in a buffer of 64 KiB with its headers. */
 enum {
@@ -23,7 +23,7 @@ static bool note_sample(struct expander *expander, const struct event *event)
 {
     struct kernel_sample sample;
     if (!decode_kernel_sample(event, &sample) ||
-        !recording_file_has_gaps(&expander->evidence->recording->files.items[event->file]))
+        !recording_file_has_gaps(&expander->source->recording->files.items[event->file]))
         return true;
     struct last_sample last = {event->time, sample.address};
     uint32_t index = id_map_get(&expander->sample_by_tid, sample.tid);
@@ -41,7 +41,7 @@ static bool contradicts_sample(struct expander *expander, const struct kernel_st
     if (index == NO_ID || expander->samples.items[index].time != reference->owner_time)
         return false;
     return stack_starts_elsewhere(frames, expander->samples.items[index].address,
-                                  expander->evidence->timeline->lowest_kernel_address);
+                                  expander->source->timeline->lowest_kernel_address);
 }
 
 /* A key that has no definition stays a reference. */
@@ -50,8 +50,8 @@ static bool write_expanded(struct expander *expander, const struct event *event,
     struct kernel_stack reference;
     struct raw_stack frames = {0};
     if (decode_kernel_stack(event, &reference))
-        frames = stack_keys_find(&expander->evidence->stack_keys, reference.key,
-                                 event->type->id == STACK_KERNEL_KEY, event->time, NULL);
+        frames = stack_keys_find(&expander->source->keys, reference.key, event->type->id == STACK_KERNEL_KEY,
+                                 event->time, NULL);
     if (frames.count == 0 || contradicts_sample(expander, &reference, &frames))
         return writer->write(writer, event);
 

@@ -4,11 +4,11 @@
 #define JITSTACK_REWRITE_EXPANDER_H
 
 #include "event/writer.h"
-#include "ingest/evidence.h"
+#include "stacks/stack_source.h"
 
-/* Zero it and set the evidence. */
+/* Zero it and set the source. */
 struct expander {
-    const struct evidence *evidence;
+    const struct stack_source *source;
     struct buffer payload;
     struct id_map sample_by_tid; /* only for files with gaps */
     VECTOR(struct last_sample) samples;

@@ -1,7 +1,7 @@
 #include "rewrite/image_ids.h"
 
 #include "base/cursor.h"
-#include "ingest/kernel_events.h"
+#include "decode/kernel_events.h"
 
 /* Takes what follows the image's base from the payload. */
 static bool write_record(struct image_id_writer *writer, const struct event *image_event, uint32_t pid,

@@ -2,7 +2,7 @@
  */
 #include "rewrite/planner.h"
 
-#include "ingest/clr_unloads.h"
+#include "evidence/clr_unloads.h"
 
 struct lifetime {
     const struct claim *first;
@@ -44,8 +44,8 @@ static struct lifetime follow(const struct planner *planner, enum code_layer lay
         if (layer != LAYER_METHODS)
             continue;
         life.record = &planner->evidence->clr_records.items[life.last->source];
-        if (planner->survey.payload_by_order[life.record->order].bytes != NO_ID)
-            life.il_map = planner->survey.payload_by_order[life.record->order];
+        if (planner->facts.payload_by_order[life.record->order].bytes != NO_ID)
+            life.il_map = planner->facts.payload_by_order[life.record->order];
         if (life.record->text != NO_ID && life.record->is_opening)
             life.has_opening = true;
         else if (life.record->text != NO_ID)
@@ -190,7 +190,7 @@ static bool add_records(struct planner *planner, const struct lifetime *life, st
         return false;
     /* Without a map of its own, PerfView would give it one of the method's other bodies'. */
     if (life->il_map.bytes == NO_ID && form != FORM_START &&
-        id_map_get(&planner->survey.mapped_methods, method.id) != NO_ID &&
+        id_map_get(&planner->facts.mapped_methods, method.id) != NO_ID &&
         !planner_add(planner, body->process, slot, RECORD_IL_MAP, form,
                      clr_encode_empty_il_map(&planner->payload, &method)))
         return false;
@@ -207,7 +207,7 @@ static bool plan_lifetime(struct planner *planner, enum code_layer layer, const 
         return false;
 
     int64_t end = end_of(planner, life);
-    int64_t last_use = usage_of_process(&planner->survey.usage, life->body->process).last_named;
+    int64_t last_use = usage_of_process(&planner->facts.usage, life->body->process).last_named;
     /* Names from outside the trace are kept even if no stack needs them yet. */
     if (layer != LAYER_PERF_MAP &&
         (life->bound_at >= end || life->bound_at > last_use || last_use == INT64_MIN))

@@ -1,8 +1,8 @@
 #include "rewrite/needed_events.h"
 
 #include "base/hash.h"
-#include "ingest/clr_costs.h"
-#include "ingest/kernel_io_events.h"
+#include "decode/clr_costs.h"
+#include "decode/kernel_io_events.h"
 
 /* In these, events are known by their numbers, and 0 is none. */
 struct thread_state {

@@ -25,7 +25,7 @@ struct planner {
     struct repair_plan *plan;
     const struct evidence *evidence;
     const struct timeline *timeline;
-    struct survey survey;
+    struct repair_facts facts;
     struct process_plan *processes;
     bool is_etl;
     struct frame_namer namer;

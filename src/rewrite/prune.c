@@ -1,6 +1,6 @@
 #include "rewrite/prune.h"
 
-#include "ingest/clr_unloads.h"
+#include "evidence/clr_unloads.h"
 
 /* Two methods with one key are merely both kept. */
 static uint64_t key_of(uint32_t pid, uint64_t method_id)
@@ -40,18 +40,18 @@ static bool keep_last_of_each_kind(const struct evidence *evidence, struct id_ma
 
 bool prune_find_needed(const struct usage *usage, struct id_map *needed)
 {
-    const struct timeline *timeline = usage->evidence->timeline;
+    const struct timeline *timeline = usage->source->timeline;
     const struct code_map *code = &timeline->code;
     bool uses_entries = false;
     bool uses_freeable = false;
     bool ok = true;
-    for (size_t i = 0; ok && i < usage->profile.frames.count; i++) {
-        uint32_t body = usage->profile.frames.items[i].body;
+    for (size_t i = 0; ok && i < usage->stacks.frames.count; i++) {
+        uint32_t body = usage->stacks.frames.items[i].body;
         uses_entries |= body != NO_ID && code_map_body(code, body)->flags & BODY_UNSIZED;
         uses_freeable |= body != NO_ID && code_map_body(code, body)->flags & BODY_FREEABLE;
         ok = body == NO_ID || keep(needed, timeline, body);
     }
-    ok = ok && (!(uses_entries || uses_freeable) || keep_last_of_each_kind(usage->evidence, needed));
+    ok = ok && (!(uses_entries || uses_freeable) || keep_last_of_each_kind(usage->source->evidence, needed));
     /* An entry ends where the next known code begins. */
     for (uint32_t body = 0; ok && uses_entries && body < code->bodies.entries.count; body++)
         ok = !(code_map_body(code, body)->flags & BODY_PRECOMPILED) || keep(needed, timeline, body);
@@ -63,8 +63,8 @@ bool prune_find_needed(const struct usage *usage, struct id_map *needed)
              id_map_put(needed, key_of(timeline_process(timeline, next->process)->pid, next->method_id), 0);
     }
     /* The unload of a method that can be freed is known to be false only by the company that it keeps. */
-    const struct clr_record *records = usage->evidence->clr_records.items;
-    for (size_t i = 1; ok && i < usage->evidence->clr_records.count; i++)
+    const struct clr_record *records = usage->source->evidence->clr_records.items;
+    for (size_t i = 1; ok && i < usage->source->evidence->clr_records.count; i++)
         if (records[i - 1].is_false_unload && records[i].is_false_unload &&
             (records[i - 1].flags ^ records[i].flags) & (METHOD_DYNAMIC | METHOD_COLLECTIBLE))
             ok = id_map_put(needed, key_of(records[i - 1].pid, records[i - 1].id), 0) &&

@@ -1,6 +1,6 @@
 #include "rewrite/repair.h"
 
-#include "ingest/kernel_events.h"
+#include "decode/kernel_events.h"
 #include "rewrite/expander.h"
 
 /* PerfView looks back only 2,048 events for a stack's owner, so additions trickle in between the others. */
@@ -65,11 +65,11 @@ static bool write_event(void *context, const struct event *event)
     return repair->writer->write(repair->writer, &converted);
 }
 
-bool repair_write(const struct repair_plan *plan, const struct evidence *evidence, struct writer *writer,
+bool repair_write(const struct repair_plan *plan, const struct stack_source *source, struct writer *writer,
                   struct error *error)
 {
-    struct repair repair = {.plan = plan, .writer = writer, .expander.evidence = evidence};
-    bool ok = recording_read(evidence->recording, (struct read_options){.in_time_order = true}, write_event,
+    struct repair repair = {.plan = plan, .writer = writer, .expander.source = source};
+    bool ok = recording_read(source->recording, (struct read_options){.in_time_order = true}, write_event,
                              &repair, error) &&
               write_additions_before(&repair, INT64_MAX, SIZE_MAX);
     expander_deinit(&repair.expander);

@@ -6,7 +6,7 @@
 #include "rewrite/repair_plan.h"
 
 /* Writes the recording's events, with the plan's changes. */
-bool repair_write(const struct repair_plan *plan, const struct evidence *evidence, struct writer *writer,
+bool repair_write(const struct repair_plan *plan, const struct stack_source *source, struct writer *writer,
                   struct error *error);
 /* For a file whose events are written already, up to the time `end`: adds the records that belong after them.
  */

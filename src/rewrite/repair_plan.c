@@ -53,7 +53,7 @@ bool planner_add_kept(struct planner *planner, uint32_t process, struct slot slo
 {
     if (kept.bytes == NO_ID)
         return true;
-    struct bytes payload = intern_bytes(&planner->survey.payloads, kept.bytes);
+    struct bytes payload = intern_bytes(&planner->facts.payloads, kept.bytes);
     buffer_append(&planner->payload, payload.data, payload.size);
     return planner_add(planner, process, slot, subject, form, kept.version);
 }
@@ -67,7 +67,7 @@ static void find_slots(struct planner *planner)
         int64_t start = max_i64(life.from, recording->clock.start_ticks);
         int64_t last = life.until > end
                            ? end + 1
-                           : max_i64(start, usage_of_process(&planner->survey.usage, i).last_arrival);
+                           : max_i64(start, usage_of_process(&planner->facts.usage, i).last_arrival);
         planner->processes[i] = (struct process_plan){
             /* No stack is under way when the recording begins, so nothing is gained by trickling then. */
             .start = {start, start == recording->clock.start_ticks ? start + 1 : life.until},
@@ -98,7 +98,7 @@ static bool plan_unloads(struct planner *planner)
             record->subject == CLR_MODULE &&
             timeline_process(planner->timeline, record->process)->rundown == RUNDOWN_CUT_SHORT;
         process->moves_unloads |=
-            record->time <= usage_of_process(&planner->survey.usage, record->process).last_named;
+            record->time <= usage_of_process(&planner->facts.usage, record->process).last_named;
         if (!process->moves_unloads)
             continue;
         uint64_t key[] = {(uint64_t)record->time, record->tid, record->pid, record->id, record->subject};
@@ -131,7 +131,7 @@ static bool plan_modules(struct planner *planner, enum record_form form)
         bool is_moved = form == FORM_END && record->is_false_unload && process->moves_unloads;
         ok = planner_add_kept(planner, record->process, form == FORM_START ? process->start : process->end,
                               RECORD_MODULE, is_moved ? FORM_UNLOAD : form,
-                              planner->survey.payload_by_order[record->order]);
+                              planner->facts.payload_by_order[record->order]);
     }
     intern_deinit(&seen);
     return ok;
@@ -171,9 +171,10 @@ static bool has_additions_already(const struct planner *planner)
             record_digest(planner->plan->additions.items[i].pid, planner->plan->additions.items[i].payload);
     for (uint32_t i = 0; i < planner->timeline->processes.processes.count; i++)
         if (planner->processes[i].needs_end_modules &&
-            survey_last_added(&planner->survey, i) < usage_of_process(&planner->survey.usage, i).last_named)
+            repair_facts_last_added(&planner->facts, i) <
+                usage_of_process(&planner->facts.usage, i).last_named)
             return false;
-    return digest == planner->survey.added_digest;
+    return digest == planner->facts.added_digest;
 }
 
 static void summarize(struct planner *planner)
@@ -184,18 +185,19 @@ static void summarize(struct planner *planner)
     for (const struct recording_file *file = recording->files.items;
          file < recording->files.items + summary->files; file++)
         summary->closed_files += file->health.ending != ENDING_CLOSED || file->health.damaged_places > 0;
-    summary->cached_stacks = planner->survey.key_references;
-    summary->before = planner->survey.before;
-    summary->after = planner->survey.after;
+    summary->cached_stacks = planner->facts.key_references;
+    summary->before = planner->facts.before;
+    summary->after = planner->facts.after;
     if (summary->files == 1 && summary->closed_files == 0 && summary->false_unloads == 0 &&
-        planner->survey.key_definitions == 0 &&
+        planner->facts.key_definitions == 0 &&
         recording->files.items[0].header.container != CONTAINER_NETPERF && has_additions_already(planner))
         *summary = (struct repair_summary){
             .files = 1, .is_unchanged = true, .before = summary->after, .after = summary->after};
 }
 
-bool repair_plan_make(struct repair_plan *plan, const struct evidence *evidence, struct error *error)
+bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, struct error *error)
 {
+    const struct evidence *evidence = source->evidence;
     *plan = (struct repair_plan){0};
     struct planner planner = {
         .plan = plan,
@@ -203,7 +205,7 @@ bool repair_plan_make(struct repair_plan *plan, const struct evidence *evidence,
         .timeline = evidence->timeline,
         .is_etl = evidence->recording->files.items[0].header.container == CONTAINER_ETL,
     };
-    bool ok = survey_read(&planner.survey, evidence, error) && frame_namer_init(&planner.namer, error);
+    bool ok = repair_facts_read(&planner.facts, source, error) && frame_namer_init(&planner.namer, error);
     planner.processes =
         ok ? allocate_zeroed(planner.timeline->processes.processes.count, sizeof *planner.processes) : NULL;
     if (planner.processes)
@@ -214,7 +216,7 @@ bool repair_plan_make(struct repair_plan *plan, const struct evidence *evidence,
         order_additions(plan);
         summarize(&planner);
     }
-    survey_deinit(&planner.survey);
+    repair_facts_deinit(&planner.facts);
     frame_namer_deinit(&planner.namer);
     free(planner.processes);
     buffer_deinit(&planner.payload);

@@ -3,7 +3,7 @@
 #define JITSTACK_REWRITE_REPAIR_PLAN_H
 
 #include "rewrite/clr_encoding.h"
-#include "rewrite/survey.h"
+#include "rewrite/repair_facts.h"
 
 /* A record that must be written after the events of time `ready` and before those of `deadline`. */
 struct addition {
@@ -44,7 +44,7 @@ struct repair_plan {
 };
 
 /* Call repair_plan_deinit also after a failure. */
-bool repair_plan_make(struct repair_plan *plan, const struct evidence *evidence, struct error *error);
+bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, struct error *error);
 void repair_plan_deinit(struct repair_plan *plan);
 /* Whether the event is a false unload that must become a rundown record. */
 bool repair_plan_converts(const struct repair_plan *plan, const struct event *event);

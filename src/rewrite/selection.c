@@ -1,8 +1,8 @@
 #include "rewrite/selection.h"
 
-#include "ingest/descriptions.h"
-#include "ingest/kernel_events.h"
-#include "ingest/kernel_io_events.h"
+#include "decode/kernel_events.h"
+#include "decode/kernel_io_events.h"
+#include "evidence/descriptions.h"
 #include "schema/decoder.h"
 
 enum {
@@ -153,7 +153,7 @@ static bool keeps_stack_record(struct selection *selection, const struct event *
 static void remember(struct selection *selection, const struct event *event, uint64_t tid, bool keeps_stack)
 {
     const struct event_type *type = event->type;
-    bool names_its_thread = type->provider < PROVIDER_KERNEL_TRACE ||
+    bool names_its_thread = !is_kernel_provider(type->provider) ||
                             decode_switched_in_thread(event) != NO_TID ||
                             (type->provider == PROVIDER_KERNEL_PERF && type->id == PERF_SAMPLE);
     /* These copy the time of the event that they describe. */
@@ -176,7 +176,7 @@ static bool find_owner(struct selection *selection, const struct event *event, s
     bool has_none = is_ownerless_record(event->type);
     *owner =
         (struct decoded_event){.pid = has_none ? NO_PID : event->pid, .tid = has_none ? NO_TID : event->tid};
-    if (event->type->provider >= PROVIDER_KERNEL_TRACE && !has_none &&
+    if (is_kernel_provider(event->type->provider) && !has_none &&
         !event_decoder_decode(&selection->decoder, event, owner))
         return false;
     if (owner->pid == NO_PID && owner->tid != NO_TID)

@@ -6,7 +6,7 @@
 
 struct trimming {
     struct trim *trim;
-    const struct evidence *evidence;
+    const struct stack_source *source;
     struct writer *writer;
     struct id_map used_methods;
     struct expander expander;
@@ -63,7 +63,8 @@ static bool write_shifts_before(struct trimming *trimming, int64_t time)
             return true;
         next->is_done = true;
         trimming->current_shift = next;
-        if (!selection_read(trim, trimming->evidence, write_if_shifted, trimming, NULL, trimming->error))
+        if (!selection_read(trim, trimming->source->evidence, write_if_shifted, trimming, NULL,
+                            trimming->error))
             return false;
     }
 }
@@ -82,22 +83,28 @@ static bool write_event(void *context, const struct event *event)
 static bool find_used_methods(struct trimming *trimming)
 {
     struct usage usage;
-    bool ok = usage_init(&usage, trimming->evidence) &&
-              selection_read(trimming->trim, trimming->evidence, usage_add, &usage, NULL, trimming->error) &&
-              usage_finish(&usage) && prune_find_needed(&usage, &trimming->used_methods);
+    struct stack_consumer consumer = usage_consumer(&usage);
+    struct stack_pass pass;
+    stack_pass_init(&pass, trimming->source, &consumer, 1);
+    bool ok = usage_init(&usage, trimming->source) &&
+              selection_read(trimming->trim, trimming->source->evidence, stack_pass_add, &pass, NULL,
+                             trimming->error) &&
+              stack_pass_finish(&pass) && prune_find_needed(&usage, &trimming->used_methods);
+    stack_pass_deinit(&pass);
     usage_deinit(&usage);
     return ok;
 }
 
-bool trim_write(struct trim *trim, const struct evidence *evidence, struct writer *writer,
+bool trim_write(struct trim *trim, const struct stack_source *source, struct writer *writer,
                 struct error *error)
 {
     struct trimming trimming = {
-        .trim = trim, .evidence = evidence, .writer = writer, .error = error, .expander.evidence = evidence};
+        .trim = trim, .source = source, .writer = writer, .error = error, .expander.source = source};
     /* PerfView may have needed a process's other stacks to see an address in time. */
     trimming.expands = selection_splits_processes(trim);
-    bool ok = selection_prepare(trim, evidence, error) && (!trim->prunes || find_used_methods(&trimming)) &&
-              selection_read(trim, evidence, write_event, &trimming, writer, error) &&
+    bool ok = selection_prepare(trim, source->evidence, error) &&
+              (!trim->prunes || find_used_methods(&trimming)) &&
+              selection_read(trim, source->evidence, write_event, &trimming, writer, error) &&
               write_shifts_before(&trimming, INT64_MAX);
     id_map_deinit(&trimming.used_methods);
     expander_deinit(&trimming.expander);

@@ -4,10 +4,10 @@
 #define JITSTACK_REWRITE_TRIM_H
 
 #include "event/writer.h"
-#include "ingest/evidence.h"
-#include "ingest/filter.h"
 #include "rewrite/needed_events.h"
 #include "schema/selector.h"
+#include "stacks/filter.h"
+#include "stacks/stack_source.h"
 
 struct shift {
     struct selector selector;
@@ -27,7 +27,7 @@ struct trim {
 };
 
 void trim_deinit(struct trim *trim);
-bool trim_write(struct trim *trim, const struct evidence *evidence, struct writer *writer,
+bool trim_write(struct trim *trim, const struct stack_source *source, struct writer *writer,
                 struct error *error);
 
 #endif

@@ -1,9 +1,9 @@
 #include "rewrite/usage.h"
 
-static bool has_body(const struct profile *profile, uint32_t node)
+static bool has_body(const struct stack_table *stacks, uint32_t node)
 {
-    for (; node != ROOT_NODE; node = profile_node_parent(profile, node))
-        if (profile_node_frame(profile, node)->body != NO_ID)
+    for (; node != ROOT_NODE; node = node_parent(stacks, node))
+        if (node_frame(stacks, node)->body != NO_ID)
             return true;
     return false;
 }
@@ -14,7 +14,7 @@ static bool note_stack(struct usage *usage, uint32_t process, const struct stack
     stack_resolver_bound_tree(&usage->resolver);
     if (!stack_resolver_resolve(&usage->resolver, process, event, node))
         return false;
-    if (!has_body(&usage->profile, *node))
+    if (!has_body(&usage->stacks, *node))
         return true;
     while (usage->processes.count <= process)
         if (!vector_push(&usage->processes, (struct process_usage){INT64_MIN, INT64_MIN}))
@@ -25,10 +25,11 @@ static bool note_stack(struct usage *usage, uint32_t process, const struct stack
     return true;
 }
 
-static bool add_stacked_event(void *context, const struct stacked_event *event)
+static bool take(void *self, struct event_tag tag, const struct stacked_event *event)
 {
-    struct usage *usage = context;
-    uint32_t process = process_table_get(&usage->evidence->timeline->processes, event->pid, event->time);
+    (void)tag;
+    struct usage *usage = self;
+    uint32_t process = process_table_get(&usage->source->timeline->processes, event->pid, event->time);
     if (process == NO_ID)
         return false;
     uint32_t node;
@@ -39,37 +40,34 @@ static bool add_stacked_event(void *context, const struct stacked_event *event)
     }
     if (!note_stack(usage, process, event, &node))
         return false;
-    if (event->is_sample && usage->note_sample)
+    if (event->sample != NOT_A_SAMPLE && usage->note_sample)
         usage->note_sample(usage->context, event, node);
     return true;
 }
 
-bool usage_init(struct usage *usage, const struct evidence *evidence)
+static bool see(void *self, const struct event *event, struct event_tag *tag)
 {
-    *usage = (struct usage){.evidence = evidence, .profile = {.timeline = evidence->timeline}};
-    stack_joiner_init(&usage->joiner, evidence, (struct stack_sink){add_stacked_event, usage}, true);
-    return stack_resolver_init(&usage->resolver, &usage->profile);
+    struct usage *usage = self;
+    usage->now = event->time;
+    tag->is_wanted = true;
+    return true;
+}
+
+bool usage_init(struct usage *usage, const struct stack_source *source)
+{
+    *usage = (struct usage){.source = source, .stacks.timeline = source->timeline};
+    return stack_resolver_init(&usage->resolver, &usage->stacks);
 }
 
 void usage_deinit(struct usage *usage)
 {
-    profile_deinit(&usage->profile);
+    stack_table_deinit(&usage->stacks);
     stack_resolver_deinit(&usage->resolver);
-    stack_joiner_deinit(&usage->joiner);
     vector_free(&usage->processes);
 }
 
-bool usage_add(void *context, const struct event *event)
+struct stack_consumer usage_consumer(struct usage *usage)
 {
-    struct usage *usage = context;
-    usage->now = event->time;
-    if (usage->evidence->recording->files.items[event->file].header.container == CONTAINER_ETL)
-        return stack_joiner_add(&usage->joiner, event, ++usage->events);
-    struct stacked_event stacked = stacked_event_of_nettrace(event);
-    return add_stacked_event(usage, &stacked);
-}
-
-bool usage_finish(struct usage *usage)
-{
-    return stack_joiner_finish(&usage->joiner);
+    return (struct stack_consumer){
+        .needs = NEEDS_SAMPLES | NEEDS_ALL_EVENTS, .see = see, .take = take, .self = usage};
 }

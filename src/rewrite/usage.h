@@ -2,8 +2,8 @@
 #ifndef JITSTACK_REWRITE_USAGE_H
 #define JITSTACK_REWRITE_USAGE_H
 
-#include "ingest/stack_joiner.h"
-#include "ingest/stack_resolver.h"
+#include "stacks/stack_pass.h"
+#include "stacks/stack_resolver.h"
 
 struct process_usage {
     int64_t last_named;   /* the time of its last event with a frame in a known body */
@@ -11,12 +11,10 @@ struct process_usage {
 };
 
 struct usage {
-    const struct evidence *evidence;
-    struct profile profile; /* its frames are those in use; its rows are of samples */
+    const struct stack_source *source;
+    struct stack_table stacks; /* its frames are those in use */
     struct stack_resolver resolver;
-    struct stack_joiner joiner;
     VECTOR(struct process_usage) processes;
-    uint64_t events;
     int64_t now;
     /* If set, called for each sample. */
     void (*note_sample)(void *context, const struct stacked_event *sample, uint32_t node);
@@ -24,11 +22,9 @@ struct usage {
 };
 
 /* Call usage_deinit also after a failure. */
-bool usage_init(struct usage *usage, const struct evidence *evidence);
+bool usage_init(struct usage *usage, const struct stack_source *source);
 void usage_deinit(struct usage *usage);
-/* An event_visitor whose context is the usage. */
-bool usage_add(void *context, const struct event *event);
-bool usage_finish(struct usage *usage);
+struct stack_consumer usage_consumer(struct usage *usage);
 
 static inline struct process_usage usage_of_process(const struct usage *usage, uint32_t process)
 {

@@ -45,7 +45,8 @@ struct bytes provider_name_of(const struct event_type *type)
         return bytes_of(type->provider_name);
     if (type->provider == PROVIDER_IMAGE_ID)
         return bytes_of(MERGE_PROVIDER_NAME);
-    if (type->provider >= PROVIDER_SYSTEM_INFO || unknown_kernel_group(type))
+    if ((has_classic_events(type->provider) && type->provider != PROVIDER_IMAGE_ID) ||
+        unknown_kernel_group(type))
         return bytes_of(KERNEL_PROVIDER_NAME);
     if (type->provider != PROVIDER_OTHER)
         return bytes_of(provider_name(type->provider));

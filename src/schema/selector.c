@@ -46,7 +46,9 @@ static void set_provider(struct selector *selector, struct bytes text)
         selector->guid = provider_guid_of(text);
     }
     selector->announced_guid = selector->guid;
-    for (enum provider provider = PROVIDER_CLR; provider < PROVIDER_COUNT; provider++) {
+    for (enum provider provider = 0; provider < PROVIDER_COUNT; provider++) {
+        if (provider == PROVIDER_OTHER)
+            continue;
         struct event_type type = {.provider = provider, .guid = *provider_guid(provider)};
         if (text_equal_folded(text, provider_name(provider)) || same_name(text, provider_name_of(&type)) ||
             (guid_equal(&selector->guid, &type.guid) && !guid_equal(&type.guid, &no_guid)))

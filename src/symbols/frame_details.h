@@ -1,15 +1,15 @@
-/* Gives a profile's named frames their code versions, IL offsets and source lines. */
+/* Gives a stack table's named frames their code versions, IL offsets and source lines. */
 #ifndef JITSTACK_SYMBOLS_FRAME_DETAILS_H
 #define JITSTACK_SYMBOLS_FRAME_DETAILS_H
 
+#include "evidence/il_maps.h"
 #include "image/r2r_il_map.h"
-#include "ingest/il_maps.h"
-#include "model/profile.h"
+#include "model/stack_table.h"
 #include "symbols/il_rewrites.h"
 #include "symbols/line_files.h"
 #include "symbols/symbolizer.h"
 
-struct detail_wishes {
+struct frame_details {
     bool versions;
     bool il_offsets;
     bool lines;
@@ -23,10 +23,10 @@ struct line_origin {
 };
 
 /* Zero it and set the first two members. */
-struct detailer {
+struct detail_finder {
     struct symbolizer *symbolizer;
     struct line_files *line_files;
-    struct il_rewrites *rewrites; /* during detailer_describe */
+    struct il_rewrites *rewrites; /* during detail_finder_describe */
 
     struct body_version *versions;
     size_t version_count;
@@ -36,9 +36,11 @@ struct detailer {
     struct buffer text;
 };
 
-void detailer_deinit(struct detailer *detailer);
-/* Offsets and lines need a profile that has kept offsets. */
-bool detailer_describe(struct detailer *detailer, struct profile *profile, struct detail_wishes wishes);
-bool detailer_find_lines(struct detailer *detailer, const struct frame *frame, struct line_origin *origin);
+void detail_finder_deinit(struct detail_finder *detail_finder);
+/* Offsets and lines need a table that has kept offsets. */
+bool detail_finder_describe(struct detail_finder *detail_finder, struct stack_table *stacks,
+                            struct frame_details wanted);
+bool detail_finder_find_lines(struct detail_finder *detail_finder, const struct frame *frame,
+                              struct line_origin *origin);
 
 #endif

@@ -116,21 +116,22 @@ void frame_namer_write(struct frame_namer *namer, const struct timeline *timelin
     }
 }
 
-bool name_frame(struct frame_namer *namer, struct profile *profile, struct frame *frame, struct buffer *text)
+bool name_frame(struct frame_namer *namer, struct stack_table *stacks, struct frame *frame,
+                struct buffer *text)
 {
     text->size = 0;
     if (frame->label != NO_ID)
-        buffer_text(text, intern_string(&profile->texts, frame->label));
+        buffer_text(text, intern_string(&stacks->texts, frame->label));
     else
-        frame_namer_write(namer, profile->timeline, frame, text);
-    frame->method = text->failed ? NO_ID : intern_add(&profile->texts, text->data, text->size);
+        frame_namer_write(namer, stacks->timeline, frame, text);
+    frame->method = text->failed ? NO_ID : intern_add(&stacks->texts, text->data, text->size);
     frame->name = frame->method == NO_ID
                       ? NO_ID
-                      : intern_borrow(&profile->names, intern_bytes(&profile->texts, frame->method));
+                      : intern_borrow(&stacks->names, intern_bytes(&stacks->texts, frame->method));
     if (frame->has_module)
-        frame->module = intern_add(&profile->texts, text->data, strcspn(buffer_string(text), "!"));
+        frame->module = intern_add(&stacks->texts, text->data, strcspn(buffer_string(text), "!"));
     if (frame->body != NO_ID)
-        frame->tier = code_map_body(&profile->timeline->code, frame->body)->tier;
+        frame->tier = code_map_body(&stacks->timeline->code, frame->body)->tier;
     return frame->name != NO_ID && frame->method != NO_ID && (!frame->has_module || frame->module != NO_ID);
 }
 
@@ -145,11 +146,11 @@ static void share_name(const struct frame *named, struct frame *frame, const str
 }
 
 /* Names lie all over a large table. Asked for together, they arrive together. */
-static void fetch_names(const struct profile *profile, size_t first)
+static void fetch_names(const struct stack_table *stacks, size_t first)
 {
-    const struct code_map *code = &profile->timeline->code;
-    for (size_t i = first; i < min_u64(first + FETCHED_AT_ONCE, profile->frames.count); i++) {
-        uint32_t body = profile->frames.items[i].body;
+    const struct code_map *code = &stacks->timeline->code;
+    for (size_t i = first; i < min_u64(first + FETCHED_AT_ONCE, stacks->frames.count); i++) {
+        uint32_t body = stacks->frames.items[i].body;
         uint32_t id = body == NO_ID ? NO_ID : code_map_body(code, body)->name;
         struct bytes name = id == NO_ID ? (struct bytes){0} : intern_bytes(&code->names, id);
         for (size_t at = 0; at < name.size; at += CACHE_LINE)
@@ -157,25 +158,25 @@ static void fetch_names(const struct profile *profile, size_t first)
     }
 }
 
-bool name_frames(struct profile *profile, struct error *error)
+bool name_frames(struct stack_table *stacks, struct error *error)
 {
     struct frame_namer namer;
     struct buffer text = {0};
     struct id_map named = {0};
     bool ok = frame_namer_init(&namer, error);
-    for (uint32_t i = 0; ok && i < profile->frames.count; i++) {
+    for (uint32_t i = 0; ok && i < stacks->frames.count; i++) {
         if (i % FETCHED_AT_ONCE == 0)
-            fetch_names(profile, i);
-        struct frame *frame = &profile->frames.items[i];
+            fetch_names(stacks, i);
+        struct frame *frame = &stacks->frames.items[i];
         const struct code_body *body =
-            frame->body == NO_ID ? NULL : code_map_body(&profile->timeline->code, frame->body);
+            frame->body == NO_ID ? NULL : code_map_body(&stacks->timeline->code, frame->body);
         bool can_share =
             body && body->spelling == SPELLING_CLR && body->module != NO_ID && frame->image == NO_ID;
         uint32_t twin = can_share ? id_map_get(&named, id_pair(body->module, body->name)) : NO_ID;
         if (twin != NO_ID)
-            share_name(&profile->frames.items[twin], frame, body);
+            share_name(&stacks->frames.items[twin], frame, body);
         else
-            ok = name_frame(&namer, profile, frame, &text) &&
+            ok = name_frame(&namer, stacks, frame, &text) &&
                  (!can_share || id_map_put(&named, id_pair(body->module, body->name), i));
     }
     id_map_deinit(&named);
@@ -184,15 +185,15 @@ bool name_frames(struct profile *profile, struct error *error)
     return ok;
 }
 
-bool rename_frames(struct profile *profile, bool versions, bool il_offsets, bool lines)
+bool rename_frames(struct stack_table *stacks, bool versions, bool il_offsets, bool lines)
 {
     struct buffer text = {0};
     bool ok = true;
-    intern_deinit(&profile->names);
-    for (size_t i = 0; ok && i < profile->frames.count; i++) {
-        struct frame *frame = &profile->frames.items[i];
+    intern_deinit(&stacks->names);
+    for (size_t i = 0; ok && i < stacks->frames.count; i++) {
+        struct frame *frame = &stacks->frames.items[i];
         text.size = 0;
-        buffer_text(&text, intern_string(&profile->texts, frame->method));
+        buffer_text(&text, intern_string(&stacks->texts, frame->method));
         if (il_offsets && frame->il_offset != NO_ID)
             buffer_format(&text, "+IL_%04x", frame->il_offset);
         if (versions ? frame->tier != TIER_UNKNOWN || frame->rejit : frame->may_be_rewritten) {
@@ -201,9 +202,9 @@ bool rename_frames(struct profile *profile, bool versions, bool il_offsets, bool
             buffer_text(&text, "]");
         }
         if (lines && frame->line != NO_ID)
-            buffer_format(&text, " [%s:%u]", path_base_name(intern_string(&profile->texts, frame->file)),
+            buffer_format(&text, " [%s:%u]", path_base_name(intern_string(&stacks->texts, frame->file)),
                           frame->line);
-        frame->name = text.failed ? NO_ID : intern_add(&profile->names, text.data, text.size);
+        frame->name = text.failed ? NO_ID : intern_add(&stacks->names, text.data, text.size);
         ok = frame->name != NO_ID;
     }
     buffer_deinit(&text);

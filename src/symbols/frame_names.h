@@ -3,7 +3,7 @@
 #define JITSTACK_SYMBOLS_FRAME_NAMES_H
 
 #include "base/text.h"
-#include "model/profile.h"
+#include "model/stack_table.h"
 
 /* What PerfView shows for a method whose module is not in the trace. */
 #define UNKNOWN_MANAGED_MODULE "ManagedModule"
@@ -22,13 +22,14 @@ void frame_namer_write(struct frame_namer *namer, const struct timeline *timelin
                        struct buffer *out);
 
 /* Sets its name, method, module and tier, and leaves the name in `text`. */
-bool name_frame(struct frame_namer *namer, struct profile *profile, struct frame *frame, struct buffer *text);
+bool name_frame(struct frame_namer *namer, struct stack_table *stacks, struct frame *frame,
+                struct buffer *text);
 
 /* Names each distinct frame once. */
-bool name_frames(struct profile *profile, struct error *error);
+bool name_frames(struct stack_table *stacks, struct error *error);
 
 /* Makes the names anew with "+IL_002e", " [tier 1]" and " [File.cs:42]", as far as each is wanted and known.
  */
-bool rename_frames(struct profile *profile, bool versions, bool il_offsets, bool lines);
+bool rename_frames(struct stack_table *stacks, bool versions, bool il_offsets, bool lines);
 
 #endif

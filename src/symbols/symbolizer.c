@@ -15,15 +15,15 @@ void symbolizer_deinit(struct symbolizer *symbolizer)
         image_names_deinit(symbolizer->all_names.items[i]);
         free(symbolizer->all_names.items[i]);
     }
-    for (size_t i = 0; i < symbolizer->placers.count; i++)
-        placer_deinit(&symbolizer->placers.items[i]);
+    for (size_t i = 0; i < symbolizer->locators.count; i++)
+        image_locator_deinit(&symbolizer->locators.items[i]);
     vector_free(&symbolizer->images);
     intern_deinit(&symbolizer->image_files);
     vector_free(&symbolizer->all_names);
     process_files_deinit(&symbolizer->modules);
     unnamed_addresses_deinit(&symbolizer->unnamed);
-    vector_free(&symbolizer->placers);
-    id_map_deinit(&symbolizer->placer_by_process);
+    vector_free(&symbolizer->locators);
+    id_map_deinit(&symbolizer->locator_by_process);
     id_map_deinit(&symbolizer->body_by_symbol);
     buffer_deinit(&symbolizer->text);
     buffer_deinit(&symbolizer->name);
@@ -138,23 +138,23 @@ bool symbolizer_place(struct symbolizer *symbolizer, struct place place, uint32_
     const struct process *process = timeline_process(symbolizer->timeline, place.space);
     if (*image != NO_ID || !lacks_image_records(process))
         return true;
-    uint32_t index = id_map_get(&symbolizer->placer_by_process, place.space);
+    uint32_t index = id_map_get(&symbolizer->locator_by_process, place.space);
     if (index == NO_ID) {
-        index = (uint32_t)symbolizer->placers.count;
-        struct placer placer = {.binaries = &symbolizer->binaries,
-                                .evidence = symbolizer->evidence,
-                                .modules = &symbolizer->modules,
-                                .all_unnamed = &symbolizer->unnamed,
-                                .process = place.space};
-        if (!vector_push(&symbolizer->placers, placer) ||
-            !id_map_put(&symbolizer->placer_by_process, place.space, index))
+        index = (uint32_t)symbolizer->locators.count;
+        struct image_locator locator = {.binaries = &symbolizer->binaries,
+                                        .evidence = symbolizer->evidence,
+                                        .modules = &symbolizer->modules,
+                                        .all_unnamed = &symbolizer->unnamed,
+                                        .process = place.space};
+        if (!vector_push(&symbolizer->locators, locator) ||
+            !id_map_put(&symbolizer->locator_by_process, place.space, index))
             return false;
     }
     /* It reads the trace again, and a failure of that is one of the pass that is asking. */
     struct error *error = symbolizer->evidence->recording->pass_error;
     struct placed_image *placed;
-    if (!placer_find(&symbolizer->placers.items[index], place.address, &placed,
-                     error ? error : &(struct error){0}) ||
+    if (!image_locator_find(&symbolizer->locators.items[index], place.address, &placed,
+                            error ? error : &(struct error){0}) ||
         (placed && placed->image == NO_ID && !add_image(symbolizer, place.space, placed)))
         return false;
     *image = placed ? placed->image : NO_ID;

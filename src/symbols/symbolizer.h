@@ -3,8 +3,8 @@
 #ifndef JITSTACK_SYMBOLS_SYMBOLIZER_H
 #define JITSTACK_SYMBOLS_SYMBOLIZER_H
 
+#include "symbols/image_locator.h"
 #include "symbols/image_names.h"
-#include "symbols/placer.h"
 
 /* What is known of one of the timeline's images. */
 struct image_state {
@@ -25,8 +25,8 @@ struct symbolizer {
     VECTOR(struct image_names *) all_names; /* by the ids of `image_files` */
     struct process_files modules;
     struct unnamed_addresses unnamed;
-    VECTOR(struct placer) placers;
-    struct id_map placer_by_process;
+    VECTOR(struct image_locator) locators;
+    struct id_map locator_by_process;
     struct id_map body_by_symbol;
     struct buffer text;
     struct buffer name;

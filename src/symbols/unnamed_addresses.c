@@ -1,6 +1,6 @@
 #include "symbols/unnamed_addresses.h"
 
-#include "ingest/clr_events.h"
+#include "decode/clr_events.h"
 
 enum {
     RECENT_STACKS = 4096

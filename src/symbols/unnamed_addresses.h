@@ -3,7 +3,7 @@
 #ifndef JITSTACK_SYMBOLS_UNNAMED_ADDRESSES_H
 #define JITSTACK_SYMBOLS_UNNAMED_ADDRESSES_H
 
-#include "ingest/evidence.h"
+#include "evidence/evidence.h"
 
 struct address_list {
     VECTOR(uint64_t) addresses; /* sorted and distinct */

@@ -3,6 +3,7 @@
 #include "export/firefox.h"
 #include "export/pprof.h"
 #include "export/sqlite.h"
+#include "metrics/metric.h"
 
 #include <string.h>
 
@@ -17,17 +18,17 @@ static bool add_sample(struct profile *profile, const char *file, uint32_t line,
                           .image = 0,
                           .offset = NO_ID,
                           .label = NO_ID,
-                          .name = keep(&profile->names, "App!Run()"),
-                          .method = keep(&profile->texts, "App!Run()"),
-                          .module = keep(&profile->texts, "App"),
-                          .file = file ? keep(&profile->texts, file) : NO_ID,
+                          .name = keep(&profile->stacks->names, "App!Run()"),
+                          .method = keep(&profile->stacks->texts, "App!Run()"),
+                          .module = keep(&profile->stacks->texts, "App"),
+                          .file = file ? keep(&profile->stacks->texts, file) : NO_ID,
                           .line = line,
                           .il_offset = file ? 2 * line : NO_ID,
                           .tier = TIER_1,
                           .has_module = true};
-    struct profile_row row = {profile_thread(profile, 0, 7), ROOT_NODE, STACK_WHOLE, 1, weight};
-    return stack_tree_descend(&profile->tree, &row.node, (uint32_t)profile->frames.count) &&
-           vector_push(&profile->frames, frame) && profile_add(profile, row, line);
+    struct profile_row row = {stack_table_thread(profile->stacks, 0, 7), ROOT_NODE, STACK_WHOLE, 1, weight};
+    return stack_tree_descend(&profile->stacks->tree, &row.node, (uint32_t)profile->stacks->frames.count) &&
+           vector_push(&profile->stacks->frames, frame) && profile_add(profile, row, line);
 }
 
 static bool build(struct overview *overview, struct timeline *timeline, struct profile *profile)
@@ -50,7 +51,8 @@ int main(int count, char **arguments)
     bool (*const writers[])(struct output *, struct subject) = {export_pprof, export_firefox, export_sqlite};
     struct overview overview = {.ticks_per_second = 1000, .is_complete = true};
     struct timeline timeline = {0};
-    struct profile profile = {.timeline = &timeline, .metric = METRIC_ALLOCATIONS, .keeps_order = true};
+    struct stack_table stacks = {.timeline = &timeline};
+    struct profile profile = {.stacks = &stacks, .metric = &allocations_metric.info, .keeps_order = true};
     bool ok = (size_t)count == COUNT_OF(writers) + 1 && build(&overview, &timeline, &profile);
     for (size_t i = 0; ok && i < COUNT_OF(writers); i++) {
         struct error error = {0};
@@ -60,6 +62,7 @@ int main(int count, char **arguments)
         output_close(&output);
     }
     profile_deinit(&profile);
+    stack_table_deinit(&stacks);
     timeline_deinit(&timeline);
     vector_free(&overview.files);
     return !ok;

@@ -2,7 +2,7 @@
  * Usage: marker_dump TRACE [FROM_SECONDS TO_SECONDS [PROCESS [TID]]] */
 #include "api/api.h"
 #include "base/escape.h"
-#include "ingest/profile_builder.h"
+#include "metrics/profile_pass.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -16,7 +16,7 @@ static void print_markers(const jst_trace *trace, const struct profile *profile)
         printf("%s\t%.3f\t%.3f\t%u\t%" PRIu64 "\t%s\n", kinds[marker->kind],
                clock_seconds(clock, marker->start) * 1000, clock_seconds(clock, marker->end) * 1000,
                marker->process == NO_ID ? 0 : timeline_process(&trace->timeline, marker->process)->pid,
-               marker->tid, printable(intern_string(&profile->texts, marker->text)).text);
+               marker->tid, printable(intern_string(&profile->stacks->texts, marker->text)).text);
     }
     printf("%" PRIu64 "\n", profile->markers_left_out);
 }
@@ -39,12 +39,14 @@ int main(int count, char **words)
         return 1;
     struct error error = {0};
     struct filter filter;
-    struct profile profile = {.keeps_order = true};
+    struct stack_table stacks = {.timeline = &trace->timeline};
+    struct profile profile = {.stacks = &stacks, .metric = &samples_metric.info, .keeps_order = true};
     bool ok = api_read_filter(trace, &given, &filter, &error) &&
-              profile_build(&profile, &trace->evidence, &filter, &(struct selector_list){0}, &error);
+              fill_profiles(&profile, 1, &trace->stack_source, &filter, &(struct selector_list){0}, &error);
     if (ok)
         print_markers(trace, &profile);
     profile_deinit(&profile);
+    stack_table_deinit(&stacks);
     jst_trace_close(trace);
     return !ok;
 }

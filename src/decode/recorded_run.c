@@ -1,0 +1,39 @@
+#include "decode/recorded_run.h"
+
+bool decode_recorded_target(const struct event *event, struct recorded_target *target)
+{
+    if (event->type->provider != PROVIDER_JITSTACK || event->type->id != JITSTACK_TARGET)
+        return false;
+    struct cursor in = cursor_over(event->payload);
+    target->name = cursor_utf16z(&in);
+    return cursor_ok(&in);
+}
+
+bool decode_recorded_ending(const struct event *event, struct recorded_ending *ending)
+{
+    if (event->type->provider != PROVIDER_JITSTACK || event->type->id != JITSTACK_ENDING)
+        return false;
+    struct cursor in = cursor_over(event->payload);
+    uint32_t cause = cursor_u32(&in);
+    ending->cause = cause <= RECORDED_ERROR ? (enum recorded_cause)cause : RECORDED_UNKNOWN;
+    ending->was_abandoned = cursor_u32(&in) != 0;
+    ending->is_cut_short = cursor_u32(&in) != 0;
+    ending->exit_status = (int32_t)cursor_u32(&in);
+    ending->signal = cursor_u32(&in);
+    return cursor_ok(&in);
+}
+
+void encode_recorded_target(const struct recorded_target *target, struct buffer *out)
+{
+    buffer_append(out, target->name.data, target->name.size);
+    buffer_integer(out, 0, 2);
+}
+
+void encode_recorded_ending(const struct recorded_ending *ending, struct buffer *out)
+{
+    buffer_integer(out, ending->cause, 4);
+    buffer_integer(out, ending->was_abandoned, 4);
+    buffer_integer(out, ending->is_cut_short, 4);
+    buffer_integer(out, (uint32_t)ending->exit_status, 4);
+    buffer_integer(out, ending->signal, 4);
+}

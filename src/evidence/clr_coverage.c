@@ -1,0 +1,107 @@
+#include "evidence/clr_coverage.h"
+
+/* What one file has of the process. */
+struct file_contents {
+    int64_t last_listed_time;
+    bool has_listed_methods;
+    bool has_listed_precompiled;
+    bool has_open_rundown;
+    bool has_finished_rundown;
+    bool has_jit_events;
+    bool has_entries;
+};
+
+static void note_record(struct file_contents *file, const struct clr_record *record)
+{
+    if (record->subject == CLR_METHOD && record->kind == CLAIM_ALIVE && record->text != NO_ID) {
+        file->last_listed_time = record->time;
+        file->has_listed_methods = true;
+        file->has_listed_precompiled |= is_precompiled(record);
+    }
+    if (record->subject == CLR_RUNDOWN_BEGIN || record->subject == CLR_RUNDOWN_END)
+        file->has_open_rundown = record->subject == CLR_RUNDOWN_BEGIN;
+    file->has_finished_rundown |= record->subject == CLR_RUNDOWN_END && file->has_listed_methods;
+    /* Below the verbose level the runtime reports no loads, but it does report unloads, and either will do.
+     */
+    file->has_jit_events |= record->subject == CLR_METHOD &&
+                            (record->kind != CLAIM_ALIVE || record->is_false_unload) &&
+                            !is_precompiled(record);
+    file->has_entries |= record->subject == CLR_ENTRY;
+}
+
+static enum rundown_state rundown_in(const struct recording_file *file, const struct file_contents *contents)
+{
+    if (file->health.rundown_events_lost > 0 ||
+        (contents->has_open_rundown && !contents->has_finished_rundown))
+        return RUNDOWN_CUT_SHORT;
+    return contents->has_listed_methods ? RUNDOWN_COMPLETE : RUNDOWN_NONE;
+}
+
+/* An ETL's session outlasts its last event by an unknown time, and is stopped together with the others. */
+static struct time_span recorded_time(const struct recording *recording, uint32_t index)
+{
+    const struct recording_file *file = &recording->files.items[index];
+    int64_t start = recording_time(recording, index, file->header.clock.start_ticks);
+    bool is_last = file->header.container == CONTAINER_ETL || file->last_time >= recording_end(recording);
+    return (struct time_span){start > recording->clock.start_ticks ? start : INT64_MIN,
+                              is_last ? INT64_MAX : file->last_time + 1};
+}
+
+/* Their union, or the longer one if there is a gap between them. */
+static struct time_span widen(struct time_span a, struct time_span b)
+{
+    if (a.from <= b.until && b.from <= a.until)
+        return (struct time_span){min_i64(a.from, b.from), max_i64(a.until, b.until)};
+    return (uint64_t)a.until - (uint64_t)a.from > (uint64_t)b.until - (uint64_t)b.from ? a : b;
+}
+
+/* `known_at` is the latest time at which all precompiled code in use is known. */
+static void judge_file(const struct recording *recording, uint32_t index,
+                       const struct file_contents *contents, int64_t known_at, struct process *process)
+{
+    if (!(contents->has_jit_events || contents->has_entries) ||
+        recording_file_has_gaps(&recording->files.items[index]))
+        return;
+    struct time_span recorded = recorded_time(recording, index);
+    bool is_first = process->sees_reuse.from == process->sees_reuse.until;
+    if (contents->has_jit_events)
+        process->sees_reuse = is_first ? recorded : widen(process->sees_reuse, recorded);
+    if (contents->has_entries && known_at != INT64_MIN && known_at >= recorded.from)
+        process->knows_precompiled_code_until =
+            max_i64(process->knows_precompiled_code_until, recorded.until);
+}
+
+bool clr_judge_coverage(const struct evidence *evidence, struct clr_records records, struct process *process)
+{
+    const struct recording *recording = evidence->recording;
+    struct file_contents *files = allocate_zeroed(recording->files.count, sizeof *files);
+    if (!files)
+        return false;
+    int64_t known_at = process->is_traced_from_start ? process->owns_pid.from : INT64_MIN;
+    process->is_managed = process->is_recorded = true;
+    for (const struct clr_record *record = records.items; record < vector_end(&records); record++) {
+        note_record(&files[record->file], record);
+        if (record->subject == CLR_METHOD && record->kind == CLAIM_LOAD && record->text != NO_ID)
+            process->has_method_loads = true;
+        if (record->subject == CLR_METHOD && record->kind == CLAIM_ALIVE)
+            process->last_rundown_time = record->time;
+        if (record->kind == CLAIM_LOAD && is_core_library(evidence, record)) {
+            process->is_traced_from_start = true;
+            known_at = max_i64(known_at, record->time);
+        }
+    }
+    for (uint32_t i = 0; i < recording->files.count; i++) {
+        const struct recording_file *file = &recording->files.items[i];
+        enum rundown_state state = rundown_in(file, &files[i]);
+        if (state > process->rundown)
+            process->rundown = state;
+        /* An ETW rundown lists precompiled methods only if it is asked to. */
+        if (state == RUNDOWN_COMPLETE && !recording_file_has_gaps(file) &&
+            (file->header.container != CONTAINER_ETL || files[i].has_listed_precompiled))
+            known_at = max_i64(known_at, files[i].last_listed_time);
+    }
+    for (uint32_t i = 0; i < recording->files.count; i++)
+        judge_file(recording, i, &files[i], known_at, process);
+    free(files);
+    return true;
+}

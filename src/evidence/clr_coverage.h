@@ -1,0 +1,11 @@
+/* Judges how much of a process's code the trace can know. A name that rests on the absence of an event is
+ * given only for the time in which that event would have been recorded. */
+#ifndef JITSTACK_EVIDENCE_CLR_COVERAGE_H
+#define JITSTACK_EVIDENCE_CLR_COVERAGE_H
+
+#include "evidence/clr_unloads.h"
+
+/* The records' false unloads must be classified. */
+bool clr_judge_coverage(const struct evidence *evidence, struct clr_records records, struct process *process);
+
+#endif

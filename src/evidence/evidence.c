@@ -1,0 +1,100 @@
+#include "evidence/evidence.h"
+
+void evidence_deinit(struct evidence *evidence)
+{
+    text_converter_deinit(&evidence->converter);
+    buffer_deinit(&evidence->text);
+    for (size_t i = 0; i < COUNT_OF(evidence->converted); i++) {
+        intern_deinit(&evidence->converted[i].texts);
+        vector_free(&evidence->converted[i].ids);
+    }
+    vector_free(&evidence->clr_records);
+    intern_deinit(&evidence->modules);
+    vector_free(&evidence->il_maps);
+    intern_deinit(&evidence->il_payloads);
+    id_map_deinit(&evidence->il_last_loads);
+    id_map_deinit(&evidence->il_waiting_maps);
+    vector_free(&evidence->image_records);
+    vector_free(&evidence->image_identities);
+    vector_free(&evidence->volumes);
+    vector_free(&evidence->universal_records);
+    vector_free(&evidence->perf_map_lines);
+    free(evidence->files);
+    id_map_deinit(&evidence->pids_sampling_allocations);
+}
+
+bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struct bytes text, uint32_t *id)
+{
+    *id = NO_ID;
+    if (text.size == 0)
+        return true;
+    /* Every process names the same files, so a text is converted only once. */
+    struct converted_texts *known = &evidence->converted[encoding == ENCODING_UTF16];
+    uint32_t index = intern_find(&known->texts, text.data, text.size);
+    if (index != NO_ID) {
+        *id = known->ids.items[index];
+        return true;
+    }
+    evidence->text.size = 0;
+    text_to_utf8(&evidence->converter, encoding, text, &evidence->text);
+    if (!evidence->text.failed)
+        *id = intern_add(&evidence->timeline->strings, evidence->text.data, evidence->text.size);
+    return *id != NO_ID && vector_reserve(&known->ids, known->ids.count + 1) &&
+           intern_add(&known->texts, text.data, text.size) != NO_ID && vector_push(&known->ids, *id);
+}
+
+/* The base name, without its extension, of the first DLL on a command line. On Linux no word is quoted. */
+static struct bytes assembly_in(const char *command_line)
+{
+    const char *start = command_line;
+    for (const char *at = command_line; *at; at++) {
+        if (strchr("/\\\" ", *at))
+            start = at + 1;
+        else if (*at == '.' &&
+                 text_equal_folded((struct bytes){(const uint8_t *)at, strnlen(at, 4)}, ".dll") &&
+                 strchr("\" ", at[4]))
+            return (struct bytes){(const uint8_t *)start, (size_t)(at - start)};
+    }
+    return (struct bytes){0};
+}
+
+static bool keep_name(struct evidence *evidence, struct bytes name, uint32_t *id)
+{
+    *id = name.size ? intern_add(&evidence->timeline->strings, name.data, name.size) : NO_ID;
+    return name.size == 0 || *id != NO_ID;
+}
+
+bool evidence_add_process(struct evidence *evidence, struct process_record record, const char *program)
+{
+    struct bytes name = path_module_name(program);
+    struct bytes assembly = {0};
+    if (text_equal_folded(name, "dotnet"))
+        assembly = assembly_in(timeline_string(evidence->timeline, record.command_line));
+    /* The kernel's name comes first where there is one, as in PerfView. */
+    bool goes_by_assembly = record.news == PROCESS_DESCRIBED && assembly.size > 0;
+    return keep_name(evidence, goes_by_assembly ? assembly : name, &record.name) &&
+           keep_name(evidence, goes_by_assembly ? name : assembly, &record.other_name) &&
+           process_table_add(&evidence->timeline->processes, record);
+}
+
+bool evidence_init(struct evidence *evidence, struct recording *recording, struct timeline *timeline,
+                   struct error *error)
+{
+    *evidence = (struct evidence){.recording = recording, .timeline = timeline};
+    evidence->files = allocate_zeroed(recording->files.count, sizeof *evidence->files);
+    if (!evidence->files || !text_converter_init(&evidence->converter, error))
+        return false;
+    timeline->lowest_kernel_address = 0xffff000000000000;
+    timeline->image_claims.survives_partial_overlap = true;
+    for (size_t i = 0; i < recording->files.count; i++) {
+        const struct trace_header *header = &recording->files.items[i].header;
+        evidence->files[i] =
+            (struct file_evidence){.command_line = NO_ID,
+                                   /* Only the runtime writes the formats before 6. */
+                                   .is_managed = header->container != CONTAINER_ETL && header->version < 6,
+                                   .samples = {INT64_MAX, INT64_MIN}};
+        if (header->container == CONTAINER_ETL && header->pointer_size == 4)
+            timeline->lowest_kernel_address = 0x80000000;
+    }
+    return true;
+}

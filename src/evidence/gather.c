@@ -1,0 +1,103 @@
+#include "evidence/gather.h"
+
+#include "evidence/clr_lifetimes.h"
+#include "evidence/clr_records.h"
+#include "evidence/kernel_evidence.h"
+#include "evidence/perf_map.h"
+#include "evidence/recorder_notes.h"
+#include "evidence/same_events.h"
+#include "evidence/same_process.h"
+#include "evidence/universal.h"
+
+static void note_kind(struct evidence *evidence, const struct event *event)
+{
+    const struct event_type *type = event->type;
+    bool is_of_runtime = type->provider == PROVIDER_CLR;
+    evidence->has_stacks |= event->stack.count > 0 || type->provider == PROVIDER_KERNEL_STACK ||
+                            (is_of_runtime && type->id == CLR_STACK_WALK);
+    if (is_of_runtime && type->id < COUNT_OF(evidence->has_runtime_event))
+        evidence->has_runtime_event[type->id] = true;
+}
+
+bool evidence_add_event(struct evidence *evidence, const struct event *event)
+{
+    note_kind(evidence, event);
+    switch (event->type->provider) {
+    case PROVIDER_SAMPLE_PROFILER:
+        evidence->files[event->file].is_managed = true;
+        if (is_thread_sample(event->type))
+            evidence_add_sample(evidence, event, &evidence->thread_samples);
+        return true;
+    case PROVIDER_CLR:
+    case PROVIDER_CLR_RUNDOWN:
+    case PROVIDER_EVENTPIPE:
+        return event->pid == LOST_PID || clr_records_add_event(evidence, event);
+    case PROVIDER_UNIVERSAL_SYSTEM:
+        return event->pid == LOST_PID || universal_add_event(evidence, event);
+    case PROVIDER_UNIVERSAL_EVENTS:
+        return universal_add_event(evidence, event);
+    case PROVIDER_JITSTACK:
+        return recorder_notes_add_event(evidence, event) && kernel_evidence_add_event(evidence, event);
+    case PROVIDER_OTHER:
+        return true;
+    default:
+        return kernel_evidence_add_event(evidence, event);
+    }
+}
+
+bool evidence_end_events(struct evidence *evidence)
+{
+    struct recording *recording = evidence->recording;
+    struct timeline *timeline = evidence->timeline;
+    for (uint32_t i = 0; i < recording->files.count; i++) {
+        const struct sample_tally *tally = &recording->files.items[i].tally;
+        if (recording->files.items[i].header.container == CONTAINER_ETL) {
+            evidence->cpu_samples += tally->count;
+            evidence->idle_samples += tally->count;
+        } else {
+            evidence->thread_samples += tally->count;
+        }
+        if (tally->count > 0) {
+            evidence_note_sample_time(evidence, i, recording_time(recording, i, tally->earliest));
+            evidence_note_sample_time(evidence, i, recording_time(recording, i, tally->latest));
+        }
+    }
+    thread_table_seal(&timeline->threads);
+    return process_table_seal(&timeline->processes, recording->clock.frequency);
+}
+
+/* Passes on what a file shows to its one process, or to all if it is of the whole machine. */
+static bool describe_processes(struct evidence *evidence)
+{
+    struct timeline *timeline = evidence->timeline;
+    bool machine_has_losses = false;
+    for (size_t i = 0; i < evidence->recording->files.count; i++) {
+        const struct recording_file *file = &evidence->recording->files.items[i];
+        bool has_losses = recording_file_has_gaps(file);
+        if (file->header.pid == NO_PID) {
+            machine_has_losses |= has_losses;
+            continue;
+        }
+        uint32_t index = process_table_get(&timeline->processes, file->header.pid, file->last_time);
+        if (index == NO_ID)
+            return false;
+        struct process *process = timeline_process(timeline, index);
+        process->is_recorded = true;
+        process->is_managed |= evidence->files[i].is_managed;
+        process->has_lost_events |= has_losses;
+        if (evidence->files[i].has_ending)
+            recorder_notes_describe_ending(process, &evidence->files[i].ending);
+    }
+    for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
+        timeline_process(timeline, i)->has_lost_events |= machine_has_losses;
+    return true;
+}
+
+bool evidence_seal(struct evidence *evidence, struct error *error)
+{
+    return check_same_process(evidence, error) && check_no_event_twice(evidence->recording, error) &&
+           kernel_evidence_seal(evidence) && universal_seal(evidence, error) &&
+           claim_map_seal(&evidence->timeline->image_claims) && clr_lifetimes_seal(evidence) &&
+           perf_map_seal(evidence) && kernel_evidence_identify_images(evidence) &&
+           describe_processes(evidence) && code_map_seal(&evidence->timeline->code);
+}

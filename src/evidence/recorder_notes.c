@@ -1,0 +1,36 @@
+#include "evidence/recorder_notes.h"
+
+bool recorder_notes_add_event(struct evidence *evidence, const struct event *event)
+{
+    struct recorded_target target;
+    struct file_evidence *file = &evidence->files[event->file];
+    if (decode_recorded_ending(event, &file->ending))
+        file->has_ending = true;
+    if (!decode_recorded_target(event, &target))
+        return true;
+    struct process_record record = {.news = PROCESS_NAMED,
+                                    .pid = event->pid,
+                                    .parent_pid = NO_ID,
+                                    .other_name = NO_ID,
+                                    .command_line = NO_ID,
+                                    .time = event->time};
+    return evidence_keep_text(evidence, ENCODING_UTF16, target.name, &record.name) &&
+           process_table_add(&evidence->timeline->processes, record);
+}
+
+void recorder_notes_describe_ending(struct process *process, const struct recorded_ending *ending)
+{
+    static const enum run_ending endings[] = {
+        [RECORDED_ASKED] = RUN_STOPPED,        [RECORDED_DURATION] = RUN_STOPPED,
+        [RECORDED_EVENT] = RUN_STOPPED,        [RECORDED_OUTPUT_FAILED] = RUN_RECORDER_FAILED,
+        [RECORDED_TARGET_EXITED] = RUN_EXITED, [RECORDED_TARGET_DIED] = RUN_DIED,
+        [RECORDED_ERROR] = RUN_RECORDER_FAILED};
+    /* Of several recordings, one that saw the process end knows most. */
+    if (process->ending != RUN_EXITED && process->ending != RUN_DIED)
+        process->ending = endings[ending->cause];
+    process->lacks_last_events |= ending->was_abandoned || ending->is_cut_short;
+    if (ending->exit_status >= 0) {
+        process->has_exit_code = true;
+        process->exit_code = ending->exit_status;
+    }
+}

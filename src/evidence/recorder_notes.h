@@ -1,0 +1,11 @@
+/* What `jitstack collect` noted of its target, and of how the recording ended. */
+#ifndef JITSTACK_EVIDENCE_RECORDER_NOTES_H
+#define JITSTACK_EVIDENCE_RECORDER_NOTES_H
+
+#include "evidence/evidence.h"
+
+/* Passes over any other event. */
+bool recorder_notes_add_event(struct evidence *evidence, const struct event *event);
+void recorder_notes_describe_ending(struct process *process, const struct recorded_ending *ending);
+
+#endif

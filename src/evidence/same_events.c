@@ -1,0 +1,182 @@
+#include "evidence/same_events.h"
+
+#include "base/escape.h"
+#include "base/hash.h"
+#include "decode/kernel_events.h"
+#include "decode/kernel_io_events.h"
+#include "evidence/descriptions.h"
+#include "schema/decoder.h"
+
+enum {
+    /* A thread can lose its processor between two sessions' stamps, and two kinds of clock agree to 16 ms. */
+    NEAR_TIMES_PER_SECOND = 50,
+};
+
+/* The latest event of one kind on one thread. */
+struct latest_event {
+    int64_t time;
+    uint32_t file;
+    uint32_t files_before[2]; /* of the two before it, the nearer first; NO_ID if there were none */
+};
+
+struct comparison {
+    const struct recording *recording;
+    struct event_decoder decoder;
+    int64_t near_ticks;
+    struct id_map index_by_key;
+    VECTOR(struct latest_event) latest;
+    struct error *error;
+};
+
+/* Each session gets its own events from these. */
+static bool is_about_session(enum provider provider)
+{
+    return provider == PROVIDER_CLR_RUNDOWN || provider == PROVIDER_EVENTPIPE ||
+           provider == PROVIDER_JITSTACK || provider == PROVIDER_EVENT_TRACING ||
+           provider == PROVIDER_IMAGE_ID || provider == PROVIDER_SYSTEM_INFO ||
+           provider == PROVIDER_LOST_EVENTS || provider == PROVIDER_KERNEL_TRACE ||
+           provider == PROVIDER_KERNEL_CONFIG;
+}
+
+static struct sample_tally events_of(const struct recording *recording, uint32_t index,
+                                     enum provider provider)
+{
+    const struct recording_file *file = &recording->files.items[index];
+    struct sample_tally events = file->by_provider[provider];
+    if (provider == PROVIDER_SAMPLE_PROFILER && file->header.container != CONTAINER_ETL &&
+        file->tally.count > 0) {
+        tally_add(&events, recording_time(recording, index, file->tally.earliest));
+        tally_add(&events, recording_time(recording, index, file->tally.latest));
+    }
+    return events;
+}
+
+static bool may_share_events(const struct comparison *comparison, uint32_t a, uint32_t b)
+{
+    const struct recording *recording = comparison->recording;
+    bool are_copies = recording_files_share_start(&recording->files.items[a], &recording->files.items[b]);
+    for (enum provider provider = 0; provider < PROVIDER_COUNT; provider++) {
+        if (is_about_session(provider) || (provider == PROVIDER_KERNEL_STACK && !are_copies))
+            continue;
+        struct sample_tally first = events_of(recording, a, provider);
+        struct sample_tally second = events_of(recording, b, provider);
+        if (first.count > 0 && second.count > 0 &&
+            max_i64(first.earliest, second.earliest) - min_i64(first.latest, second.latest) <=
+                comparison->near_ticks)
+            return true;
+    }
+    return false;
+}
+
+/* A description counts only as an event with a stack. */
+static bool is_counted(const struct event *event)
+{
+    return !is_about_session(event->type->provider) && !is_idle_sample(event) &&
+           !is_stack_key_definition(event->type) && !is_ownerless_record(event->type) &&
+           (event->stack.count > 0 || description_of(event) == DESCRIBES_NOTHING);
+}
+
+static uint64_t key_of(const struct decoded_event *decoded)
+{
+    const struct event *event = decoded->event;
+    const struct event_type *type = event->type;
+    uint64_t numbers[] = {type->provider, type->id, decoded->tid, decoded->tid == NO_TID ? decoded->pid : 0,
+                          is_kernel_provider(type->provider) ? event->processor : 0};
+    if (type->provider == PROVIDER_KERNEL_STACK) /* a copy can have a cached stack in its plain form */
+        numbers[1] = 0;
+    uint64_t key = XXH3_64bits(numbers, sizeof numbers);
+    if (type->provider != PROVIDER_OTHER && type->provider != PROVIDER_UNIVERSAL_EVENTS)
+        return key;
+    /* An event that describes itself has no fixed id. */
+    if (type->provider == PROVIDER_UNIVERSAL_EVENTS)
+        key = decoded->tid;
+    key = XXH3_64bits_withSeed(decoded->provider, strlen(decoded->provider), key);
+    return XXH3_64bits_withSeed(decoded->name, strlen(decoded->name), key);
+}
+
+static bool had_begun(const struct recording *recording, uint32_t file, int64_t time)
+{
+    return recording_time(recording, file, recording->files.items[file].header.clock.start_ticks) <= time;
+}
+
+/* For an event that comes soon after its like from another file. */
+static bool is_same_event(const struct recording *recording, const struct latest_event *earlier,
+                          const struct event *event)
+{
+    bool is_stack = event->type->provider == PROVIDER_KERNEL_STACK; /* it can be of any kind of event */
+    /* Files with one start can hold two sessions, each merged with the same third file. Their events take
+     * turns. So can the kernel's in parts of one trace, as the shared ones are read from either. */
+    bool takes_turns = !is_kernel_provider(event->type->provider) &&
+                       earlier->files_before[0] == event->file && earlier->files_before[1] == earlier->file;
+    if (recording_files_share_start(&recording->files.items[earlier->file],
+                                    &recording->files.items[event->file]))
+        return earlier->time == event->time || takes_turns;
+    /* A recorder can write a marker of its own to each of its sessions. */
+    if (event->type->provider == PROVIDER_OTHER && event->stack.count == 0 && !takes_turns)
+        return false;
+    /* Where a session goes on in a new file, that begins after the old one's events. */
+    return !is_stack && had_begun(recording, event->file, earlier->time) &&
+           had_begun(recording, earlier->file, earlier->time);
+}
+
+static bool refuse(const struct comparison *comparison, const struct latest_event *earlier,
+                   const struct decoded_event *decoded)
+{
+    const struct recording *recording = comparison->recording;
+    const struct event *event = decoded->event;
+    bool is_copy = earlier->time == event->time;
+    return error_set(
+        comparison->error, ERROR_UNRELATED_FILES,
+        "cannot combine %s and %s: %s, so events would count twice (the first is %s:%s at %.3f s); give only "
+        "one of them, or cut the shared events out of one with `jitstack trim`",
+        printable(recording->files.items[min_u64(earlier->file, event->file)].name).text,
+        printable(recording->files.items[max_u64(earlier->file, event->file)].name).text,
+        is_copy ? "they hold the same events, as a trace and its repaired, trimmed or merged copy do"
+                : "they are of two sessions that recorded the same thread at the same time",
+        printable(decoded->provider).text, printable(decoded->name).text,
+        clock_seconds(&recording->clock, earlier->time));
+}
+
+static bool compare_event(void *context, const struct event *event)
+{
+    struct comparison *comparison = context;
+    struct decoded_event decoded;
+    if (!event_decoder_notice(&comparison->decoder, event))
+        return false;
+    if (!is_counted(event))
+        return true;
+    if (!event_decoder_decode(&comparison->decoder, event, &decoded))
+        return false;
+    uint64_t key = key_of(&decoded);
+    uint32_t index = id_map_get(&comparison->index_by_key, key);
+    if (index == NO_ID)
+        return id_map_put(&comparison->index_by_key, key, (uint32_t)comparison->latest.count) &&
+               vector_push(&comparison->latest,
+                           (struct latest_event){event->time, event->file, {NO_ID, NO_ID}});
+    struct latest_event *earlier = &comparison->latest.items[index];
+    if (earlier->file != event->file && event->time - earlier->time <= comparison->near_ticks &&
+        is_same_event(comparison->recording, earlier, event))
+        return refuse(comparison, earlier, &decoded);
+    *earlier = (struct latest_event){event->time, event->file, {earlier->file, earlier->files_before[0]}};
+    return true;
+}
+
+bool check_no_event_twice(struct recording *recording, struct error *error)
+{
+    struct comparison comparison = {.recording = recording,
+                                    .near_ticks = recording->clock.frequency / NEAR_TIMES_PER_SECOND,
+                                    .error = error};
+    bool is_possible = false;
+    for (uint32_t b = 1; b < recording->files.count; b++)
+        for (uint32_t a = 0; a < b && !is_possible; a++)
+            is_possible = may_share_events(&comparison, a, b);
+    if (!is_possible)
+        return true;
+    bool ok = event_decoder_init(&comparison.decoder, error) &&
+              recording_read(recording, (struct read_options){.in_time_order = true}, compare_event,
+                             &comparison, error);
+    event_decoder_deinit(&comparison.decoder);
+    id_map_deinit(&comparison.index_by_key);
+    vector_free(&comparison.latest);
+    return ok;
+}

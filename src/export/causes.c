@@ -1,0 +1,71 @@
+#include "export/causes.h"
+
+static const struct {
+    const char *key;
+    const char *text;
+    const char *eventpipe_advice;
+    const char *etw_advice; /* NULL if it is the same */
+} causes[CAUSE_COUNT] = {
+    [CAUSE_NO_RUNDOWN] = {"no_rundown", "no rundown",
+                          "Record with `jitstack collect`, which takes the rundown first. If there is a "
+                          "second trace of this process, or a perf map, give that too.",
+                          "Record with the profile from `jitstack wpr-profile`, which asks for JIT events "
+                          "and for a rundown at the start."},
+    [CAUSE_RUNDOWN_CUT_SHORT] =
+        {"rundown_cut_short", "rundown cut short",
+         "Let the recorder finish, and give it a buffer that holds the whole rundown (dotnet-trace "
+         "--buffersize 256).",
+         "Let the rundown finish before the session stops, or ask for it when the recording starts."},
+    [CAUSE_EVENTS_LOST] = {"events_lost", "events lost",
+                           "Record with a larger buffer (dotnet-trace --buffersize) or fewer providers.",
+                           "Record with more or larger buffers, or fewer providers."},
+    [CAUSE_PRECOMPILED] =
+        {"precompiled_without_image", "precompiled code without its image",
+         "Its names are in the DLL. Give the folder of the program or runtime that was recorded with "
+         "--symbols.",
+         "Its names are in the image or its PDB. Give their folder with --symbols; `jitstack modules "
+         "--need-symbols` lists them, and `jitstack symbols` helps with NGEN images."},
+    [CAUSE_NATIVE] =
+        {"native_without_symbols", "native code without its symbols",
+         "On Linux the recorder takes native names from each module's ELF symbols, and these were stripped. "
+         "Install their debug files (`dotnet-symbol` fetches the runtime's) and record again. `jitstack "
+         "modules --need-symbols` lists the modules.",
+         "Its names are in the module's PDB. Use --symbols or --symbol-server; `jitstack "
+         "modules --need-symbols` lists the modules."},
+    [CAUSE_AMBIGUOUS] =
+        {"ambiguous", "several methods could have had the address",
+         "Dynamic methods are freed and others take their addresses, and only JIT events tell when. "
+         "Record with `jitstack collect`, or add Microsoft-Windows-DotNETRuntime:0x18:5, with a buffer that "
+         "loses no events.",
+         "Dynamic methods are freed and others take their addresses, and only JIT events tell when. "
+         "Record with the profile from `jitstack wpr-profile`, with buffers that lose no events."},
+    [CAUSE_OUTSIDE] =
+        {"outside_known_ranges", "outside every known range",
+         "Usually dynamic methods that were freed before the rundown, which JIT events "
+         "(Microsoft-Windows-DotNETRuntime:0x18:5) name, or the runtime's own code where it calls managed "
+         "code.",
+         "Usually runtime stubs, code from another JIT compiler, or a wrong step of the stack walk. If whole "
+         "modules are missing, record the kernel's image load events."},
+};
+
+const char *cause_key(enum cause cause)
+{
+    return causes[cause].key;
+}
+
+const char *cause_text(enum cause cause)
+{
+    return causes[cause].text;
+}
+
+const char *cause_advice(enum cause cause, const struct overview *overview)
+{
+    return overview->is_etw && causes[cause].etw_advice ? causes[cause].etw_advice
+                                                        : causes[cause].eventpipe_advice;
+}
+
+const char *grade_key(enum grade grade)
+{
+    static const char *const keys[] = {"exact", "inferred", "ambiguous", "unnamed"};
+    return keys[grade];
+}

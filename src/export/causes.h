@@ -1,0 +1,15 @@
+/* Why frames have no name, in words. */
+#ifndef JITSTACK_EXPORT_CAUSES_H
+#define JITSTACK_EXPORT_CAUSES_H
+
+#include "model/overview.h"
+#include "model/timeline.h"
+
+/* The cause as a JSON value, in a few words, and with what to do about it. */
+const char *cause_key(enum cause cause);
+const char *cause_text(enum cause cause);
+const char *cause_advice(enum cause cause, const struct overview *overview);
+
+const char *grade_key(enum grade grade);
+
+#endif

@@ -1,0 +1,41 @@
+#include "export/why_empty.h"
+
+#include <stdio.h>
+
+static bool has_metric(const struct overview *overview, const struct metric_info *metric)
+{
+    for (size_t i = 0; i < overview->metrics.count; i++)
+        if (overview->metrics.items[i] == metric)
+            return true;
+    return false;
+}
+
+static const char *cause_of_emptiness(const struct profile *profile, const struct overview *overview)
+{
+    if (profile->count > 0)
+        return "the selected events add up to 0";
+    if (profile->unfinished_waits > 0)
+        return "no selected wait for a lock has its end in the trace";
+    if (profile->filtered_out > 0)
+        return "the filters match nothing (`jitstack info` lists the trace's processes and its length)";
+    if (profile->is_of_chosen_events)
+        return "no event of that kind has a stack (`jitstack info` lists the kinds that do)";
+    if (has_metric(overview, profile->metric))
+        return "the trace's events for this metric are incomplete";
+    if (overview->idle_samples > 0 && profile->metric->is_sampled)
+        return "the trace has no samples but those of idle processors";
+    return profile->metric->absence;
+}
+
+struct reason why_empty(struct subject subject)
+{
+    size_t count = subject.overview->metrics.count;
+    struct reason reason;
+    int size = snprintf(reason.text, sizeof reason.text, "%s; %s",
+                        cause_of_emptiness(subject.profile, subject.overview),
+                        count ? "for --metric, the trace has" : "no other metric has anything either");
+    for (size_t i = 0; i < count && (size_t)size < sizeof reason.text; i++)
+        size += snprintf(reason.text + size, sizeof reason.text - (size_t)size, " %s%s",
+                         subject.overview->metrics.items[i]->name, i + 1 < count ? "," : "");
+    return reason;
+}

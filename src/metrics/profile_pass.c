@@ -1,0 +1,73 @@
+#include "metrics/profile_pass.h"
+
+#include "metrics/markers.h"
+#include "metrics/stacked_kinds.h"
+#include "stacks/stack_pass.h"
+
+struct profile_pass {
+    struct row_maker rows;
+    struct marker_collector markers;
+    struct kind_counter kinds;
+    struct metric_run runs[MAX_CONSUMERS];
+    size_t run_count;
+    struct stack_consumer consumers[MAX_CONSUMERS];
+    size_t consumer_count;
+};
+
+static const struct metric *metric_of(const struct profile *profile)
+{
+    return (const struct metric *)profile->metric;
+}
+
+static bool add_metric(struct profile_pass *pass, struct profile *profile, struct selector_list *selectors)
+{
+    const struct metric *metric = metric_of(profile);
+    struct evidence *evidence = pass->rows.source->evidence;
+    profile->span = pass->rows.filter->span;
+    profile->is_of_chosen_events = metric->info.takes_selectors && selectors->selectors.count > 0;
+    struct metric_run *run = &pass->runs[pass->run_count];
+    *run = (struct metric_run){profile, &pass->rows, evidence, selectors,
+                               allocate_zeroed(1, metric->state_size)};
+    if (!run->state)
+        return false;
+    pass->run_count++;
+    struct stack_consumer *consumer = &pass->consumers[pass->consumer_count++];
+    *consumer = metric->consumer;
+    consumer->self = run;
+    consumer->faults = &profile->stack_faults;
+    return true;
+}
+
+static bool add_extras(struct profile_pass *pass, struct profile *profile, struct error *error)
+{
+    const struct row_maker *rows = &pass->rows;
+    if (profile->keeps_order) {
+        pass->consumers[pass->consumer_count++] = marker_consumer(&pass->markers);
+        if (!marker_collector_init(&pass->markers, profile, rows->source->evidence, rows->filter, error))
+            return false;
+    }
+    if (!profile->lists_kinds)
+        return true;
+    pass->consumers[pass->consumer_count++] = kind_consumer(&pass->kinds);
+    return kind_counter_init(&pass->kinds, profile, rows->source, rows->filter, error);
+}
+
+bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *source,
+                   const struct filter *filter, struct selector_list *selectors, struct error *error)
+{
+    struct profile_pass pass = {0};
+    bool ok =
+        row_maker_init(&pass.rows, source, profiles->stacks, filter) && add_extras(&pass, profiles, error);
+    for (size_t i = 0; ok && i < count; i++)
+        ok = add_metric(&pass, &profiles[i], selectors);
+    ok = ok && stack_pass_run(source, pass.consumers, pass.consumer_count, error);
+    for (struct metric_run *run = pass.runs; run < pass.runs + pass.run_count; run++) {
+        if (metric_of(run->profile)->deinit)
+            metric_of(run->profile)->deinit(run->state);
+        free(run->state);
+    }
+    kind_counter_deinit(&pass.kinds);
+    marker_collector_deinit(&pass.markers);
+    row_maker_deinit(&pass.rows);
+    return ok;
+}

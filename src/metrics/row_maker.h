@@ -1,0 +1,60 @@
+/* Turns stacked events into the rows of profiles, for all the metrics of a pass: finds the thread, applies
+ * the filter, and resolves the stack at its own time. */
+#ifndef JITSTACK_METRICS_ROW_MAKER_H
+#define JITSTACK_METRICS_ROW_MAKER_H
+
+#include "model/profile.h"
+#include "stacks/filter.h"
+#include "stacks/stack_resolver.h"
+#include "stacks/stack_source.h"
+
+enum {
+    CACHED_THREADS = 1024
+};
+
+/* A thread, and its last row. A thread that waits has the same stack again and again. */
+struct cached_thread {
+    uint64_t tid;
+    uint64_t serial;           /* of the row's stack; 0 if there is none */
+    struct time_span owns_pid; /* empty in a free slot */
+    struct time_span row_span; /* over which that stack gives the row, and the filter takes it */
+    uint32_t pid;
+    uint32_t thread;
+    uint32_t node;
+    enum stack_shape shape;
+    enum sample_kind sample;
+    bool is_selected;
+};
+
+struct row_maker {
+    struct stack_source *source;
+    struct stack_table *stacks;
+    const struct filter *filter;
+    struct stack_resolver resolver;
+    struct cached_thread *threads;
+};
+
+/* Call row_maker_deinit also after a failure. */
+bool row_maker_init(struct row_maker *maker, struct stack_source *source, struct stack_table *stacks,
+                    const struct filter *filter);
+void row_maker_deinit(struct row_maker *maker);
+
+/* The thread's id in the stack table, or NO_ID when out of memory. */
+uint32_t row_maker_thread(struct row_maker *maker, uint32_t pid, uint64_t tid, int64_t time);
+
+bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *event, struct profile_row *row);
+
+/* The row has a count and a weight of 1. If the filter leaves the event out, it has only its thread. */
+static inline bool row_maker_make(struct row_maker *maker, const struct stacked_event *event,
+                                  struct profile_row *row)
+{
+    const struct cached_thread *last = &maker->threads[event->tid % CACHED_THREADS];
+    if (last->serial == 0 || last->serial != event->stack.serial || last->tid != event->tid ||
+        last->pid != event->pid || last->sample != event->sample ||
+        !span_contains(last->row_span, event->time))
+        return row_maker_make_anew(maker, event, row);
+    *row = (struct profile_row){last->thread, last->node, last->shape, 1, 1};
+    return true;
+}
+
+#endif

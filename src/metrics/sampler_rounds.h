@@ -1,0 +1,38 @@
+/* The time that each of EventPipe's samples stands for.
+ *
+ * The sampler visits every managed thread, sleeps, and starts again, at no fixed rate. A sample stands for
+ * the time until the next round, which begins when some thread is seen a second time. */
+#ifndef JITSTACK_METRICS_SAMPLER_ROUNDS_H
+#define JITSTACK_METRICS_SAMPLER_ROUNDS_H
+
+#include "model/profile.h"
+#include "stacks/stack_source.h"
+
+struct timed_sample {
+    struct profile_row row;
+    int64_t time;
+};
+
+/* A zeroed one is empty. */
+struct sampler_rounds {
+    VECTOR(struct sampler_round) by_file;
+    VECTOR(uint64_t) last_round_by_thread;
+    uint64_t count;
+};
+
+/* Is given the samples of a round that has ended, each with its time as its weight. */
+struct round_receiver {
+    bool (*receive)(void *context, const struct timed_sample *samples, size_t count);
+    void *context;
+};
+
+void sampler_rounds_deinit(struct sampler_rounds *rounds);
+
+/* A row with a count of 0 only tells where rounds begin. */
+bool sampler_rounds_add(struct sampler_rounds *rounds, const struct stack_source *source, uint32_t file,
+                        struct timed_sample sample, struct round_receiver receiver);
+
+/* A file's last round counts as long as the one before it. */
+bool sampler_rounds_finish(struct sampler_rounds *rounds, struct round_receiver receiver);
+
+#endif

@@ -1,0 +1,67 @@
+/* The frames, stacks and threads of one pass over a trace, which all of that pass's profiles share. */
+#ifndef JITSTACK_MODEL_STACK_TABLE_H
+#define JITSTACK_MODEL_STACK_TABLE_H
+
+#include "model/stack_tree.h"
+#include "model/timeline.h"
+
+/* Texts are ids in the table's texts, and NO_ID stands for whatever is not known or was not asked for. */
+struct frame {
+    uint32_t body;
+    uint32_t image;
+    uint32_t offset; /* from the start of the body, if the table keeps offsets */
+    uint32_t label;  /* the text of a frame that is no code, such as an allocation's type */
+    enum grade grade;
+    enum cause cause;
+
+    /* Once frames are named: */
+    uint32_t name;   /* in the table's names, as reports show it; many frames can share one */
+    uint32_t method; /* the same without version, IL offset and line */
+    uint32_t module;
+    uint32_t file; /* the source file's path, as it was compiled */
+    uint32_t line;
+    uint32_t il_offset;
+    enum tier tier;
+    uint32_t rejit;        /* 0 unless a profiler supplied its IL; known with any of the three details */
+    bool may_be_rewritten; /* its IL offset may be in that IL */
+    bool has_module;
+};
+
+struct stack_thread {
+    uint64_t tid;
+    uint32_t process;
+};
+
+/* Zero it and set the first two members. */
+struct stack_table {
+    const struct timeline *timeline;
+    bool keeps_offsets;
+
+    VECTOR(struct frame) frames;
+    struct intern frame_ids;
+    struct intern names;
+    struct intern texts;
+    struct stack_tree tree;
+    VECTOR(struct stack_thread) threads;
+    struct id_map tid_ids;
+    struct id_map thread_ids;
+};
+
+void stack_table_deinit(struct stack_table *table);
+
+/* These three add what is new, and give NO_ID when out of memory. */
+uint32_t stack_table_frame(struct stack_table *table, const struct resolution *resolution, uint64_t address);
+uint32_t stack_table_label(struct stack_table *table, struct bytes text);
+uint32_t stack_table_thread(struct stack_table *table, uint32_t process, uint64_t tid);
+
+static inline const struct frame *node_frame(const struct stack_table *table, uint32_t node)
+{
+    return &table->frames.items[table->tree.nodes.items[node].frame];
+}
+
+static inline uint32_t node_parent(const struct stack_table *table, uint32_t node)
+{
+    return table->tree.nodes.items[node].parent;
+}
+
+#endif

@@ -1,0 +1,34 @@
+#include "stacks/filter.h"
+
+#include "base/text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static bool is_called(const char *wanted, const char *name)
+{
+    return *name &&
+           (text_equal_folded(bytes_of(wanted), name) || text_equal_folded(path_module_name(wanted), name));
+}
+
+bool filter_takes_process(const struct filter *filter, const struct timeline *timeline, uint32_t process)
+{
+    const struct process *found = timeline_process(timeline, process);
+    char pid[12];
+    snprintf(pid, sizeof pid, "%u", found->pid);
+    for (size_t i = 0; i < filter->process_count; i++) {
+        const char *wanted = filter->processes[i];
+        if (strcmp(wanted, pid) == 0 || is_called(wanted, timeline_string(timeline, found->name)) ||
+            is_called(wanted, timeline_string(timeline, found->other_name)))
+            return true;
+    }
+    return filter->process_count == 0;
+}
+
+bool filter_takes_thread(const struct filter *filter, uint64_t tid)
+{
+    for (size_t i = 0; i < filter->thread_count; i++)
+        if (filter->threads[i] == tid)
+            return true;
+    return filter->thread_count == 0;
+}

@@ -1,0 +1,61 @@
+/* A sample or other event together with its whole stack, wherever in the trace the parts were. */
+#ifndef JITSTACK_STACKS_STACKED_EVENT_H
+#define JITSTACK_STACKS_STACKED_EVENT_H
+
+#include "decode/universal_events.h"
+
+enum {
+    EVENTPIPE_MAX_FRAMES = 100
+};
+
+enum sample_kind {
+    NOT_A_SAMPLE,
+    CPU_SAMPLE,    /* of a running thread */
+    THREAD_SAMPLE, /* by the runtime's sampler, of a running or a blocked thread */
+};
+
+struct stacked_event {
+    int64_t time;
+    uint64_t tid;
+    uint32_t pid;
+    uint32_t file;
+    uint64_t weight_ns; /* the time that a CPU sample stands for */
+    uint64_t address;   /* of an ETW sample; otherwise 0 */
+    int64_t defined_at; /* if its last part was cached: when that was defined */
+    enum sample_kind sample;
+    bool is_from_eventpipe; /* the runtime walked it: only managed frames, and at most EVENTPIPE_MAX_FRAMES */
+    struct raw_stack stack;
+};
+
+static inline bool stacked_event_is_cut(const struct stacked_event *event)
+{
+    return event->is_from_eventpipe && event->stack.count == EVENTPIPE_MAX_FRAMES;
+}
+
+/* A nettrace's event holds its whole stack. */
+static inline struct stacked_event stacked_event_of_nettrace(const struct event *event)
+{
+    return (struct stacked_event){
+        .time = event->time,
+        .tid = event->tid,
+        .pid = event->pid,
+        .file = event->file,
+        .sample = is_thread_sample(event->type)      ? THREAD_SAMPLE
+                  : is_universal_sample(event->type) ? CPU_SAMPLE
+                                                     : NOT_A_SAMPLE,
+        .is_from_eventpipe = event->type->provider != PROVIDER_UNIVERSAL_EVENTS,
+        .stack = event->stack,
+    };
+}
+
+/* For a sample without a stack: a copy whose one frame, kept in `storage`, is the sample's address. */
+static inline struct stacked_event stacked_event_with_own_address(const struct stacked_event *event,
+                                                                  uint8_t storage[8])
+{
+    struct stacked_event alone = *event;
+    store_integer(storage, event->address, 8);
+    alone.stack = raw_stack_over((struct bytes){storage, 8}, 8);
+    return alone;
+}
+
+#endif

@@ -1,0 +1,445 @@
+#include "symbols/image_locator.h"
+
+#include "image/load_address.h"
+#include "os/places.h"
+
+enum {
+    /* With this many methods exactly in their places, a file is the right compilation of the right IL. */
+    CONVINCING_METHODS = 3,
+    FEWEST_DECISIVE_CALLS = 5,
+};
+
+void image_locator_deinit(struct image_locator *locator)
+{
+    vector_free(&locator->placed);
+    vector_free(&locator->absent);
+    vector_free(&locator->anchors);
+    vector_free(&locator->firm_anchors);
+    id_map_deinit(&locator->tried_modules);
+    id_map_deinit(&locator->anchored_modules);
+    vector_free(&locator->unnamed.addresses);
+    vector_free(&locator->returns.addresses);
+}
+
+static const struct timeline *timeline_of(const struct image_locator *locator)
+{
+    return locator->evidence->timeline;
+}
+
+static struct placed_image *placed_at(const struct image_locator *locator, uint64_t address)
+{
+    for (size_t i = 0; i < locator->placed.count; i++)
+        if (address - locator->placed.items[i].base < locator->placed.items[i].binary->pe.image_size)
+            return &locator->placed.items[i];
+    return NULL;
+}
+
+/* Such a method lies in its own module's image, where its token finds it. */
+static bool is_firm(const struct code_body *anchor)
+{
+    return !(anchor->flags & (BODY_UNSIZED | BODY_GENERIC)) && anchor->module != NO_ID && anchor->token != 0;
+}
+
+static bool list_anchors(struct image_locator *locator)
+{
+    const struct code_map *code = &timeline_of(locator)->code;
+    const struct landmark *landmarks = code->landmarks.items;
+    size_t i = count_places_up_to(landmarks, code->landmarks.count, sizeof *landmarks,
+                                  (struct place){0, locator->process});
+    for (; i < code->landmarks.count && landmarks[i].place.space == locator->process; i++) {
+        const struct code_body *body = code_map_body(code, landmarks[i].body);
+        if ((body->flags & (BODY_PRECOMPILED | BODY_FROM_FILE)) == BODY_PRECOMPILED &&
+            !(vector_push(&locator->anchors, body) &&
+              (!is_firm(body) || vector_push(&locator->firm_anchors, body))))
+            return false;
+    }
+    return locator->has_anchors = true;
+}
+
+static size_t anchors_below(const struct anchor_list *anchors, uint64_t address)
+{
+    size_t low = 0;
+    for (size_t high = anchors->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (anchors->items[middle]->start < address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static bool read_addresses(struct image_locator *locator, struct error *error)
+{
+    if (!locator->has_addresses)
+        locator->has_addresses =
+            unnamed_addresses_take(locator->all_unnamed, locator->evidence, locator->process,
+                                   &locator->unnamed, &locator->returns, error);
+    return locator->has_addresses;
+}
+
+/* How many of the events' methods the image has at that base; -1 if it contradicts one, or another image. */
+static int count_agreeing(const struct image_locator *locator, const struct binary *binary, uint64_t base)
+{
+    int count = 0;
+    for (size_t i = 0; i < locator->placed.count; i++)
+        if (base - locator->placed.items[i].base < locator->placed.items[i].binary->pe.image_size ||
+            locator->placed.items[i].base - base < binary->pe.image_size)
+            return -1;
+    for (size_t i = anchors_below(&locator->anchors, base);
+         i < locator->anchors.count && locator->anchors.items[i]->start - base < binary->pe.image_size; i++) {
+        if (!binary_has_body(binary, base, locator->anchors.items[i]))
+            return -1;
+        count += count < CONVINCING_METHODS;
+    }
+    return count;
+}
+
+/* An identity tells only the IL: the same assembly can be precompiled for another system or by another
+ * compiler. */
+static bool place_if_it_agrees(struct image_locator *locator, struct placed_image image, bool *is_placed,
+                               struct error *error)
+{
+    int agreeing = image.base == 0 ? -1 : count_agreeing(locator, image.binary, image.base);
+    *is_placed = agreeing >= CONVINCING_METHODS;
+    if (agreeing >= 0 && !*is_placed) {
+        if (!read_addresses(locator, error))
+            return false;
+        *is_placed = load_address_check(&image.binary->r2r, image.base, locator->returns.addresses.items,
+                                        locator->returns.addresses.count)
+                         .fits;
+    }
+    return !*is_placed || vector_push(&locator->placed, image);
+}
+
+/* Does nothing for a module that was tried before. */
+static bool open_module(struct image_locator *locator, uint32_t module, struct code_check check,
+                        struct found_binary *found)
+{
+    *found = (struct found_binary){0};
+    if (id_map_get(&locator->tried_modules, module) != NO_ID)
+        return true;
+    const struct managed_module *known = &timeline_of(locator)->modules.items[module];
+    struct found_binary map = {0};
+    bool ok = id_map_put(&locator->tried_modules, module, 0) &&
+              binaries_find_module(locator->binaries, known, &check, found) &&
+              (found->binary || binaries_find_map(locator->binaries, known, &check, &map));
+    if (map.outcome.state > found->outcome.state)
+        *found = map;
+    return ok;
+}
+
+struct anchoring {
+    struct image_locator *locator;
+    const struct code_body *anchor;
+    struct error *error;
+};
+
+/* A file that passes is placed. */
+static bool check_by_anchor(void *context, struct binary *binary, bool *passes)
+{
+    const struct anchoring *anchoring = context;
+    const struct code_body *anchor = anchoring->anchor;
+    struct placed_image image = {.binary = binary, .module = anchor->module, .image = NO_ID};
+    struct method_query query = {.token = anchor->token, .size = anchor->size};
+    *passes = false;
+    return !binary->has_methods ||
+           (load_address_from_method(&binary->r2r, &query, anchor->start, &image.base) &&
+            place_if_it_agrees(anchoring->locator, image, passes, anchoring->error));
+}
+
+static bool place_by_anchor(struct image_locator *locator, const struct code_body *anchor,
+                            struct error *error)
+{
+    struct found_binary found;
+    struct code_check check = {check_by_anchor, &(struct anchoring){locator, anchor, error}};
+    bool is_new = id_map_get(&locator->tried_modules, anchor->module) == NO_ID;
+    return open_module(locator, anchor->module, check, &found) &&
+           (!is_new || found.binary ||
+            vector_push(&locator->absent, (struct absent_module){anchor->module, found.outcome})) &&
+           (!found.refused || binaries_warn_of_refused(locator->binaries, found.refused));
+}
+
+/* Images do not overlap, so one that holds the address and any firm anchor also holds the nearest on that
+ * side. */
+static bool place_neighbours(struct image_locator *locator, uint64_t address, struct error *error)
+{
+    const struct anchor_list *firm = &locator->firm_anchors;
+    size_t above = anchors_below(firm, address + 1);
+    const struct code_body *sides[] = {above > 0 ? firm->items[above - 1] : NULL,
+                                       above < firm->count ? firm->items[above] : NULL};
+    bool starts_above = sides[0] && sides[1] && sides[1]->start - address < address - sides[0]->start;
+    for (size_t i = 0; i < 2 && !placed_at(locator, address); i++) {
+        const struct code_body *side = sides[i ^ starts_above];
+        if (side && !place_by_anchor(locator, side, error))
+            return false;
+    }
+    return true;
+}
+
+static bool is_in_recorded_image(const struct image_locator *locator, uint64_t address)
+{
+    struct time_span span = ALL_TIME;
+    return claim_map_find(&timeline_of(locator)->image_claims, (struct place){address, locator->process}, 0,
+                          &span)
+        .is_ever_claimed;
+}
+
+static void drop_placed(const struct image_locator *locator, struct address_list *list)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < list->addresses.count; i++)
+        if (!placed_at(locator, list->addresses.items[i]) &&
+            !is_in_recorded_image(locator, list->addresses.items[i]))
+            list->addresses.items[kept++] = list->addresses.items[i];
+    list->addresses.count = kept;
+}
+
+/* An entry event names no module, so the last one before each stretch of unnamed addresses is tried. */
+static bool base_from_entries(struct image_locator *locator, struct binary *binary, uint64_t *base)
+{
+    struct text_converter converter;
+    struct buffer text = {0};
+    struct error ignored = {0};
+    bool ok = text_converter_init(&converter, &ignored);
+    const struct code_body *previous = NULL;
+    *base = 0;
+    for (size_t i = 0; ok && *base == 0 && i < locator->unnamed.addresses.count; i++) {
+        size_t below = anchors_below(&locator->anchors, locator->unnamed.addresses.items[i] + 1);
+        const struct code_body *entry = below > 0 ? locator->anchors.items[below - 1] : NULL;
+        if (entry == previous || !entry || entry->name == NO_ID || placed_at(locator, entry->start))
+            continue;
+        previous = entry;
+        text.size = 0;
+        text_to_utf8(&converter, ENCODING_UTF16, intern_bytes(&timeline_of(locator)->code.names, entry->name),
+                     &text);
+        buffer_fill(&text, 0, 3);
+        struct method_query query = {.names.type = (const char *)text.data};
+        ok = !text.failed;
+        if (ok) {
+            query.names.name = query.names.type + strlen(query.names.type) + 1;
+            query.names.signature = query.names.name + strlen(query.names.name) + 1;
+            ok = load_address_from_method(&binary->r2r, &query, entry->start, base);
+        }
+        if (*base != 0 && count_agreeing(locator, binary, *base) < 0)
+            *base = 0;
+    }
+    text_converter_deinit(&converter);
+    buffer_deinit(&text);
+    return ok;
+}
+
+struct call_search {
+    struct image_locator *locator;
+    VECTOR(struct placed_image) identified; /* the modules at hand that no anchor places */
+    VECTOR(struct placed_image) candidates;
+    VECTOR(struct placement) placements;
+};
+
+static bool try_calls(struct call_search *search, struct binary *binary, uint32_t module, bool is_identified,
+                      bool *is_candidate)
+{
+    const struct image_locator *locator = search->locator;
+    struct call_evidence best;
+    const struct address_list *returns = &locator->returns;
+    const struct address_list *all = &locator->unnamed;
+    *is_candidate =
+        (is_identified
+             ? load_address_of_loaded_image(&binary->r2r, returns->addresses.items, returns->addresses.count,
+                                            all->addresses.items, all->addresses.count, &best)
+             : load_address_from_calls(&binary->r2r, returns->addresses.items, returns->addresses.count,
+                                       &best)) &&
+        count_agreeing(locator, binary, best.base) >= 0;
+    return !*is_candidate ||
+           (vector_push(&search->candidates, (struct placed_image){best.base, binary, module, true, NO_ID}) &&
+            vector_push(&search->placements, (struct placement){.r2r = &binary->r2r, .base = best.base}));
+}
+
+static bool check_precompiled(void *context, struct binary *binary, bool *passes)
+{
+    (void)context;
+    *passes = binary->has_methods;
+    return true;
+}
+
+static bool try_module(struct call_search *search, uint32_t module, struct error *error)
+{
+    struct image_locator *locator = search->locator;
+    struct placed_image image = {.module = module, .image = NO_ID};
+    bool is_placed = false;
+    struct found_binary found;
+    if (!open_module(locator, module, (struct code_check){check_precompiled, NULL}, &found) ||
+        (found.outcome.state == FILE_UNUSABLE && found.refused &&
+         !binaries_warn_of_refused(locator->binaries, found.refused)))
+        return false;
+    image.binary = found.binary;
+    if (image.binary && !(base_from_entries(locator, image.binary, &image.base) &&
+                          place_if_it_agrees(locator, image, &is_placed, error)))
+        return false;
+    if (is_placed) {
+        drop_placed(locator, &locator->unnamed);
+        drop_placed(locator, &locator->returns);
+    }
+    return !image.binary || is_placed || vector_push(&search->identified, image);
+}
+
+/* False if the trace has an identity for the module of that file name, which then decides. */
+static bool lacks_identity(const struct image_locator *locator, const char *name, uint32_t *module)
+{
+    const struct process_file *namesake = process_files_find(locator->modules, locator->process, name);
+    *module = namesake ? namesake->id : NO_ID;
+    return *module == NO_ID || !pdb_id_is_known(&timeline_of(locator)->modules.items[*module].il_pdb);
+}
+
+/* Takes over the binary. Never a match, so that every file is offered. */
+static enum file_state try_unidentified(struct call_search *search, struct binary *binary, uint32_t module)
+{
+    struct binaries *binaries = search->locator->binaries;
+    bool is_candidate = false;
+    if (!binaries_keep(binaries, binary) ||
+        (binary->has_methods && !try_calls(search, binary, module, false, &is_candidate)))
+        return FILE_UNUSABLE;
+    if (!is_candidate)
+        binary_destroy(binaries->all.items[--binaries->all.count]);
+    return FILE_DIFFERS;
+}
+
+static enum file_state try_file(void *context, struct source **source, struct error *error)
+{
+    struct call_search *search = context;
+    uint32_t module;
+    if (!lacks_identity(search->locator, (*source)->name, &module))
+        return FILE_DIFFERS;
+    struct pe headers;
+    bool is_precompiled = pe_init(&headers, *source, PE_HEADERS, error) && headers.kind == PE_READYTORUN;
+    pe_deinit(&headers);
+    struct binary *binary = is_precompiled ? binary_open(search->locator->binaries, *source, error) : NULL;
+    return binary ? try_unidentified(search, binary, module) : is_precompiled ? FILE_UNUSABLE : FILE_DIFFERS;
+}
+
+/* The DLL itself also has IL maps and source lines. */
+static bool has_dll_of(const struct call_search *search, const struct binary *map)
+{
+    for (size_t i = 0; i < search->candidates.count; i++)
+        if (debug_identity_equal(&search->candidates.items[i].binary->pe.r2rmap, &map->pe.r2rmap))
+            return true;
+    return false;
+}
+
+static enum file_state try_map(void *context, struct source **source, struct error *error)
+{
+    struct call_search *search = context;
+    uint32_t module;
+    struct binary *map = binary_open_map(*source, error);
+    if (!map)
+        return FILE_UNUSABLE;
+    if (lacks_identity(search->locator, binary_file_name(map), &module) && !has_dll_of(search, map))
+        return try_unidentified(search, map, module);
+    binary_destroy(map);
+    return FILE_DIFFERS;
+}
+
+static bool settle(struct call_search *search)
+{
+    struct image_locator *locator = search->locator;
+    bool ok = load_address_settle(search->placements.items, search->placements.count,
+                                  locator->unnamed.addresses.items, locator->unnamed.addresses.count);
+    for (size_t i = 0; ok && i < search->placements.count; i++) {
+        const struct placed_image *image = &search->candidates.items[i];
+        if (!search->placements.items[i].is_rejected &&
+            count_agreeing(locator, image->binary, image->base) >= 0)
+            ok = vector_push(&locator->placed, *image);
+    }
+    search->placements.count = search->candidates.count = 0;
+    drop_placed(locator, &locator->unnamed);
+    drop_placed(locator, &locator->returns);
+    return ok;
+}
+
+/* Each image that is placed takes its addresses away, which leaves fewer bases for the others. */
+static bool place_identified(struct call_search *search)
+{
+    bool ok = true;
+    for (size_t placed = SIZE_MAX; ok && placed != search->locator->placed.count;) {
+        placed = search->locator->placed.count;
+        for (size_t i = 0; ok && i < search->identified.count; i++) {
+            struct placed_image *image = &search->identified.items[i];
+            bool is_candidate = false;
+            ok = !image->binary || try_calls(search, image->binary, image->module, true, &is_candidate);
+            image->binary = is_candidate ? NULL : image->binary;
+        }
+        ok = ok && settle(search);
+    }
+    return ok;
+}
+
+/* The timeline lists modules by process. */
+static uint32_t modules_before(const struct timeline *timeline, uint32_t process)
+{
+    size_t low = 0;
+    for (size_t high = timeline->modules.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (timeline->modules.items[middle].process < process)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return (uint32_t)low;
+}
+
+static bool search_everywhere(struct image_locator *locator, struct error *error)
+{
+    const struct timeline *timeline = timeline_of(locator);
+    struct call_search calls = {.locator = locator};
+    struct search files = {.judge = try_file, .context = &calls};
+    locator->has_searched = true;
+    bool ok = read_addresses(locator, error);
+    for (size_t i = 0; ok && i < locator->unnamed.addresses.count; i++)
+        ok = placed_at(locator, locator->unnamed.addresses.items[i]) ||
+             place_neighbours(locator, locator->unnamed.addresses.items[i], error);
+    ok = ok && settle(&calls);
+    for (size_t i = 0; ok && i < locator->firm_anchors.count; i++) /* these are elsewhere */
+        ok = id_map_put(&locator->anchored_modules, locator->firm_anchors.items[i]->module, 0);
+    for (uint32_t i = modules_before(timeline, locator->process),
+                  end = modules_before(timeline, locator->process + 1);
+         ok && i < end && locator->unnamed.addresses.count > 0; i++) {
+        const struct managed_module *module = &timeline->modules.items[i];
+        const char *path = timeline_string(timeline, module->path);
+        if (id_map_get(&locator->anchored_modules, i) != NO_ID)
+            continue;
+        ok = pdb_id_is_known(&module->il_pdb) ? try_module(&calls, i, error)
+                                              : !is_symbol_file_name(path) || !path_is_local(path) ||
+                                                    search_offer_path(&files, path, true);
+    }
+    ok = ok && place_identified(&calls);
+    if (ok && locator->returns.addresses.count >= FEWEST_DECISIVE_CALLS)
+        ok = finder_offer_all(locator->binaries->finder, &files) &&
+             finder_offer_maps(locator->binaries->finder,
+                               &(struct search){.judge = try_map, .context = &calls});
+    ok = ok && settle(&calls);
+    vector_free(&calls.candidates);
+    vector_free(&calls.identified);
+    vector_free(&calls.placements);
+    return ok;
+}
+
+/* A rundown lists a method of every image that has run. */
+static bool knows_every_image(const struct image_locator *locator)
+{
+    const struct process *process = timeline_process(timeline_of(locator), locator->process);
+    for (size_t i = 0; i < locator->evidence->recording->files.count; i++)
+        if (locator->evidence->files[i].samples.until > process->last_rundown_time)
+            return false;
+    return process->rundown == RUNDOWN_COMPLETE && locator->anchors.count > 0;
+}
+
+bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found,
+                        struct error *error)
+{
+    bool ok = (locator->has_anchors || list_anchors(locator)) &&
+              (placed_at(locator, address) || place_neighbours(locator, address, error)) &&
+              (placed_at(locator, address) || locator->has_searched || knows_every_image(locator) ||
+               search_everywhere(locator, error));
+    *found = placed_at(locator, address);
+    return ok;
+}
