@@ -74,11 +74,6 @@ bool bytes_equal(struct bytes bytes, const char *text)
     return bytes.size == strlen(text) && (bytes.size == 0 || memcmp(bytes.data, text, bytes.size) == 0);
 }
 
-static int fold_case(uint8_t byte)
-{
-    return byte >= 'A' && byte <= 'Z' ? byte - 'A' + 'a' : byte;
-}
-
 bool text_equal_folded(struct bytes bytes, const char *text)
 {
     for (size_t i = 0; i < bytes.size; i++)

@@ -32,7 +32,14 @@ void text_to_utf16(struct text_converter *converter, struct bytes text, struct b
 struct bytes bytes_of(const char *text);
 bool bytes_equal(struct bytes bytes, const char *text);
 
-/* These three ignore the case of ASCII letters. */
+/* Makes an ASCII letter lower case and leaves every other value alone. Unlike tolower, it ignores the locale,
+ * which belongs to the program that uses the library. */
+static inline int fold_case(int character)
+{
+    return character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character;
+}
+
+/* These four ignore the case of ASCII letters. */
 bool text_equal_folded(struct bytes bytes, const char *text);
 int text_compare_folded(const char *a, const char *b);
 bool text_ends_with(const char *text, const char *suffix);
