@@ -1,9 +1,5 @@
 #include "api/api.h"
 
-#include "base/escape.h"
-
-#include <math.h>
-
 enum {
     MAX_OPTIONS_SIZE = 4096
 };
@@ -97,47 +93,13 @@ bool api_read_options(void *known, size_t known_size, const void *given, struct 
     return true;
 }
 
-static bool has_process(const struct timeline *timeline, const char *wanted)
-{
-    /* Any id may turn up on a stack, even one that no record describes. */
-    if (*wanted && wanted[strspn(wanted, "0123456789")] == 0)
-        return true;
-    struct filter alone = {.processes = &wanted, .process_count = 1};
-    for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
-        if (filter_takes_process(&alone, timeline, i))
-            return true;
-    return false;
-}
-
-bool api_read_filter(const jst_trace *trace, const jst_filter *given, struct filter *filter,
-                     struct error *error)
+bool api_read_filter(const jst_filter *given, struct filter_choice *choice, struct error *error)
 {
     jst_filter known;
-    if (!api_read_options(&known, sizeof known, given, error))
-        return false;
-    if (isnan(known.from_seconds) || isnan(known.to_seconds) || known.from_seconds < 0 ||
-        (known.to_seconds != 0 && known.to_seconds <= known.from_seconds))
-        return error_set(error, ERROR_BAD_ARGUMENT,
-                         "the time range must start at 0 or later, and end after its start");
-    for (size_t i = 0; i < known.process_count; i++)
-        if (!has_process(&trace->timeline, known.processes[i]))
-            return error_set(error, ERROR_NOTHING_SELECTED,
-                             "the trace has no process named \"%s\"; `jitstack info` lists its processes",
-                             printable(known.processes[i]).text);
-    const struct trace_clock *clock = &trace->recording.clock;
-    *filter =
-        (struct filter){known.processes, known.process_count, known.threads, known.thread_count, ALL_TIME};
-    if (known.from_seconds > 0)
-        filter->span.from = clock_ticks_at(clock, known.from_seconds);
-    if (known.to_seconds > 0)
-        filter->span.until = clock_ticks_at(clock, known.to_seconds);
-    return true;
-}
-
-bool api_open_output(const jst_trace *trace, struct output *output, const char *path, struct error *error)
-{
-    return output_open(output, path,
-                       (struct output_guard){trace->inputs.items, trace->inputs.count, trace->force}, error);
+    bool ok = api_read_options(&known, sizeof known, given, error);
+    *choice = (struct filter_choice){known.processes,    known.process_count, known.threads,
+                                     known.thread_count, known.from_seconds,  known.to_seconds};
+    return ok;
 }
 
 jst_error *api_finish_output(struct output *output, bool ok, struct error *error)
@@ -156,18 +118,4 @@ bool api_hand_over_text(struct buffer *text, char **receiver)
     if (receiver)
         *receiver = ok ? (char *)text->data : NULL;
     return ok;
-}
-
-bool api_report_progress(jst_trace *trace, jst_progress progress)
-{
-    trace->is_cancelled |= trace->progress && !trace->progress(trace->progress_context, &progress);
-    return !trace->is_cancelled;
-}
-
-bool api_end_work(jst_trace *trace, bool ok, struct error *error)
-{
-    if (!ok && trace->is_cancelled)
-        error_set(error, ERROR_CANCELLED, "cancelled");
-    trace->is_cancelled = false;
-    return ok && binaries_warn_of_failed_reads(&trace->symbolizer.binaries);
 }

@@ -1,5 +1,4 @@
 #include "api/collection.h"
-#include "api/inputs.h"
 #include "base/escape.h"
 #include "collect/recorder.h"
 #include "collect/run_notes.h"
@@ -233,22 +232,20 @@ static bool append_ending(struct collector *collector, struct error *error)
 {
     struct journal *journal = &collector->journal;
     struct source *source = journal_read_back(journal, error);
-    jst_trace *trace = source ? calloc(1, sizeof *trace) : NULL;
-    if (!trace) {
-        source_destroy(source);
+    if (!source)
         return false;
-    }
+    struct trace trace = {0};
     struct repair_plan plan = {0};
     int64_t end = collector->recorder.mixer.latest[0];
-    bool ok = inputs_take(trace, source, error) && api_learn_code(trace, NULL, error) &&
-              repair_plan_make(&plan, &trace->stack_source, error) &&
+    bool ok = trace_open_source(&trace, source, error) &&
+              repair_plan_make(&plan, &trace.stack_source, error) &&
               (!journal_is_writable(journal) || repair_append(&plan, end, journal->writer) ||
                !journal_is_writable(journal));
     const struct naming *frames = &plan.summary.after;
     collector->result->status.named_frames = frames->named;
     collector->result->status.frames = frames->named + frames->module_only + frames->unknown;
     repair_plan_deinit(&plan);
-    jst_trace_close(trace);
+    trace_deinit(&trace);
     return ok;
 }
 

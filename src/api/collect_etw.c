@@ -1,13 +1,13 @@
 /* Records a real-time ETW session: first all of it to a temporary ETL, since a filter needs to know the whole
  * trace, and from there through `trim` to the output. */
 #include "api/collection.h"
-#include "api/destination.h"
-#include "api/inputs.h"
 #include "base/escape.h"
 #include "base/text.h"
 #include "etl/live_log.h"
 #include "os/now.h"
 #include "schema/selector.h"
+#include "trace/destination.h"
+#include "trace/inputs.h"
 
 enum {
     TICK_MS = 100,
@@ -61,7 +61,7 @@ static jst_trace *create_trace(const jst_collect_options *options)
 {
     jst_trace *trace = calloc(1, sizeof *trace);
     if (trace)
-        trace->force = options->force;
+        trace->state.force = options->force;
     return trace;
 }
 
@@ -71,10 +71,10 @@ static bool check_output(const jst_collect_options *options, const char *path, c
 {
     jst_trace *trace = create_trace(options);
     struct source *empty = trace ? live_log_create_empty(name, description, error) : NULL;
-    bool ok = empty && inputs_take(trace, empty, error);
+    bool ok = empty && inputs_take(&trace->state, empty, error);
     if (ok) {
         struct destination destination;
-        ok = destination_open_for_copy(&destination, trace, path, error);
+        ok = destination_open_for_copy(&destination, &trace->state, path, error);
         destination_close(&destination, false, error);
     }
     jst_trace_close(trace);
@@ -168,7 +168,7 @@ static jst_trace *open_log(struct listener *listener, struct error *error)
 {
     jst_trace *trace = create_trace(listener->options);
     struct source *file = trace ? live_log_finish(&listener->log, &listener->progress, error) : NULL;
-    if (file && inputs_take(trace, file, error) && api_learn_code(trace, NULL, error))
+    if (file && trace_open_source(&trace->state, file, error))
         return trace;
     jst_trace_close(trace);
     return NULL;

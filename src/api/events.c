@@ -1,12 +1,11 @@
 #include "api/events.h"
 
 #include "api/event_stacks.h"
-#include "api/selectors.h"
 
 #include <errno.h>
 
 struct listing {
-    jst_trace *trace;
+    struct trace *trace;
     jst_events_options options;
     struct filter filter;
     struct selector_list selectors;
@@ -126,11 +125,13 @@ static bool flush_listing(void *context)
 static bool prepare(struct listing *listing, const jst_events_options *given, struct error *error)
 {
     const jst_events_options *options = &listing->options;
+    struct filter_choice choice;
     return api_read_options(&listing->options, sizeof listing->options, given, error) &&
            selector_list_parse(&listing->selectors, options->selectors, options->selector_count, error) &&
-           (!options->stacks || api_settle(listing->trace, error)) &&
-           api_settle_for(listing->trace, options->filter, error) &&
-           api_read_filter(listing->trace, options->filter, &listing->filter, error) &&
+           (!options->stacks || trace_need_timeline(listing->trace, error)) &&
+           api_read_filter(options->filter, &choice, error) &&
+           trace_need_timeline_for(listing->trace, &choice, error) &&
+           trace_make_filter(listing->trace, &choice, &listing->filter, error) &&
            event_decoder_init(&listing->decoder, error) &&
            event_writer_init(&listing->writer, &listing->trace->recording.clock,
                              options->json || listing->visit, error) &&
@@ -144,13 +145,13 @@ static bool read_all(struct listing *listing, struct read_options reading)
     reading.in_time_order = true;
     return (recording_read(&listing->trace->recording, reading, list_event, listing, listing->error) ||
             listing->has_stopped) &&
-           (listing->has_stopped ||
-            (api_end_pass(listing->trace) && warn_of_idle_selectors(listing->trace, &listing->selectors)));
+           (listing->has_stopped || (trace_end_pass(listing->trace) &&
+                                     trace_warn_of_unmatched_selectors(listing->trace, &listing->selectors)));
 }
 
 static bool write_listing(struct listing *listing, const char *path, struct error *error)
 {
-    bool ok = api_open_output(listing->trace, &listing->output, path, error) &&
+    bool ok = trace_open_output(listing->trace, &listing->output, path, error) &&
               read_all(listing, (struct read_options){.skip_stacks = !listing->options.stacks,
                                                       .pause = flush_listing}) &&
               (output_commit(&listing->output, error) || listing->output.failure == EPIPE);
@@ -173,15 +174,15 @@ jst_error *jst_trace_write_events(jst_trace *trace, const jst_events_options *op
     API_REQUIRE(trace);
     API_REQUIRE(path);
     struct error error = {0};
-    struct listing listing = {.trace = trace, .error = &error};
+    struct listing listing = {.trace = &trace->state, .error = &error};
     bool ok = prepare(&listing, options, &error) && write_listing(&listing, path, &error);
     if (count)
         *count = listing.count;
     listing_deinit(&listing);
-    return api_result(api_end_work(trace, ok, &error), &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }
 
-bool api_show_events(jst_trace *trace, shown_event_visitor *visit, void *context, struct error *error)
+bool api_show_events(struct trace *trace, shown_event_visitor *visit, void *context, struct error *error)
 {
     struct listing listing = {.trace = trace, .error = error, .visit = visit, .context = context};
     bool ok = prepare(&listing, NULL, error) && read_all(&listing, (struct read_options){0});
@@ -207,12 +208,12 @@ jst_error *jst_trace_walk_events(jst_trace *trace, const jst_events_options *opt
     API_REQUIRE(trace);
     API_REQUIRE(visit);
     struct error error = {0};
-    struct listing listing = {.trace = trace,
+    struct listing listing = {.trace = &trace->state,
                               .error = &error,
                               .visit = show_to_caller,
                               .context = &(struct caller){visit, context}};
     bool ok = prepare(&listing, options, &error) &&
               read_all(&listing, (struct read_options){.skip_stacks = !listing.options.stacks});
     listing_deinit(&listing);
-    return api_result(api_end_work(trace, ok, &error), &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }

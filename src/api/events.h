@@ -17,6 +17,6 @@ struct shown_event {
 typedef bool shown_event_visitor(void *context, const struct shown_event *event);
 
 /* Every event in time order, each with all that a writer needs. */
-bool api_show_events(jst_trace *trace, shown_event_visitor *visit, void *context, struct error *error);
+bool api_show_events(struct trace *trace, shown_event_visitor *visit, void *context, struct error *error);
 
 #endif

@@ -1,14 +1,13 @@
 /* IL offsets, source lines and annotated source. */
-#include "api/diagnosis.h"
-#include "api/inputs.h"
 #include "api/profile.h"
 #include "base/escape.h"
 #include "export/annotate.h"
 #include "export/why_empty.h"
 #include "symbols/frame_names.h"
 #include "symbols/source_text.h"
+#include "trace/inputs.h"
 
-static bool add_rewrites(jst_trace *trace, struct il_rewrites *rewrites, const char *path,
+static bool add_rewrites(struct trace *trace, struct il_rewrites *rewrites, const char *path,
                          struct error *error)
 {
     struct buffer text = {0};
@@ -21,7 +20,7 @@ static bool add_rewrites(jst_trace *trace, struct il_rewrites *rewrites, const c
 /* A user who asked for details and got none would otherwise be left to guess why. */
 static bool warn_of_gaps(const jst_profile *profile, const struct il_rewrites *rewrites)
 {
-    jst_trace *trace = profile->trace;
+    struct trace *trace = profile->trace;
     bool has_offsets = false;
     bool has_lines = false;
     bool has_doubts = false;
@@ -33,24 +32,24 @@ static bool warn_of_gaps(const jst_profile *profile, const struct il_rewrites *r
     }
     for (size_t i = 0; i < rewrites->methods.count; i++)
         if (!rewrites->methods.items[i].is_used &&
-            !add_warning(trace,
-                         "the IL map of %s is not used: no ReJITted method of that name is on the stacks",
-                         printable(rewrites->methods.items[i].method).text))
+            !trace_warn(trace,
+                        "the IL map of %s is not used: no ReJITted method of that name is on the stacks",
+                        printable(rewrites->methods.items[i].method).text))
             return false;
     if (trace->detail_finder.has_met_edits &&
-        !add_warning(trace, "hot reload replaced some methods; their new code has no source lines"))
+        !trace_warn(trace, "hot reload replaced some methods; their new code has no source lines"))
         return false;
     if (has_doubts)
-        return add_warning(trace, "a profiler replaced the IL of methods marked ReJIT; unless it told the "
-                                  "runtime how, their offsets and lines need --il-map");
+        return trace_warn(trace, "a profiler replaced the IL of methods marked ReJIT; unless it told the "
+                                 "runtime how, their offsets and lines need --il-map");
     if (profile->profile.count == 0 || !profile->stacks.keeps_offsets || has_lines)
         return true;
     if (trace->evidence.il_maps.count == 0 && !has_offsets)
-        return add_warning(trace, "the trace has no IL maps; record with the runtime's keyword 0x20000 at "
-                                  "level 5, as `jitstack collect` does");
+        return trace_warn(trace, "the trace has no IL maps; record with the runtime's keyword 0x20000 at "
+                                 "level 5, as `jitstack collect` does");
     return !profile->wanted.lines || profile->wanted.il_offsets ||
-           add_warning(trace,
-                       "no frame has a source line; give the folder of the program's PDBs with --symbols");
+           trace_warn(trace,
+                      "no frame has a source line; give the folder of the program's PDBs with --symbols");
 }
 
 static bool wants_any(struct frame_details wanted)
@@ -58,7 +57,7 @@ static bool wants_any(struct frame_details wanted)
     return wanted.versions || wanted.il_offsets || wanted.lines;
 }
 
-bool api_describe_frames(jst_trace *trace, struct stack_table *stacks, struct frame_details wanted,
+bool api_describe_frames(struct trace *trace, struct stack_table *stacks, struct frame_details wanted,
                          struct il_rewrites *rewrites, struct error *error)
 {
     trace->detail_finder.rewrites = rewrites;
@@ -87,7 +86,7 @@ bool api_name_frames(jst_profile *profile, const jst_profile_options *options, s
     return ok;
 }
 
-static bool make_valid(jst_trace *trace, struct buffer *text)
+static bool make_valid(struct trace *trace, struct buffer *text)
 {
     struct buffer valid = {0};
     text_file_to_utf8(&trace->evidence.converter, buffer_bytes(text), &valid);
@@ -99,7 +98,7 @@ static bool make_valid(jst_trace *trace, struct buffer *text)
 
 static bool add_source(jst_profile *profile, struct source_finder *finder, struct annotated_method *method)
 {
-    jst_trace *trace = profile->trace;
+    struct trace *trace = profile->trace;
 
     struct line_origin origin;
     struct line_range range;
@@ -165,9 +164,9 @@ jst_error *jst_profile_write_annotation(jst_profile *profile, const jst_annotate
     struct output output = {.descriptor = -1};
     bool ok = api_read_options(&known, sizeof known, options, &error) &&
               annotate(profile, &known, &annotation, &error) &&
-              api_open_output(profile->trace, &output, path, &error);
+              trace_open_output(profile->trace, &output, path, &error);
     if (ok)
         write_annotation(&output.pending, subject_of(profile), &annotation, known.by_offset, known.json);
     annotation_deinit(&annotation);
-    return api_finish_output(&output, api_end_work(profile->trace, ok, &error), &error);
+    return api_finish_output(&output, trace_end_work(profile->trace, ok, &error), &error);
 }

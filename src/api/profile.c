@@ -1,5 +1,4 @@
 #include "api/profile.h"
-#include "api/selectors.h"
 
 #include "export/chromium.h"
 #include "export/diff.h"
@@ -78,13 +77,15 @@ const char *jst_metric_get_name(jst_metric metric)
     return found ? found->info.name : NULL;
 }
 
-static bool build(jst_profile *result, jst_trace *trace, const jst_profile_options *given,
+static bool build(jst_profile *result, struct trace *trace, const jst_profile_options *given,
                   struct error *error)
 {
     jst_profile_options options;
+    struct filter_choice choice;
     struct filter filter;
-    if (!api_read_options(&options, sizeof options, given, error) || !api_settle(trace, error) ||
-        !api_read_filter(trace, options.filter, &filter, error))
+    if (!api_read_options(&options, sizeof options, given, error) || !trace_need_timeline(trace, error) ||
+        !api_read_filter(options.filter, &choice, error) ||
+        !trace_make_filter(trace, &choice, &filter, error))
         return false;
     const struct metric *metric = metric_at((size_t)options.metric);
     if (!metric)
@@ -101,7 +102,7 @@ static bool build(jst_profile *result, jst_trace *trace, const jst_profile_optio
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
               fill_profiles(&result->profile, 1, &trace->stack_source, &filter, &events, error) &&
-              warn_of_idle_selectors(trace, &events) &&
+              trace_warn_of_unmatched_selectors(trace, &events) &&
               choose_processes(&result->processes, &trace->timeline, &filter);
     selector_list_deinit(&events);
     return ok && api_name_frames(result, &options, error);
@@ -114,12 +115,12 @@ jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *optio
     API_REQUIRE(trace);
     struct error error = {0};
     *profile = calloc(1, sizeof **profile);
-    bool ok = *profile && build(*profile, trace, options, &error);
+    bool ok = *profile && build(*profile, &trace->state, options, &error);
     if (!ok) {
         jst_profile_destroy(*profile);
         *profile = NULL;
     }
-    return api_result(api_end_work(trace, ok, &error), &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }
 
 void jst_profile_destroy(jst_profile *profile)
@@ -151,7 +152,7 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
         .as_json = known.json,
     };
     struct output output;
-    bool ok = api_open_output(profile->trace, &output, path, &error) &&
+    bool ok = trace_open_output(profile->trace, &output, path, &error) &&
               write_report(&output.pending, subject_of(profile), &report, &error);
     return api_finish_output(&output, ok, &error);
 }
@@ -180,7 +181,7 @@ jst_error *jst_profile_write_diff(const jst_profile *profile, const jst_profile 
         .as_json = known.json,
     };
     VECTOR(struct file_identity) inputs = {0};
-    const jst_trace *traces[] = {profile->trace, base->trace};
+    const struct trace *traces[] = {profile->trace, base->trace};
     bool ok = true;
     for (size_t i = 0; i < COUNT_OF(traces); i++)
         for (size_t k = 0; ok && k < traces[i]->inputs.count; k++)
@@ -204,7 +205,7 @@ jst_error *jst_profile_write_info(const jst_profile *profile, const jst_info_opt
     if (!api_read_options(&known, sizeof known, options, &error))
         return api_result(false, &error);
     struct output output;
-    bool ok = api_open_output(profile->trace, &output, path, &error) &&
+    bool ok = trace_open_output(profile->trace, &output, path, &error) &&
               write_info(&output.pending, subject_of(profile), profile->processes, known.json);
     return api_finish_output(&output, ok, &error);
 }
@@ -226,7 +227,7 @@ jst_error *jst_profile_export(const jst_profile *profile, jst_format format, con
                                     why_empty(subject_of(profile)).text),
                           &error);
     struct output output;
-    bool ok =
-        api_open_output(profile->trace, &output, path, &error) && found->write(&output, subject_of(profile));
+    bool ok = trace_open_output(profile->trace, &output, path, &error) &&
+              found->write(&output, subject_of(profile));
     return api_finish_output(&output, ok, &error);
 }

@@ -7,7 +7,7 @@
 #include "symbols/frame_details.h"
 
 struct jst_profile {
-    jst_trace *trace;
+    struct trace *trace;
     struct stack_table stacks;
     struct profile profile;
     struct frame_details wanted;
@@ -24,7 +24,7 @@ jst_frame public_frame(const struct stack_table *stacks, const struct frame *fra
 /* Gives the frames their names, with the details that the options ask for. */
 bool api_name_frames(jst_profile *profile, const jst_profile_options *options, struct error *error);
 
-bool api_describe_frames(jst_trace *trace, struct stack_table *stacks, struct frame_details wanted,
+bool api_describe_frames(struct trace *trace, struct stack_table *stacks, struct frame_details wanted,
                          struct il_rewrites *rewrites, struct error *error);
 
 #endif

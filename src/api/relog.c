@@ -1,10 +1,10 @@
 /* Writes a trace as a callback edits it. Writers need events in time order, so a first pass only notes the
  * edits, and holds the events that get a time of their own. */
-#include "api/destination.h"
 #include "api/events.h"
 #include "base/escape.h"
 #include "event/origin.h"
 #include "schema/guid.h"
+#include "trace/destination.h"
 
 #include <math.h>
 
@@ -19,7 +19,7 @@ struct held_event {
 };
 
 struct jst_relog {
-    jst_trace *trace;
+    struct trace *trace;
     jst_relog_options options;
     struct error *error;
     const struct event *current; /* NULL once it has been dropped */
@@ -229,12 +229,12 @@ jst_error *jst_trace_relog(jst_trace *trace, const jst_relog_options *options, c
     API_REQUIRE(trace);
     API_REQUIRE(path);
     struct error error = {0};
-    jst_relog relog = {.trace = trace, .error = &error};
+    jst_relog relog = {.trace = &trace->state, .error = &error};
     bool ok = api_read_options(&relog.options, sizeof relog.options, options, &error) &&
               (relog.options.edit || error_set(&error, ERROR_BAD_ARGUMENT, "relogging needs a callback")) &&
-              api_settle(trace, &error) && relog_to(&relog, path, count);
+              trace_need_timeline(&trace->state, &error) && relog_to(&relog, path, count);
     buffer_deinit(&relog.removed);
     vector_free(&relog.held);
     arena_deinit(&relog.storage);
-    return api_result(api_end_work(trace, ok, &error), &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }

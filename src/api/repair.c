@@ -1,8 +1,9 @@
 #include "rewrite/repair.h"
-#include "api/destination.h"
+#include "api/api.h"
 #include "export/repair_summary.h"
+#include "trace/destination.h"
 
-static bool write_repaired(jst_trace *trace, const struct repair_plan *plan, bool compresses,
+static bool write_repaired(struct trace *trace, const struct repair_plan *plan, bool compresses,
                            const char *path, struct error *error)
 {
     struct destination destination;
@@ -33,10 +34,11 @@ jst_error *jst_trace_repair(jst_trace *trace, const jst_repair_options *options,
     if (summary)
         *summary = NULL;
     API_REQUIRE(trace);
-    bool ok = api_read_options(&known, sizeof known, options, &error) && api_settle(trace, &error) &&
-              check_writable(trace, &error) && repair_plan_make(&plan, &trace->stack_source, &error) &&
-              (!path || write_repaired(trace, &plan, known.compress, path, &error)) &&
+    bool ok = api_read_options(&known, sizeof known, options, &error) &&
+              trace_need_timeline(&trace->state, &error) && check_writable(&trace->state, &error) &&
+              repair_plan_make(&plan, &trace->state.stack_source, &error) &&
+              (!path || write_repaired(&trace->state, &plan, known.compress, path, &error)) &&
               (!summary || keep_summary(&plan, &known, !path, summary));
     repair_plan_deinit(&plan);
-    return api_result(api_end_work(trace, ok, &error), &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }

@@ -1,11 +1,12 @@
 /* Makes symbol files, and says for each image what came of it. */
-#include "api/symbols.h"
+#include "api/api.h"
 #include "base/escape.h"
 #include "export/json.h"
 #include "os/channel.h"
 #include "os/places.h"
 #include "symbols/module_usage.h"
 #include "symbols/store_writer.h"
+#include "trace/modules.h"
 
 #include <math.h>
 
@@ -142,10 +143,12 @@ static bool add_images(struct job *job, const char *path)
     return ok;
 }
 
-static bool add_needed(struct job *job, jst_trace *trace, const jst_filter *filter)
+static bool add_needed(struct job *job, struct trace *trace, const jst_filter *filter)
 {
     struct module_list list = {0};
-    bool ok = api_list_modules(trace, filter, &list, job->error);
+    struct filter_choice choice;
+    bool ok =
+        api_read_filter(filter, &choice, job->error) && trace_list_modules(trace, &choice, &list, job->error);
     for (size_t i = 0; ok && i < list.modules.count; i++) {
         const struct listed_module *module = &list.modules.items[i];
         bool is_precompiled = strcmp(module->kind, pe_kind_name(PE_NGEN)) == 0 ||
@@ -191,13 +194,13 @@ jst_error *jst_make_symbols(const jst_symbols_options *options, const char *fold
     bool ok = api_read_options(&known, sizeof known, options, &error) &&
               text_converter_init(&job.converter, &error);
     job.as_json = known.json;
-    job.force = known.force || (known.trace && known.trace->force);
+    job.force = known.force || (known.trace && known.trace->state.force);
     if (known.json)
         json_open(&job.json, NULL, '[');
     for (size_t i = 0; ok && i < known.image_count; i++)
         ok = add_images(&job, known.images[i]);
-    ok = ok &&
-         (!known.trace || api_end_work(known.trace, add_needed(&job, known.trace, known.filter), &error));
+    ok = ok && (!known.trace || trace_end_work(&known.trace->state,
+                                               add_needed(&job, &known.trace->state, known.filter), &error));
     if (known.json)
         json_close(&job.json, ']');
     else if (job.entries == 0)

@@ -1,89 +1,18 @@
-#include "rewrite/trim.h"
-#include "api/destination.h"
-#include "api/selectors.h"
-#include "base/escape.h"
-#include "rewrite/image_ids.h"
+#include "api/trim.h"
 
-#include <math.h>
-
-static bool add_shift(struct trim *trim, const jst_trace *trace, const jst_shift *given, struct error *error)
+bool api_read_trim(const jst_trim_options *given, struct copy_options *options, struct error *error)
 {
-    const struct recording *recording = &trace->recording;
-    if (!(given->seconds >= 0) || (!isinf(given->seconds) && given->seconds > trace->overview.seconds + 3600))
-        return error_set(
-            error, ERROR_BAD_ARGUMENT,
-            "events cannot be shifted to before the trace, or to over an hour after its %.3f seconds",
-            trace->overview.seconds);
-    struct shift shift = {.time = isinf(given->seconds) ? recording_end(recording) + 1
-                                                        : clock_ticks_at(&recording->clock, given->seconds)};
-    return selector_parse(&shift.selector, bytes_of(given->selector), error) &&
-           vector_push(&trim->shifts, shift);
-}
-
-static bool prepare(struct trim *trim, jst_trace *trace, const jst_trim_options *options, struct error *error)
-{
-    trim->takes_children = options->children;
-    trim->prunes = options->prune_rundown;
-    bool needs_timeline = options->children || options->prune_rundown || options->shift_count > 0;
-    bool ok = (!needs_timeline || api_settle(trace, error)) &&
-              api_settle_for(trace, options->filter, error) &&
-              api_read_filter(trace, options->filter, &trim->filter, error) &&
-              selector_list_parse(&trim->providers, options->selectors, options->selector_count, error);
-    for (size_t i = 0; ok && i < options->shift_count; i++)
-        ok = add_shift(trim, trace, &options->shifts[i], error);
-    return ok;
-}
-
-static bool check_result(const struct trim *trim, const jst_trace *trace, const jst_trim_options *options,
-                         struct error *error)
-{
-    if (trim->selected == 0 && trace->overview.events > 0)
-        return error_set(error, ERROR_NOTHING_SELECTED,
-                         "nothing to write: the filters match no event; `jitstack info` lists the trace's "
-                         "processes and its length");
-    for (size_t i = 0; i < trim->shifts.count; i++)
-        if (trim->shifts.items[i].count == 0)
-            return error_set(
-                error, ERROR_NOTHING_SELECTED,
-                "nothing to shift: \"%s\" matches none of the kept events; `jitstack events` lists them",
-                printable(options->shifts[i].selector).text);
-    return true;
-}
-
-static bool write_trimmed(struct trim *trim, jst_trace *trace, struct writer *writer, bool adds_image_ids,
-                          struct error *error)
-{
-    /* What is kept must name the stacks also where no DLL is at hand. */
-    struct code_finder finder = trace->timeline.finder;
-    trace->timeline.finder = (struct code_finder){0};
-    struct image_id_writer adder =
-        image_id_writer_over(writer, &trace->symbolizer.binaries, &trace->evidence.converter);
-    bool ok =
-        trim_write(trim, &trace->stack_source, adds_image_ids && finder.find ? &adder.writer : writer, error);
-    image_id_writer_deinit(&adder);
-    trace->timeline.finder = finder;
-    return ok;
-}
-
-static jst_error *copy_trace(jst_trace *trace, const jst_trim_options *options, bool adds_image_ids,
-                             const char *path, uint64_t *count)
-{
-    struct error error = {0};
     jst_trim_options known;
-    struct trim trim = {0};
-    bool ok =
-        api_read_options(&known, sizeof known, options, &error) && prepare(&trim, trace, &known, &error);
-    if (ok) {
-        struct destination destination;
-        ok = destination_open(&destination, trace, path, known.compress, &error) &&
-             write_trimmed(&trim, trace, destination.writer, adds_image_ids, &error) && api_end_pass(trace) &&
-             check_result(&trim, trace, &known, &error) && warn_of_idle_selectors(trace, &trim.providers);
-        if (ok && count)
-            *count = destination.writer->events;
-        ok = destination_close(&destination, ok, &error);
-    }
-    trim_deinit(&trim);
-    return api_result(api_end_work(trace, ok, &error), &error);
+    bool ok = api_read_options(&known, sizeof known, given, error);
+    *options = (struct copy_options){.selectors = known.selectors,
+                                     .selector_count = known.selector_count,
+                                     .children = known.children,
+                                     .prune_rundown = known.prune_rundown,
+                                     .compress = known.compress};
+    for (size_t i = 0; ok && i < known.shift_count; i++)
+        ok = vector_push(&options->shifts,
+                         (struct shift_choice){known.shifts[i].selector, known.shifts[i].seconds});
+    return ok && api_read_filter(known.filter, &options->filter, error);
 }
 
 jst_error *jst_trace_trim(jst_trace *trace, const jst_trim_options *options, const char *path,
@@ -91,7 +20,11 @@ jst_error *jst_trace_trim(jst_trace *trace, const jst_trim_options *options, con
 {
     API_REQUIRE(trace);
     API_REQUIRE(path);
-    return copy_trace(trace, options, false, path, count);
+    struct error error = {0};
+    struct copy_options copy;
+    bool ok = api_read_trim(options, &copy, &error) && copy_trace(&trace->state, &copy, path, count, &error);
+    vector_free(&copy.shifts);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }
 
 jst_error *jst_trace_merge(jst_trace *trace, const jst_merge_options *options, const char *path,
@@ -103,7 +36,7 @@ jst_error *jst_trace_merge(jst_trace *trace, const jst_merge_options *options, c
     jst_merge_options known;
     if (!api_read_options(&known, sizeof known, options, &error))
         return api_result(false, &error);
-    return copy_trace(trace,
-                      &(jst_trim_options){.size = sizeof(jst_trim_options), .compress = known.compress},
-                      known.add_image_ids, path, count);
+    struct copy_options copy = {.compress = known.compress, .add_image_ids = known.add_image_ids};
+    bool ok = copy_trace(&trace->state, &copy, path, count, &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }

@@ -41,21 +41,21 @@ static bool resolve(jst_trace *trace, const jst_place *place, struct error *erro
 {
     if (!(place->seconds >= 0))
         return error_set(error, ERROR_BAD_ARGUMENT, "a time must be 0 or later");
-    int64_t time = clock_ticks_at(&trace->recording.clock, place->seconds);
-    uint32_t process = process_table_find(&trace->timeline.processes, place->pid, time);
+    int64_t time = clock_ticks_at(&trace->state.recording.clock, place->seconds);
+    uint32_t process = process_table_find(&trace->state.timeline.processes, place->pid, time);
     if (process == NO_ID)
         return error_set(error, ERROR_NOTHING_SELECTED, "the trace has no process %u", place->pid);
     uint64_t address = place->address - (place->is_return_address && place->address > 0);
-    struct error *outer_error = trace->recording.pass_error; /* of a walk whose callback is asking */
-    trace->recording.pass_error = error;
-    struct resolution resolution = timeline_resolve(&trace->timeline, process, address, time);
-    trace->recording.pass_error = outer_error;
+    struct error *outer_error = trace->state.recording.pass_error; /* of a walk whose callback is asking */
+    trace->state.recording.pass_error = error;
+    struct resolution resolution = timeline_resolve(&trace->state.timeline, process, address, time);
+    trace->state.recording.pass_error = outer_error;
 
     stack_table_deinit(&trace->resolved);
-    trace->resolved = (struct stack_table){.timeline = &trace->timeline, .keeps_offsets = true};
+    trace->resolved = (struct stack_table){.timeline = &trace->state.timeline, .keeps_offsets = true};
     struct il_rewrites none = {0};
     if (resolution.has_failed || stack_table_frame(&trace->resolved, &resolution, address) == NO_ID ||
-        !api_describe_frames(trace, &trace->resolved,
+        !api_describe_frames(&trace->state, &trace->resolved,
                              (struct frame_details){.il_offsets = place->il_offset, .lines = place->line},
                              &none, error))
         return false;
@@ -71,10 +71,10 @@ jst_error *jst_trace_resolve(jst_trace *trace, const jst_place *place, const jst
     API_REQUIRE(place);
     struct error error = {0};
     jst_place known;
-    bool ok = api_read_options(&known, sizeof known, place, &error) && api_settle(trace, &error) &&
-              resolve(trace, &known, &error);
+    bool ok = api_read_options(&known, sizeof known, place, &error) &&
+              trace_need_timeline(&trace->state, &error) && resolve(trace, &known, &error);
     *frame = ok ? &trace->resolved_frame : NULL;
-    return api_result(api_end_work(trace, ok, &error), &error);
+    return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }
 
 jst_error *jst_profile_walk_stacks(const jst_profile *profile,

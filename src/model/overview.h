@@ -19,6 +19,7 @@ struct file_overview {
     uint64_t size;
     uint64_t events;
     uint64_t events_lost;
+    int64_t damage_offset; /* where it is first damaged or cut off, or -1 */
     bool is_complete;
 };
 

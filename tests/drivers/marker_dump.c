@@ -10,12 +10,12 @@
 static void print_markers(const jst_trace *trace, const struct profile *profile)
 {
     static const char *const kinds[] = {"gc", "jit", "exception", "rundown", "loss"};
-    const struct trace_clock *clock = &trace->recording.clock;
+    const struct trace_clock *clock = &trace->state.recording.clock;
     for (size_t i = 0; i < profile->markers.count; i++) {
         const struct marker *marker = &profile->markers.items[i];
         printf("%s\t%.3f\t%.3f\t%u\t%" PRIu64 "\t%s\n", kinds[marker->kind],
                clock_seconds(clock, marker->start) * 1000, clock_seconds(clock, marker->end) * 1000,
-               marker->process == NO_ID ? 0 : timeline_process(&trace->timeline, marker->process)->pid,
+               marker->process == NO_ID ? 0 : timeline_process(&trace->state.timeline, marker->process)->pid,
                marker->tid, printable(intern_string(&profile->stacks->texts, marker->text)).text);
     }
     printf("%" PRIu64 "\n", profile->markers_left_out);
@@ -25,8 +25,7 @@ int main(int count, char **words)
 {
     const char *const *texts = (const char *const *)words;
     uint64_t tid = count > 5 ? strtoull(words[5], NULL, 10) : 0;
-    jst_filter given = {
-        .size = sizeof given,
+    struct filter_choice given = {
         .from_seconds = count > 3 ? strtod(words[2], NULL) : 0,
         .to_seconds = count > 3 ? strtod(words[3], NULL) : 0,
         .processes = count > 4 ? texts + 4 : NULL,
@@ -39,10 +38,11 @@ int main(int count, char **words)
         return 1;
     struct error error = {0};
     struct filter filter;
-    struct stack_table stacks = {.timeline = &trace->timeline};
+    struct stack_table stacks = {.timeline = &trace->state.timeline};
     struct profile profile = {.stacks = &stacks, .metric = &samples_metric.info, .keeps_order = true};
-    bool ok = api_read_filter(trace, &given, &filter, &error) &&
-              fill_profiles(&profile, 1, &trace->stack_source, &filter, &(struct selector_list){0}, &error);
+    bool ok =
+        trace_make_filter(&trace->state, &given, &filter, &error) &&
+        fill_profiles(&profile, 1, &trace->state.stack_source, &filter, &(struct selector_list){0}, &error);
     if (ok)
         print_markers(trace, &profile);
     profile_deinit(&profile);

@@ -1,12 +1,12 @@
 /* Where a rewritten trace goes: a file, a stream, or a zip archive that also gets the inputs' symbols. */
-#ifndef JITSTACK_API_DESTINATION_H
-#define JITSTACK_API_DESTINATION_H
+#ifndef JITSTACK_TRACE_DESTINATION_H
+#define JITSTACK_TRACE_DESTINATION_H
 
-#include "api/api.h"
 #include "event/writer.h"
+#include "trace/trace.h"
 
 struct destination {
-    const jst_trace *trace;
+    const struct trace *trace;
     const char *path;
     struct output output;
     struct source *staged; /* holds the trace until it is complete, if the output cannot take it directly */
@@ -15,12 +15,12 @@ struct destination {
 };
 
 /* Refuses files that cannot be written as one. */
-bool check_writable(const jst_trace *trace, struct error *error);
+bool check_writable(const struct trace *trace, struct error *error);
 /* Always call destination_close, which returns whether all went well. */
-bool destination_open(struct destination *destination, const jst_trace *trace, const char *path,
+bool destination_open(struct destination *destination, const struct trace *trace, const char *path,
                       bool compresses, struct error *error);
 /* Without a writer, the recording's one file is copied. */
-bool destination_open_for_copy(struct destination *destination, const jst_trace *trace, const char *path,
+bool destination_open_for_copy(struct destination *destination, const struct trace *trace, const char *path,
                                struct error *error);
 bool destination_close(struct destination *destination, bool ok, struct error *error);
 

@@ -1,6 +1,5 @@
-#include "api/inputs.h"
+#include "trace/inputs.h"
 
-#include "api/diagnosis.h"
 #include "base/escape.h"
 #include "etl/logfile.h"
 #include "etl/reader.h"
@@ -19,7 +18,7 @@ enum {
 };
 
 struct trace_unpacking {
-    jst_trace *trace;
+    struct trace *trace;
     const struct source *archive;
     struct error *error;
 };
@@ -87,7 +86,7 @@ static const char *describe(struct bytes first_bytes)
                                                : "binary data of an unknown kind";
 }
 
-static bool is_input(const jst_trace *trace, struct file_identity identity)
+static bool is_input(const struct trace *trace, struct file_identity identity)
 {
     for (size_t i = 0; identity.inode != 0 && i < trace->inputs.count; i++)
         if (trace->inputs.items[i].device == identity.device &&
@@ -96,7 +95,7 @@ static bool is_input(const jst_trace *trace, struct file_identity identity)
     return false;
 }
 
-struct source *inputs_open(jst_trace *trace, const char *path, struct error *error)
+struct source *inputs_open(struct trace *trace, const char *path, struct error *error)
 {
     struct source *source = source_open(path, error);
     if (source && is_input(trace, source->identity))
@@ -107,7 +106,7 @@ struct source *inputs_open(jst_trace *trace, const char *path, struct error *err
     return NULL;
 }
 
-static bool warn_of_miss(jst_trace *trace, struct unpack_miss miss, bool may_be_trace)
+static bool warn_of_miss(struct trace *trace, struct unpack_miss miss, bool may_be_trace)
 {
     struct buffer *out = &trace->archive_warnings;
     struct printable archive = printable(miss.archive->name);
@@ -173,7 +172,7 @@ static bool keep_source(struct source_list *list, struct source *source)
     return false;
 }
 
-static bool keep_trace(jst_trace *trace, struct source *source, struct error *error)
+static bool keep_trace(struct trace *trace, struct source *source, struct error *error)
 {
     if (trace->traces.sources.count < MAX_TRACES)
         return keep_source(&trace->traces, source);
@@ -190,11 +189,12 @@ static bool keep_trace_entry(void *context, const char *name, struct source *sou
     return keep_trace(unpacking->trace, source, unpacking->error);
 }
 
-static bool report_unpacking(jst_trace *trace, const struct source *archive, uint64_t done, bool is_finished)
+static bool report_unpacking(struct trace *trace, const struct source *archive, uint64_t done,
+                             bool is_finished)
 {
     struct printable name = printable(path_base_name(archive->name));
-    return api_report_progress(
-        trace, (jst_progress){JST_ACTIVITY_UNPACKING, name.text, done, archive->size, is_finished});
+    return trace_report_progress(
+        trace, (struct progress){ACTIVITY_UNPACKING, name.text, done, archive->size, is_finished});
 }
 
 static bool report_position(void *context, const struct source *archive, uint64_t done)
@@ -202,7 +202,7 @@ static bool report_position(void *context, const struct source *archive, uint64_
     return report_unpacking(((struct trace_unpacking *)context)->trace, archive, done, false);
 }
 
-static bool unpack_traces(jst_trace *trace, const struct source *archive, struct error *error)
+static bool unpack_traces(struct trace *trace, const struct source *archive, struct error *error)
 {
     struct unpack_job job = {.is_wanted = is_trace_entry,
                              .take = keep_trace_entry,
@@ -227,7 +227,7 @@ static bool unpack_traces(jst_trace *trace, const struct source *archive, struct
 }
 
 /* Takes over the source. */
-static bool find_traces(jst_trace *trace, struct source *source, struct error *error)
+static bool find_traces(struct trace *trace, struct source *source, struct error *error)
 {
     uint8_t storage[UNPACK_PEEK_SIZE];
     struct bytes first_bytes;
@@ -248,13 +248,13 @@ static bool find_traces(jst_trace *trace, struct source *source, struct error *e
     return false;
 }
 
-bool inputs_add(jst_trace *trace, const char *path, struct error *error)
+bool inputs_add(struct trace *trace, const char *path, struct error *error)
 {
     struct source *source = inputs_open(trace, path, error);
     return source && inputs_take(trace, source, error);
 }
 
-bool inputs_add_live(jst_trace *trace, const char *path, struct error *error)
+bool inputs_add_live(struct trace *trace, const char *path, struct error *error)
 {
     struct source *source = source_open_live(path, error);
     bool ok = source && vector_push(&trace->inputs, source->identity);
@@ -272,7 +272,7 @@ bool inputs_add_live(jst_trace *trace, const char *path, struct error *error)
     return recording_add(&trace->recording, source, source->name, nettrace_reader_open, error);
 }
 
-bool inputs_take(jst_trace *trace, struct source *opened, struct error *error)
+bool inputs_take(struct trace *trace, struct source *opened, struct error *error)
 {
     size_t first = trace->traces.sources.count;
     if (!find_traces(trace, opened, error))
@@ -307,7 +307,7 @@ static bool is_sibling(const char *name, struct bytes stem)
             starts_with(rest, bytes_of(".user")));
 }
 
-static bool add_unless_added(jst_trace *trace, const char *path, struct error *error)
+static bool add_unless_added(struct trace *trace, const char *path, struct error *error)
 {
     struct source *source = source_open(path, error);
     bool ok = source && (is_input(trace, source->identity) || inputs_add(trace, path, error));
@@ -315,7 +315,7 @@ static bool add_unless_added(jst_trace *trace, const char *path, struct error *e
     return ok;
 }
 
-bool inputs_add_siblings(jst_trace *trace, const char *path, struct error *error)
+bool inputs_add_siblings(struct trace *trace, const char *path, struct error *error)
 {
     if (!text_ends_with(path, ".etl"))
         return true;
@@ -337,7 +337,7 @@ bool inputs_add_siblings(jst_trace *trace, const char *path, struct error *error
     return ok;
 }
 
-bool inputs_read_text(jst_trace *trace, const char *path, struct buffer *text, struct error *error)
+bool inputs_read_text(struct trace *trace, const char *path, struct buffer *text, struct error *error)
 {
     enum {
         MAX_TEXT_SIZE = 1024 * 1024 * 1024
@@ -356,11 +356,11 @@ bool inputs_read_text(jst_trace *trace, const char *path, struct buffer *text, s
     return ok && !text->failed;
 }
 
-bool inputs_warn_of_archives(jst_trace *trace)
+bool inputs_warn_of_archives(struct trace *trace)
 {
     const struct buffer *texts = &trace->archive_warnings;
     for (size_t at = 0; at < texts->size; at += strlen((const char *)texts->data + at) + 1)
-        if (!add_warning(trace, "%s", (const char *)texts->data + at))
+        if (!trace_warn(trace, "%s", (const char *)texts->data + at))
             return false;
     trace->overview.is_complete &= !trace->overview.is_damaged;
     return true;

@@ -1,4 +1,4 @@
-#include "api/destination.h"
+#include "trace/destination.h"
 
 #include "base/escape.h"
 #include "etl/writer.h"
@@ -8,7 +8,7 @@
 
 static const char ZIP[] = ".zip";
 
-static bool is_etl(const jst_trace *trace)
+static bool is_etl(const struct trace *trace)
 {
     return trace->recording.files.items[0].header.container == CONTAINER_ETL;
 }
@@ -27,7 +27,7 @@ static const char *conflict(const struct trace_header *a, const struct trace_hea
     return NULL;
 }
 
-bool check_writable(const jst_trace *trace, struct error *error)
+bool check_writable(const struct trace *trace, struct error *error)
 {
     const struct recording_file *files = trace->recording.files.items;
     for (size_t i = 1; i < trace->recording.files.count; i++) {
@@ -40,7 +40,7 @@ bool check_writable(const jst_trace *trace, struct error *error)
 }
 
 /* Other tools go by a file's name. */
-static bool check_name(const jst_trace *trace, const char *path, struct error *error)
+static bool check_name(const struct trace *trace, const char *path, struct error *error)
 {
     static const char *const of_etl[] = {".etl", ".etl.zip", NULL};
     static const char *const of_nettrace[] = {".nettrace", ".nettrace.zip", NULL};
@@ -55,13 +55,13 @@ static bool check_name(const jst_trace *trace, const char *path, struct error *e
     return true;
 }
 
-bool destination_open_for_copy(struct destination *destination, const jst_trace *trace, const char *path,
+bool destination_open_for_copy(struct destination *destination, const struct trace *trace, const char *path,
                                struct error *error)
 {
     *destination =
         (struct destination){.trace = trace, .path = path, .output.descriptor = -1, .staging.descriptor = -1};
     if (!check_writable(trace, error) || !check_name(trace, path, error) ||
-        !api_open_output(trace, &destination->output, path, error))
+        !trace_open_output(trace, &destination->output, path, error))
         return false;
     const struct source_list *inputs[] = {&trace->traces, &trace->archives};
     for (size_t i = 0; i < COUNT_OF(inputs); i++)
@@ -70,7 +70,7 @@ bool destination_open_for_copy(struct destination *destination, const jst_trace 
     return true;
 }
 
-bool destination_open(struct destination *destination, const jst_trace *trace, const char *path,
+bool destination_open(struct destination *destination, const struct trace *trace, const char *path,
                       bool compresses, struct error *error)
 {
     if (!destination_open_for_copy(destination, trace, path, error))
@@ -133,7 +133,7 @@ static bool carry(void *context, const char *entry_name, struct source *content)
 
 static bool write_zip(struct destination *destination, const struct source *content, struct error *error)
 {
-    const jst_trace *trace = destination->trace;
+    const struct trace *trace = destination->trace;
     const char *base = path_base_name(destination->path);
     const char *extension = is_etl(trace) ? ".etl" : ".nettrace";
     struct carrier carrier = {.error = error};

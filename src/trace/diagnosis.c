@@ -1,42 +1,12 @@
-#include "api/diagnosis.h"
+#include "trace/diagnosis.h"
 
 #include "base/escape.h"
 #include "metrics/metric.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 
-enum {
-    MAX_COMPARED_WARNINGS = 1000
-};
-
-/* A path need not be valid UTF-8, and JSON must be. */
-static const char *keep_text(jst_trace *trace, const char *text)
-{
-    struct buffer valid = {0};
-    text_to_utf8(&trace->evidence.converter, ENCODING_UTF8, bytes_of(text), &valid);
-    const char *kept = valid.failed ? NULL : arena_copy(&trace->texts, valid.data, valid.size);
-    buffer_deinit(&valid);
-    return kept;
-}
-
-bool add_warning(jst_trace *trace, const char *format, ...)
-{
-    char text[1024];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    for (size_t i = 0;
-         trace->overview.warnings.count < MAX_COMPARED_WARNINGS && i < trace->overview.warnings.count; i++)
-        if (strcmp(trace->overview.warnings.items[i], text) == 0) /* work that is done again meets it again */
-            return true;
-    const char *kept = keep_text(trace, text);
-    return kept && vector_push(&trace->overview.warnings, kept);
-}
-
-static bool warn_of_ending(jst_trace *trace, const struct recording_file *file)
+static bool warn_of_ending(struct trace *trace, const struct recording_file *file)
 {
     const char *how = "";
     switch (file->health.ending) {
@@ -58,36 +28,36 @@ static bool warn_of_ending(jst_trace *trace, const struct recording_file *file)
         how = "cannot be read past a damaged block header at";
         break;
     }
-    return add_warning(trace, "%s %s byte %s; the %s event%s before it %s read", printable(file->name).text,
-                       how, grouped(file->health.ending_offset).text, grouped(file->health.events).text,
-                       plural(file->health.events), file->health.events == 1 ? "was" : "were");
+    return trace_warn(trace, "%s %s byte %s; the %s event%s before it %s read", printable(file->name).text,
+                      how, grouped(file->health.ending_offset).text, grouped(file->health.events).text,
+                      plural(file->health.events), file->health.events == 1 ? "was" : "were");
 }
 
-static bool warn_of_losses(jst_trace *trace, const struct recording_file *file)
+static bool warn_of_losses(struct trace *trace, const struct recording_file *file)
 {
     const struct file_health *health = &file->health;
     struct printable name = printable(file->name);
     return (!file->source->is_partly_unpacked ||
-            add_warning(trace,
-                        "%s comes from an archive that is cut off or damaged; %s bytes of it were unpacked",
-                        name.text, grouped(file->source->size).text)) &&
+            trace_warn(trace,
+                       "%s comes from an archive that is cut off or damaged; %s bytes of it were unpacked",
+                       name.text, grouped(file->source->size).text)) &&
            (!health->damaged_places ||
-            add_warning(trace, "%s is damaged in %s place%s, first at byte %s; the events there were skipped",
-                        name.text, grouped(health->damaged_places).text, plural(health->damaged_places),
-                        grouped(health->first_damage_offset).text)) &&
+            trace_warn(trace, "%s is damaged in %s place%s, first at byte %s; the events there were skipped",
+                       name.text, grouped(health->damaged_places).text, plural(health->damaged_places),
+                       grouped(health->first_damage_offset).text)) &&
            (!health->events_lost ||
-            add_warning(trace, "%s is incomplete: %s event%s lost while it was recorded%s%s", name.text,
-                        grouped(health->events_lost).text, health->events_lost == 1 ? " was" : "s were",
-                        health->damaged_places ? " or in the damaged places" : "",
-                        health->rundown_events_lost ? ", which cut its rundown short" : "")) &&
+            trace_warn(trace, "%s is incomplete: %s event%s lost while it was recorded%s%s", name.text,
+                       grouped(health->events_lost).text, health->events_lost == 1 ? " was" : "s were",
+                       health->damaged_places ? " or in the damaged places" : "",
+                       health->rundown_events_lost ? ", which cut its rundown short" : "")) &&
            (!health->buffers_lost ||
-            add_warning(trace, "%s is incomplete: %s buffer%s of events lost while it was recorded",
-                        name.text, grouped(health->buffers_lost).text, plural(health->buffers_lost))) &&
+            trace_warn(trace, "%s is incomplete: %s buffer%s of events lost while it was recorded", name.text,
+                       grouped(health->buffers_lost).text, plural(health->buffers_lost))) &&
            (!health->has_wrapped ||
-            add_warning(trace, "%s is circular and has overwritten its oldest events", name.text));
+            trace_warn(trace, "%s is circular and has overwritten its oldest events", name.text));
 }
 
-static bool add_file(jst_trace *trace, const struct recording_file *file)
+static bool add_file(struct trace *trace, const struct recording_file *file)
 {
     static const char *const formats[] = {
         [CONTAINER_ETL] = "etl", [CONTAINER_NETTRACE] = "nettrace", [CONTAINER_NETPERF] = "netperf"};
@@ -96,13 +66,16 @@ static bool add_file(jst_trace *trace, const struct recording_file *file)
     bool is_damaged =
         health->ending != ENDING_CLOSED || health->damaged_places > 0 || file->source->is_partly_unpacked;
     struct file_overview described = {
-        .name = keep_text(trace, file->name),
+        .name = trace_keep_text(trace, file->name),
         .format = formats[file->header.container],
         .version = file->header.version,
         .pointer_size = file->header.pointer_size,
         .size = file->source->size,
         .events = health->events,
         .events_lost = health->events_lost,
+        .damage_offset = health->damaged_places            ? (int64_t)health->first_damage_offset
+                         : health->ending != ENDING_CLOSED ? (int64_t)health->ending_offset
+                                                           : -1,
         .is_complete = !is_damaged && !health_has_losses(health),
     };
     overview->events += health->events;
@@ -115,16 +88,11 @@ static bool add_file(jst_trace *trace, const struct recording_file *file)
     overview->os_build = (uint32_t)max_u64(overview->os_build, file->header.os_build);
     double seconds = clock_seconds(&trace->recording.clock, file->last_time);
     overview->seconds = seconds > overview->seconds ? seconds : overview->seconds;
-    int64_t damage_offset = health->damaged_places            ? (int64_t)health->first_damage_offset
-                            : health->ending != ENDING_CLOSED ? (int64_t)health->ending_offset
-                                                              : -1;
-    jst_file shown = {described.name,   described.format,      described.size,
-                      described.events, described.events_lost, damage_offset};
-    return described.name && vector_push(&trace->files, shown) && vector_push(&overview->files, described) &&
-           warn_of_ending(trace, file) && warn_of_losses(trace, file);
+    return described.name && vector_push(&overview->files, described) && warn_of_ending(trace, file) &&
+           warn_of_losses(trace, file);
 }
 
-static void note_run_ending(jst_trace *trace)
+static void note_run_ending(struct trace *trace)
 {
     struct overview *overview = &trace->overview;
     overview->exit_code = -1;
@@ -141,7 +109,7 @@ static void note_run_ending(jst_trace *trace)
     overview->is_header_only = !overview->is_etw && overview->is_damaged && overview->events == 0;
 }
 
-static bool warn_of_cut_rundowns(jst_trace *trace)
+static bool warn_of_cut_rundowns(struct trace *trace)
 {
     const struct timeline *timeline = &trace->timeline;
     for (uint32_t i = 0; i < timeline->processes.processes.count; i++) {
@@ -150,22 +118,22 @@ static bool warn_of_cut_rundowns(jst_trace *trace)
             continue;
         trace->overview.has_cut_rundown = true;
         trace->overview.is_complete = false;
-        if (!add_warning(trace, "the rundown of process %u is cut short; the methods that it got to are used",
-                         process->pid))
+        if (!trace_warn(trace, "the rundown of process %u is cut short; the methods that it got to are used",
+                        process->pid))
             return false;
     }
     return true;
 }
 
-static bool warn_of_mixed_samples(jst_trace *trace)
+static bool warn_of_mixed_samples(struct trace *trace)
 {
     const struct evidence *evidence = &trace->evidence;
     return evidence->cpu_samples == 0 || evidence->thread_samples == 0 ||
-           add_warning(trace, "the recording has both CPU samples and EventPipe's thread samples; only the "
-                              "CPU samples are counted");
+           trace_warn(trace, "the recording has both CPU samples and EventPipe's thread samples; only the "
+                             "CPU samples are counted");
 }
 
-static bool list_metrics(jst_trace *trace)
+static bool list_metrics(struct trace *trace)
 {
     trace->overview.idle_samples = trace->evidence.idle_samples;
     const struct metric *metric;
@@ -175,7 +143,7 @@ static bool list_metrics(jst_trace *trace)
     return true;
 }
 
-bool diagnose(jst_trace *trace)
+bool diagnose(struct trace *trace)
 {
     struct overview *overview = &trace->overview;
     struct calendar_time start = calendar_from_filetime(trace->recording.clock.start_filetime);

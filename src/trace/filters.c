@@ -1,0 +1,62 @@
+#include "trace/filters.h"
+
+#include "base/escape.h"
+#include "trace/opening.h"
+
+#include <math.h>
+
+static bool has_process(const struct timeline *timeline, const char *wanted)
+{
+    /* Any id may turn up on a stack, even one that no record describes. */
+    if (*wanted && wanted[strspn(wanted, "0123456789")] == 0)
+        return true;
+    struct filter alone = {.processes = &wanted, .process_count = 1};
+    for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
+        if (filter_takes_process(&alone, timeline, i))
+            return true;
+    return false;
+}
+
+bool trace_make_filter(const struct trace *trace, const struct filter_choice *choice, struct filter *filter,
+                       struct error *error)
+{
+    if (isnan(choice->from_seconds) || isnan(choice->to_seconds) || choice->from_seconds < 0 ||
+        (choice->to_seconds != 0 && choice->to_seconds <= choice->from_seconds))
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "the time range must start at 0 or later, and end after its start");
+    for (size_t i = 0; i < choice->process_count; i++)
+        if (!has_process(&trace->timeline, choice->processes[i]))
+            return error_set(error, ERROR_NOTHING_SELECTED,
+                             "the trace has no process named \"%s\"; `jitstack info` lists its processes",
+                             printable(choice->processes[i]).text);
+    const struct trace_clock *clock = &trace->recording.clock;
+    *filter = (struct filter){choice->processes, choice->process_count, choice->threads, choice->thread_count,
+                              ALL_TIME};
+    if (choice->from_seconds > 0)
+        filter->span.from = clock_ticks_at(clock, choice->from_seconds);
+    if (choice->to_seconds > 0)
+        filter->span.until = clock_ticks_at(clock, choice->to_seconds);
+    return true;
+}
+
+bool trace_need_timeline_for(struct trace *trace, const struct filter_choice *choice, struct error *error)
+{
+    bool needs_timeline = trace->recording.has_read_live;
+    for (size_t i = 0; i < choice->process_count; i++)
+        needs_timeline |= choice->processes[i][strspn(choice->processes[i], "0123456789")] != 0;
+    return !needs_timeline || trace_need_timeline(trace, error);
+}
+
+bool trace_warn_of_unmatched_selectors(struct trace *trace, const struct selector_list *list)
+{
+    const struct selector *selectors = list->selectors.items;
+    bool has_any_matched = false;
+    for (size_t i = 0; i < list->selectors.count; i++)
+        has_any_matched |= selectors[i].has_matched;
+    for (size_t i = 0; has_any_matched && i < list->selectors.count; i++)
+        if (!selectors[i].has_matched &&
+            !trace_warn(trace, "\"%s\" matches no event; `jitstack events` lists them with their names",
+                        printable(selectors[i].text).text))
+            return false;
+    return true;
+}

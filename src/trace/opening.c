@@ -1,0 +1,103 @@
+#include "trace/opening.h"
+
+#include "base/escape.h"
+#include "evidence/gather.h"
+#include "evidence/perf_map.h"
+#include "trace/diagnosis.h"
+#include "trace/inputs.h"
+
+static bool add_perf_map(struct trace *trace, const char *path, struct error *error)
+{
+    struct buffer text = {0};
+    uint64_t bad_lines = 0;
+    bool ok =
+        inputs_read_text(trace, path, &text, error) &&
+        perf_map_add(&trace->evidence, path, buffer_string(&text), &bad_lines, error) &&
+        (bad_lines == 0 || trace_warn(trace, "%s: skipped %s line%s not of the form START SIZE NAME",
+                                      printable(path).text, grouped(bad_lines).text, plural(bad_lines)));
+    buffer_deinit(&text);
+    return ok;
+}
+
+static bool report_reading(void *context, uint64_t done, uint64_t total, bool is_finished)
+{
+    struct trace *trace = context;
+    struct printable name = printable(path_base_name(trace->recording.files.items[0].name));
+    return trace_report_progress(trace,
+                                 (struct progress){ACTIVITY_READING, name.text, done, total, is_finished});
+}
+
+static bool learn_from_event(void *context, const struct event *event)
+{
+    struct trace *trace = context;
+    return stack_source_add_event(&trace->stack_source, event) && evidence_add_event(&trace->evidence, event);
+}
+
+static bool prepare_first_pass(struct trace *trace, struct error *error)
+{
+    if (!evidence_init(&trace->evidence, &trace->recording, &trace->timeline, error))
+        return false;
+    stack_source_init(&trace->stack_source, &trace->evidence);
+    return true;
+}
+
+static bool read_first_pass(struct trace *trace, const struct open_options *options, struct error *error)
+{
+    trace->recording.watcher = (struct pass_watcher){report_reading, trace};
+    if (!prepare_first_pass(trace, error) ||
+        !recording_read(&trace->recording, GATHERING_OPTIONS, learn_from_event, trace, error) ||
+        !stack_source_seal(&trace->stack_source) || !evidence_end_events(&trace->evidence))
+        return false;
+    for (size_t i = 0; i < options->perf_map_count; i++)
+        if (!add_perf_map(trace, options->perf_maps[i], error))
+            return false;
+    if (!evidence_seal(&trace->evidence, error))
+        return false;
+    return symbolizer_attach(&trace->symbolizer, &trace->evidence, trace->uses_symbols) && diagnose(trace) &&
+           inputs_warn_of_archives(trace);
+}
+
+bool trace_open_source(struct trace *trace, struct source *source, struct error *error)
+{
+    return inputs_take(trace, source, error) && read_first_pass(trace, &(struct open_options){0}, error);
+}
+
+bool trace_need_timeline(struct trace *trace, struct error *error)
+{
+    struct source *live = trace->live;
+    if (!live)
+        return true;
+    if (trace->recording.has_read_live)
+        return error_set(error, ERROR_BAD_ARGUMENT, "a live stream can be read only once");
+    trace->live = NULL;
+    stack_source_deinit(&trace->stack_source);
+    evidence_deinit(&trace->evidence);
+    trace->evidence = (struct evidence){0};
+    recording_deinit(&trace->recording);
+    struct source *copy = source_spool(live, error);
+    return copy && trace_open_source(trace, copy, error);
+}
+
+bool trace_end_pass(struct trace *trace)
+{
+    return !trace->live || diagnose(trace);
+}
+
+bool trace_open(struct trace *trace, const char *const *paths, size_t path_count,
+                const struct open_options *options, struct error *error)
+{
+    if (path_count == 0)
+        return error_set(error, ERROR_BAD_ARGUMENT, "no trace is given");
+    if (!trace_prepare_symbols(trace, paths, path_count, &options->symbols, error))
+        return false;
+    bool may_be_live = options->live && path_count == 1 && options->perf_map_count == 0;
+    for (size_t i = 0; i < path_count; i++)
+        if (!(may_be_live ? inputs_add_live : inputs_add)(trace, paths[i], error))
+            return false;
+    if (trace->live)
+        return prepare_first_pass(trace, error);
+    for (size_t i = 0; options->siblings && i < path_count; i++)
+        if (!inputs_add_siblings(trace, paths[i], error))
+            return false;
+    return read_first_pass(trace, options, error);
+}
