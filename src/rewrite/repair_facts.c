@@ -39,7 +39,7 @@ static bool note_record(struct repair_facts *facts, const struct event *event,
                         const struct clr_event *decoded)
 {
     uint32_t order = facts->records_seen++;
-    /* There are more than before if the file was changed meanwhile. */
+    /* This pass finds more records than the first one did if the file was changed between them. */
     return order >= facts->usage.source->evidence->clr_records.count || decoded->subject != CLR_MODULE ||
            keep_payload(facts, event, &facts->payload_by_order[order]);
 }
@@ -95,19 +95,21 @@ static void note_sample(void *context, const struct stacked_event *sample, uint3
         count_frame(&facts->after, is_named, frame);
         count_frame(&facts->before,
                     is_named && code_map_body(&stacks->timeline->code, frame->body)->image == NO_ID &&
-                        facts->bound_until[frame->body] >= max_i64(sample->time, sample->defined_at),
+                        facts->perfview_names_until[frame->body] >= max_i64(sample->time, sample->defined_at),
                     frame);
     }
 }
 
-static void find_bindings(struct repair_facts *facts, const struct evidence *evidence)
+/* PerfView applies a method's load event to every later address, and a rundown or unload event only to the
+ * addresses that it has seen by then. It reads no perf map. */
+static void find_what_perfview_names(struct repair_facts *facts, const struct evidence *evidence)
 {
     const struct code_map *code = &evidence->timeline->code;
     for (uint32_t body = 0; body < code->bodies.entries.count; body++)
-        facts->bound_until[body] =
+        facts->perfview_names_until[body] =
             code_map_body(code, body)->spelling == SPELLING_SYMBOL ? INT64_MAX : INT64_MIN;
     for (size_t i = 0; i < code->layers[LAYER_PERF_MAP].claims.count; i++)
-        facts->bound_until[code->layers[LAYER_PERF_MAP].claims.items[i].owner] = INT64_MIN;
+        facts->perfview_names_until[code->layers[LAYER_PERF_MAP].claims.items[i].owner] = INT64_MIN;
     const struct claim_map *methods = &code->layers[LAYER_METHODS];
     for (const struct claim *claim = methods->claims.items; claim < vector_end(&methods->claims); claim++) {
         const struct clr_record *record =
@@ -117,7 +119,7 @@ static void find_bindings(struct repair_facts *facts, const struct evidence *evi
         int64_t until = !record->is_opening             ? record->time
                         : record->flags & METHOD_JITTED ? INT64_MAX
                                                         : INT64_MIN;
-        facts->bound_until[claim->owner] = max_i64(facts->bound_until[claim->owner], until);
+        facts->perfview_names_until[claim->owner] = max_i64(facts->perfview_names_until[claim->owner], until);
     }
 }
 
@@ -126,15 +128,15 @@ bool repair_facts_read(struct repair_facts *facts, struct stack_source *source, 
     const struct evidence *evidence = source->evidence;
     *facts = (struct repair_facts){0};
     facts->payload_by_order = allocate_zeroed(evidence->clr_records.count, sizeof *facts->payload_by_order);
-    facts->bound_until =
-        allocate_zeroed(evidence->timeline->code.bodies.entries.count, sizeof *facts->bound_until);
-    if (!facts->payload_by_order || !facts->bound_until || !usage_init(&facts->usage, source) ||
+    facts->perfview_names_until =
+        allocate_zeroed(evidence->timeline->code.bodies.entries.count, sizeof *facts->perfview_names_until);
+    if (!facts->payload_by_order || !facts->perfview_names_until || !usage_init(&facts->usage, source) ||
         !keep_il_maps(facts, evidence))
         return false;
-    find_bindings(facts, evidence);
+    find_what_perfview_names(facts, evidence);
     facts->usage.note_sample = note_sample;
     facts->usage.context = facts;
-    /* In the order in which the evidence was read. */
+    /* This pass meets the CLR records in the same order as the first, which note_record relies on. */
     struct stack_consumer consumers[] = {{.needs = NEEDS_ALL_EVENTS, .see = note_event, .self = facts},
                                          usage_consumer(&facts->usage)};
     return stack_pass_run(source, consumers, COUNT_OF(consumers), error);
@@ -147,6 +149,6 @@ void repair_facts_deinit(struct repair_facts *facts)
     free(facts->payload_by_order);
     id_map_deinit(&facts->last_added_by_process);
     vector_free(&facts->added_times);
-    free(facts->bound_until);
+    free(facts->perfview_names_until);
     id_map_deinit(&facts->mapped_methods);
 }

@@ -12,7 +12,7 @@ bool selection_splits_processes(const struct trim *trim);
 bool selection_prepare(struct trim *trim, const struct evidence *evidence, struct error *error);
 /* Visits the kept events in time order, and counts the selected ones in the trim. `flushed`, unless NULL, is
  * flushed whenever a live input pauses. */
-bool selection_read(struct trim *trim, const struct evidence *evidence, event_visitor *visit, void *context,
+bool selection_read(struct trim *trim, const struct stack_source *source, event_visitor *visit, void *context,
                     struct writer *flushed, struct error *error);
 
 #endif

@@ -63,8 +63,7 @@ static bool write_shifts_before(struct trimming *trimming, int64_t time)
             return true;
         next->is_done = true;
         trimming->current_shift = next;
-        if (!selection_read(trim, trimming->source->evidence, write_if_shifted, trimming, NULL,
-                            trimming->error))
+        if (!selection_read(trim, trimming->source, write_if_shifted, trimming, NULL, trimming->error))
             return false;
     }
 }
@@ -86,10 +85,10 @@ static bool find_used_methods(struct trimming *trimming)
     struct stack_consumer consumer = usage_consumer(&usage);
     struct stack_pass pass;
     stack_pass_init(&pass, trimming->source, &consumer, 1);
-    bool ok = usage_init(&usage, trimming->source) &&
-              selection_read(trimming->trim, trimming->source->evidence, stack_pass_add, &pass, NULL,
-                             trimming->error) &&
-              stack_pass_finish(&pass) && prune_find_needed(&usage, &trimming->used_methods);
+    bool ok =
+        usage_init(&usage, trimming->source) &&
+        selection_read(trimming->trim, trimming->source, stack_pass_add, &pass, NULL, trimming->error) &&
+        stack_pass_finish(&pass) && prune_find_needed(&usage, &trimming->used_methods);
     stack_pass_deinit(&pass);
     usage_deinit(&usage);
     return ok;
@@ -104,7 +103,7 @@ bool trim_write(struct trim *trim, const struct stack_source *source, struct wri
     trimming.expands = selection_splits_processes(trim);
     bool ok = selection_prepare(trim, source->evidence, error) &&
               (!trim->prunes || find_used_methods(&trimming)) &&
-              selection_read(trim, source->evidence, write_event, &trimming, writer, error) &&
+              selection_read(trim, source, write_event, &trimming, writer, error) &&
               write_shifts_before(&trimming, INT64_MAX);
     id_map_deinit(&trimming.used_methods);
     expander_deinit(&trimming.expander);

@@ -1,7 +1,6 @@
 #include "stacks/recent_events.h"
 
 #include "base/search.h"
-#include "decode/kernel_events.h"
 
 enum {
     MAX_EQUAL_TIMES = 64

@@ -230,9 +230,7 @@ static bool wait_for_user_half(struct stack_joiner *joiner, struct waiting_halve
 /* A user half may begin with kernel frames of its own event, which the waiting halves do not share. */
 static struct raw_stack without_kernel_frames(const struct stack_joiner *joiner, struct raw_stack frames)
 {
-    for (;
-         frames.count > 0 && raw_stack_address(&frames, 0) >= joiner->source->timeline->lowest_kernel_address;
-         frames.count--)
+    for (; stack_starts_in_kernel(joiner->source, &frames); frames.count--)
         frames.addresses += frames.pointer_size;
     return frames;
 }
@@ -244,7 +242,7 @@ static bool add_part(struct stack_joiner *joiner, struct recent_event *owner, co
     struct joining_thread *thread = thread_of(joiner, part->tid);
     if (!thread)
         return false;
-    if (owner && !owner->has_stack && owner->pid == NO_PID) {
+    if (owner && recent_event_lacks_thread(owner)) {
         owner->tid = part->tid;
         owner->pid = thread_table_find_pid(&joiner->source->timeline->threads, owner->tid, owner->time);
         if (owner->pid == NO_PID)
@@ -274,15 +272,6 @@ static bool add_part(struct stack_joiner *joiner, struct recent_event *owner, co
     return pass_on(joiner, owner, tags_of(joiner, owner), (struct bytes){0}, &part->frames);
 }
 
-static struct stack_part part_of(const struct stack_joiner *joiner, struct raw_stack frames, uint32_t pid,
-                                 uint64_t tid)
-{
-    uint64_t lowest_kernel_address = joiner->source->timeline->lowest_kernel_address;
-    return (struct stack_part){
-        frames, frames.count > 0 && raw_stack_address(&frames, frames.count - 1) >= lowest_kernel_address,
-        pid, tid};
-}
-
 static bool add_stack_record(struct stack_joiner *joiner, const struct event *event)
 {
     const struct stack_source *source = joiner->source;
@@ -290,14 +279,9 @@ static bool add_stack_record(struct stack_joiner *joiner, const struct event *ev
     if (is_stack_key_definition(event->type) || !decode_kernel_stack(event, &stack))
         return true;
     bool is_cached = event->type->id != STACK_WALK;
-    bool is_kernel_key = event->type->id == STACK_KERNEL_KEY;
-    if (is_cached)
-        stack.frames =
-            stack_keys_find(&source->keys, stack.key, is_kernel_key, event->time, &joiner->defined_at);
-    else if (stack.frames.count == 0)
+    if (!is_cached && stack.frames.count == 0)
         return true;
-    struct stack_part part = part_of(joiner, stack.frames, stack.pid, stack.tid);
-    part.ends_in_kernel |= is_kernel_key && stack.frames.count == 0;
+    struct stack_part part = stack_part_of_record(source, event, &stack, &joiner->defined_at);
     int64_t owner_time = recording_time(source->recording, event->file, stack.owner_time);
     struct recent_event *owner = recent_events_find_owner(&joiner->recent, owner_time, &part);
     /* The record may be of another processor's idle sample, which a pass for samples leaves out. */
@@ -358,11 +342,10 @@ static bool ask_consumers(struct stack_joiner *joiner, const struct event *event
 
 static bool allocate_ring(struct stack_joiner *joiner)
 {
-    joiner->recent.ring = allocate_zeroed(RECENT_EVENTS, sizeof *joiner->recent.ring);
     if (joiner->seeing)
         joiner->recent_tags =
             allocate_zeroed(RECENT_EVENTS * joiner->consumer_count, sizeof *joiner->recent_tags);
-    return joiner->recent.ring && (joiner->recent_tags || !joiner->seeing);
+    return recent_events_allocate(&joiner->recent) && (joiner->recent_tags || !joiner->seeing);
 }
 
 /* A runtime's stack belongs to the last event that the runtime sent on that thread. */
@@ -402,7 +385,7 @@ static bool remember(struct stack_joiner *joiner, const struct event *event)
         return false;
     if (event->stack.count == 0)
         return true;
-    struct stack_part part = part_of(joiner, event->stack, event->pid, event->tid);
+    struct stack_part part = stack_part_of(joiner->source, event->stack, event->pid, event->tid);
     return add_part(joiner, slot, &part, CHANNEL_EXTENDED);
 }
 
