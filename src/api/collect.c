@@ -52,7 +52,7 @@ static void update_status(struct collector *collector)
                           : 0;
     status->bytes = collector->journal.output.written;
     status->events = collector->journal.writer ? collector->journal.writer->events : 0;
-    status->events_lost = mixer_losses(&recorder->mixer).events_lost;
+    status->events_lost = session_merger_losses(&recorder->merger).events_lost;
     status->snapshot_attempts = recorder->snapshot_attempts;
     status->is_cut_short = collector->journal.failure != 0;
     status->was_abandoned = recorder->is_abandoned;
@@ -62,7 +62,7 @@ static void update_status(struct collector *collector)
     status->was_killed = launch->was_killed;
 }
 
-static enum wish ask(void *context)
+static enum stop_request ask(void *context)
 {
     struct collector *collector = context;
     update_status(collector);
@@ -72,9 +72,9 @@ static enum wish ask(void *context)
             : JST_GO_ON;
     if (wish == JST_END_INPUT)
         child_end_input(&collector->recorder.target.launch.child);
-    return wish == JST_GO_ON || wish == JST_END_INPUT ? WISH_GO_ON
-           : wish == JST_STOP                         ? WISH_STOP
-                                                      : WISH_ABANDON;
+    return wish == JST_GO_ON || wish == JST_END_INPUT ? REQUEST_NONE
+           : wish == JST_STOP                         ? REQUEST_STOP
+                                                      : REQUEST_ABANDON;
 }
 
 static bool check_options(const jst_collect_options *options, struct error *error)
@@ -177,7 +177,7 @@ static bool open_journal(struct collector *collector, const char *path, struct e
         buffer_text(&collector->result->path, path);
     else
         collection_choose_path(collector->result, "nettrace");
-    collector->recorder.mixer.journal = &collector->journal;
+    collector->recorder.merger.journal = &collector->journal;
     return !collector->result->path.failed &&
            journal_init(&collector->journal, buffer_string(&collector->result->path),
                         collector->options.force, error);
@@ -222,8 +222,8 @@ static bool write_how_it_ended(struct collector *collector)
                                      .exit_status = has_status ? child->status : -1,
                                      .signal = (uint32_t)child->signal};
     return !journal_is_writable(journal) ||
-           note_ending(journal->writer, &recorder->mixer.sessions[0].reader->header,
-                       recorder->mixer.latest[0], &ending) ||
+           note_ending(journal->writer, &recorder->merger.sessions[0].reader->header,
+                       recorder->merger.latest[0], &ending) ||
            !journal_is_writable(journal);
 }
 
@@ -236,7 +236,7 @@ static bool append_ending(struct collector *collector, struct error *error)
         return false;
     struct trace trace = {0};
     struct repair_plan plan = {0};
-    int64_t end = collector->recorder.mixer.latest[0];
+    int64_t end = collector->recorder.merger.latest[0];
     bool ok = trace_open_source(&trace, source, error) &&
               repair_plan_make(&plan, &trace.stack_source, error) &&
               (!journal_is_writable(journal) || repair_append(&plan, end, journal->writer) ||
@@ -252,9 +252,9 @@ static bool append_ending(struct collector *collector, struct error *error)
 /* Such a runtime has nothing to shut down, and before .NET 10 it ignores SIGTERM. */
 static bool is_suspended(const struct recorder *recorder)
 {
-    const struct mixer *mixer = &recorder->mixer;
+    const struct session_merger *merger = &recorder->merger;
     return recorder->target.is_new && recorder->target.endpoint.pid != 0 &&
-           (mixer->session_count == 0 || !session_has_begun(mixer->sessions));
+           (merger->session_count == 0 || !session_has_begun(merger->sessions));
 }
 
 /* One look at the command, once the recording is over. */
@@ -263,8 +263,9 @@ static void tend_command(struct collector *collector, int milliseconds)
     struct recorder *recorder = &collector->recorder;
     struct launch *launch = &recorder->target.launch;
     /* A script whose runtime has ended may have more to do. */
-    if (recorder->stop_cause < STOP_TARGET_EXITED || recorder->wish != WISH_GO_ON || launch->asked_at > 0)
-        launch_press(launch, recorder->wish == WISH_ABANDON || is_suspended(recorder));
+    if (recorder->stop_cause < STOP_TARGET_EXITED || recorder->stop_request != REQUEST_NONE ||
+        launch->asked_at > 0)
+        launch_press(launch, recorder->stop_request == REQUEST_ABANDON || is_suspended(recorder));
     if (channels_await(&recorder->target.endpoint.listener, 1, milliseconds))
         endpoint_accept(&recorder->target.endpoint);
 }
@@ -286,8 +287,8 @@ static void await_command(struct collector *collector)
 
 static bool waits_for_reader(const struct recorder *recorder, double seconds)
 {
-    if (recorder->wish != WISH_GO_ON)
-        return recorder->wish == WISH_STOP && seconds < ASKED_READER_SECONDS;
+    if (recorder->stop_request != REQUEST_NONE)
+        return recorder->stop_request == REQUEST_STOP && seconds < ASKED_READER_SECONDS;
     return (recorder->duration == 0 && recorder->stop_cause != STOP_ERROR) || seconds < TIMED_READER_SECONDS;
 }
 
@@ -374,7 +375,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
         return collect_session(&collector, path, collection);
     collector.recorder = (struct recorder){
         .target.endpoint = {.listener = NO_CHANNEL, .spare = NO_CHANNEL},
-        .mixer = {.plan = &collector.plan, .stop_rule = &collector.stop_rule},
+        .merger = {.plan = &collector.plan, .stop_rule = &collector.stop_rule},
         .duration = collector.options.seconds,
         .resumes = !collector.options.keep_suspended,
         .ask = ask,
@@ -387,7 +388,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
         *collection = collector.result;
     else
         discard(collector.result);
-    bool has_journal = collector.recorder.mixer.journal;
+    bool has_journal = collector.recorder.merger.journal;
     recorder_deinit(&collector.recorder);
     if (has_journal)
         journal_deinit(&collector.journal);

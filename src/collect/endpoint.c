@@ -32,39 +32,39 @@ void endpoint_deinit(struct endpoint *endpoint)
 {
     channel_stop_listening(endpoint->listener, buffer_string(&endpoint->port));
     channel_close(endpoint->spare);
-    for (size_t i = 0; i < endpoint->strangers.count; i++)
-        channel_close(endpoint->strangers.items[i]);
-    vector_free(&endpoint->strangers);
+    for (size_t i = 0; i < endpoint->other_connections.count; i++)
+        channel_close(endpoint->other_connections.items[i]);
+    vector_free(&endpoint->other_connections);
     intern_deinit(&endpoint->cookies);
     buffer_deinit(&endpoint->socket);
     buffer_deinit(&endpoint->port);
 }
 
 /* Each runtime that has gone has left one. */
-static void close_dead_strangers(struct endpoint *endpoint)
+static void close_dead_connections(struct endpoint *endpoint)
 {
     size_t kept = 0;
-    for (size_t i = 0; i < endpoint->strangers.count; i++) {
-        int channel = endpoint->strangers.items[i];
+    for (size_t i = 0; i < endpoint->other_connections.count; i++) {
+        int channel = endpoint->other_connections.items[i];
         if (channels_await(&channel, 1, 0))
             channel_close(channel);
         else
-            endpoint->strangers.items[kept++] = channel;
+            endpoint->other_connections.items[kept++] = channel;
     }
-    endpoint->strangers.count = kept;
+    endpoint->other_connections.count = kept;
 }
 
 /* The target's children inherit the port, and wait to be resumed. Their next connection is left idle, because
  * closing it would only bring another. */
-static bool serve_stranger(struct endpoint *endpoint, int channel, bool is_new)
+static bool resume_other_runtime(struct endpoint *endpoint, int channel, bool is_new)
 {
-    close_dead_strangers(endpoint);
+    close_dead_connections(endpoint);
     struct buffer resume = {0};
     if (is_new) {
         protocol_encode_resume(&resume);
         channel_send(channel, buffer_bytes(&resume));
     }
-    bool ok = !resume.failed && vector_push(&endpoint->strangers, channel);
+    bool ok = !resume.failed && vector_push(&endpoint->other_connections, channel);
     buffer_deinit(&resume);
     if (!ok)
         channel_close(channel);
@@ -88,7 +88,7 @@ bool endpoint_accept(struct endpoint *endpoint)
         return cookie.size == 0;
     }
     if (runtime > 0 || endpoint->socket.size > 0 || endpoint->has_no_target)
-        return serve_stranger(endpoint, channel, runtime == known);
+        return resume_other_runtime(endpoint, channel, runtime == known);
     channel_close(endpoint->spare);
     endpoint->spare = channel;
     endpoint->pid = channel_peer(channel);

@@ -21,10 +21,10 @@ struct endpoint {
     struct buffer socket; /* the runtime's, if we connect */
     struct buffer port;   /* ours, if we listen */
     int listener;
-    int spare;             /* a connection from the runtime that has had no command yet */
-    struct intern cookies; /* of the runtimes that connected; the first is the target */
-    VECTOR(int) strangers; /* the others' connections */
-    bool has_no_target;    /* every runtime is one of the others */
+    int spare;                     /* a connection from the runtime that has had no command yet */
+    struct intern cookies;         /* of the runtimes that connected; the first is the target */
+    VECTOR(int) other_connections; /* from the runtimes that are not the target */
+    bool has_no_target;            /* every runtime is one of the others */
 };
 
 /* With a pid that is not 0, a socket that another process listens on is refused. */

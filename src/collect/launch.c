@@ -8,7 +8,7 @@ enum {
     DEFAULT_GRACE_SECONDS = 120,
     SHORT_GRACE_SECONDS = 5,
     SEARCH_AGAIN_MS = 20,
-    HEIR_CHECK_MS = 500,
+    HOLDER_CHECK_MS = 500,
 };
 
 static const char VARIABLE[] = "DOTNET_DiagnosticPorts";
@@ -17,21 +17,21 @@ static const char VARIABLE[] = "DOTNET_DiagnosticPorts";
 struct port_service {
     struct endpoint *endpoint;
     struct buffer *port;
-    uint32_t heir; /* a process that has the port in its environment; 0 before the first search */
+    uint32_t port_holder; /* a process that has the port in its environment; 0 before the first search */
 };
 
-static bool find_heir(struct port_service *service)
+static bool find_port_holder(struct port_service *service)
 {
     const char *port = buffer_string(service->port);
-    if (service->heir != 0 && running_environment_has(service->heir, port))
+    if (service->port_holder != 0 && running_environment_has(service->port_holder, port))
         return true;
     struct pid_list list = {0};
     running_list(&list);
-    service->heir = 0;
-    for (size_t i = 0; service->heir == 0 && i < list.pids.count; i++)
-        service->heir = running_environment_has(list.pids.items[i], port) ? list.pids.items[i] : 0;
+    service->port_holder = 0;
+    for (size_t i = 0; service->port_holder == 0 && i < list.pids.count; i++)
+        service->port_holder = running_environment_has(list.pids.items[i], port) ? list.pids.items[i] : 0;
     vector_free(&list.pids);
-    return service->heir != 0;
+    return service->port_holder != 0;
 }
 
 static bool serve_port(void *context)
@@ -39,10 +39,10 @@ static bool serve_port(void *context)
     struct port_service *service = context;
     struct endpoint *endpoint = service->endpoint;
     endpoint->has_no_target = true;
-    if (service->heir != 0 && channels_await(&endpoint->listener, 1, HEIR_CHECK_MS))
+    if (service->port_holder != 0 && channels_await(&endpoint->listener, 1, HOLDER_CHECK_MS))
         endpoint_accept(endpoint);
     /* One search can miss a process that is just being started. */
-    if (find_heir(service) || (!channels_await(NULL, 0, SEARCH_AGAIN_MS) && find_heir(service)))
+    if (find_port_holder(service) || (!channels_await(NULL, 0, SEARCH_AGAIN_MS) && find_port_holder(service)))
         return true;
     endpoint_deinit(endpoint);
     channel_release_path(service->port);

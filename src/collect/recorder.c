@@ -24,7 +24,7 @@ enum {
 
 void recorder_deinit(struct recorder *recorder)
 {
-    mixer_deinit(&recorder->mixer);
+    session_merger_deinit(&recorder->merger);
     target_deinit(&recorder->target);
     text_converter_deinit(&recorder->converter);
     buffer_deinit(&recorder->message);
@@ -40,27 +40,27 @@ static void note_stop(struct recorder *recorder, enum stop_cause cause)
 
 static bool has_lost_target(const struct recorder *recorder)
 {
-    for (size_t i = 0; i < recorder->mixer.session_count; i++) {
-        const struct session *session = &recorder->mixer.sessions[i];
+    for (size_t i = 0; i < recorder->merger.session_count; i++) {
+        const struct session *session = &recorder->merger.sessions[i];
         if (session->has_ended && !session->was_left && !session_was_closed(session))
             return true;
     }
     return false;
 }
 
-enum wish recorder_ask(struct recorder *recorder)
+enum stop_request recorder_ask(struct recorder *recorder)
 {
-    enum wish wish = recorder->ask(recorder->context);
-    recorder->wish = wish > recorder->wish ? wish : recorder->wish;
-    recorder->is_abandoned |= wish == WISH_ABANDON;
-    if (wish == WISH_ABANDON || (wish == WISH_STOP && !recorder->records_shutdown))
+    enum stop_request request = recorder->ask(recorder->context);
+    recorder->stop_request = request > recorder->stop_request ? request : recorder->stop_request;
+    recorder->is_abandoned |= request == REQUEST_ABANDON;
+    if (request == REQUEST_ABANDON || (request == REQUEST_STOP && !recorder->records_shutdown))
         note_stop(recorder, STOP_ASKED);
-    return recorder->wish;
+    return recorder->stop_request;
 }
 
 static void watch_target(struct recorder *recorder, double now)
 {
-    const struct reader *first = recorder->mixer.sessions[0].reader;
+    const struct reader *first = recorder->merger.sessions[0].reader;
     struct running_state state = running_state_of(recorder->target.endpoint.pid);
     /* A router is idle while the runtime behind it works. */
     bool is_runtime = state.exists && first && first->header.pid == recorder->target.own_pid;
@@ -81,27 +81,28 @@ static bool tick(struct recorder *recorder)
         return true;
     recorder->last_tick = now;
     watch_target(recorder, now);
-    bool ok = recorder->phase == PHASE_WAITING || mixer_tick(&recorder->mixer);
+    bool ok = recorder->phase == PHASE_WAITING || session_merger_tick(&recorder->merger);
     recorder_ask(recorder);
     return ok;
 }
 
-/* A runtime notices a dead client only when it next has an event for it. */
-static void leave_stop_as_last_words(struct recorder *recorder, const struct session *session)
+/* A runtime notices a dead client only when it next has an event for it, so a recorder that is killed would
+ * leave the session running. */
+static void stop_session_on_exit(struct recorder *recorder, const struct session *session)
 {
     struct buffer stop = {0};
     protocol_encode_stop(&stop, session->id);
     if (!stop.failed)
-        last_words_set(&recorder->target.last_words, session->kind, buffer_bytes(&stop));
+        exit_messages_set(&recorder->target.exit_messages, session->kind, buffer_bytes(&stop));
     buffer_deinit(&stop);
 }
 
 static bool serve_session(struct recorder *recorder, struct session *session, struct error *error)
 {
     bool had_begun = session_has_begun(session);
-    bool ok = mixer_receive(&recorder->mixer, session, error);
+    bool ok = session_merger_receive(&recorder->merger, session, error);
     if (!had_begun && session_has_begun(session))
-        leave_stop_as_last_words(recorder, session);
+        stop_session_on_exit(recorder, session);
     if (!ok)
         session_leave(session);
     recorder->idle_since = steady_seconds();
@@ -111,58 +112,58 @@ static bool serve_session(struct recorder *recorder, struct session *session, st
 }
 
 /* Waits up to a tick, and serves every channel but `awaited`. */
-static bool pump(struct recorder *recorder, int awaited, bool *is_ready, struct error *error)
+static bool serve_channels(struct recorder *recorder, int awaited, bool *is_ready, struct error *error)
 {
     enum {
         AWAITED = MAX_SESSIONS,
         LISTENER,
         CHANNEL_COUNT
     };
-    struct mixer *mixer = &recorder->mixer;
+    struct session_merger *merger = &recorder->merger;
     struct endpoint *endpoint = &recorder->target.endpoint;
     int channels[CHANNEL_COUNT] = {
         [AWAITED] = awaited, [LISTENER] = awaited == endpoint->listener ? NO_CHANNEL : endpoint->listener};
     for (size_t i = 0; i < MAX_SESSIONS; i++)
-        channels[i] = i < mixer->session_count && !mixer->sessions[i].has_ended
-                          ? mixer->sessions[i].stream->descriptor
+        channels[i] = i < merger->session_count && !merger->sessions[i].has_ended
+                          ? merger->sessions[i].stream->descriptor
                           : NO_CHANNEL;
     int milliseconds = (int)max_i64(0, (int)((recorder->last_tick - steady_seconds()) * 1000) + TICK_MS + 1);
     if (recorder->phase == PHASE_WAITING)
         milliseconds = ARRIVAL_CHECK_MS;
-    if (mixer->journal) {
-        journal_send(mixer->journal, READER_WAIT_MS);
-        if (spool_has_backlog(&mixer->journal->spool))
+    if (merger->journal) {
+        journal_send(merger->journal, READER_WAIT_MS);
+        if (spool_has_backlog(&merger->journal->spool))
             milliseconds = READER_WAIT_MS;
     }
     unsigned ready = channels_await(channels, CHANNEL_COUNT, milliseconds);
     *is_ready = ready >> AWAITED & 1;
     if (ready >> LISTENER & 1 && !endpoint_accept(endpoint))
         return false;
-    for (size_t i = 0; i < mixer->session_count; i++)
-        if (ready >> i & 1 && !serve_session(recorder, &mixer->sessions[i], error))
+    for (size_t i = 0; i < merger->session_count; i++)
+        if (ready >> i & 1 && !serve_session(recorder, &merger->sessions[i], error))
             return false;
-    if (mixer->has_met_stop_rule)
+    if (merger->has_met_stop_rule)
         note_stop(recorder, STOP_EVENT);
-    if (mixer->journal && mixer->journal->failure)
+    if (merger->journal && merger->journal->failure)
         note_stop(recorder, STOP_OUTPUT_FAILED);
     return tick(recorder);
 }
 
 static bool keeps_waiting(const struct recorder *recorder, double since, struct error *error)
 {
-    int patience = recorder->mixer.is_holding ? RUNDOWN_PATIENCE_SECONDS : PATIENCE_SECONDS;
-    if (recorder->is_abandoned || (recorder->stop_cause == STOP_ASKED && recorder->mixer.session_count == 0))
+    int patience = recorder->merger.is_holding ? RUNDOWN_PATIENCE_SECONDS : PATIENCE_SECONDS;
+    if (recorder->is_abandoned || (recorder->stop_cause == STOP_ASKED && recorder->merger.session_count == 0))
         return error_set(error, ERROR_TARGET, "stopped before the process answered");
     /* While the recording is to go on, so may a process that is paused. */
-    bool is_pressed = recorder->phase != PHASE_RECORDING || recorder->stop_cause != STOP_NONE ||
-                      recorder->wish != WISH_GO_ON;
+    bool must_not_wait = recorder->phase != PHASE_RECORDING || recorder->stop_cause != STOP_NONE ||
+                         recorder->stop_request != REQUEST_NONE;
     double waited = recorder->last_tick - since;
-    if (is_pressed && waited > STOPPED_PATIENCE_SECONDS &&
+    if (must_not_wait && waited > STOPPED_PATIENCE_SECONDS &&
         recorder->last_tick - recorder->last_ran > STOPPED_PATIENCE_SECONDS)
         return error_set(
             error, ERROR_TARGET,
             "the process is stopped, by a signal or a debugger, and cannot answer until it is continued");
-    if (is_pressed && recorder->last_tick - recorder->idle_since > IDLE_PATIENCE_SECONDS)
+    if (must_not_wait && recorder->last_tick - recorder->idle_since > IDLE_PATIENCE_SECONDS)
         patience = IDLE_PATIENCE_SECONDS;
     return steady_seconds() - since < patience ||
            error_set(error, ERROR_TARGET,
@@ -178,7 +179,7 @@ static bool await_channel(void *context, int channel, struct error *error)
             (has_lost_target(recorder) || recorder->stop_cause == STOP_TARGET_EXITED ||
              (recorder->target.launch.child.pid != 0 && !launch_is_running(&recorder->target.launch))))
             return error_set(error, ERROR_TARGET, "the process has ended");
-        if (!keeps_waiting(recorder, since, error) || !pump(recorder, channel, &is_ready, error))
+        if (!keeps_waiting(recorder, since, error) || !serve_channels(recorder, channel, &is_ready, error))
             return false;
     }
     return true;
@@ -193,7 +194,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
 {
     bool is_ready;
     for (bool has_arrived = recorder->target.endpoint.socket.size > 0; !has_arrived;) {
-        if (!pump(recorder, NO_CHANNEL, &is_ready, error) ||
+        if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error) ||
             !target_check_arrival(&recorder->target, &has_arrived, error))
             return false;
         if (recorder->stop_cause != STOP_NONE)
@@ -203,16 +204,16 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     recorder->phase = PHASE_STARTING;
     recorder->collect_version = PROTOCOL_NEWEST_COLLECT;
     struct target *target = &recorder->target;
-    struct mixer *mixer = &recorder->mixer;
+    struct session_merger *merger = &recorder->merger;
     if (!text_converter_init(&recorder->converter, error) || !target_identify(target))
         return false;
     if (target->is_new)
         launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
-    mixer->target_pid = target->own_pid;
-    text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &mixer->target_name);
-    return !mixer->target_name.failed &&
-           (!mixer->plan->has_names ||
-            image_watch_start(&mixer->images, target->endpoint.pid, target->own_pid, error));
+    merger->target_pid = target->own_pid;
+    text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
+    return !merger->target_name.failed &&
+           (!merger->plan->has_names ||
+            image_watch_start(&merger->images, target->endpoint.pid, target->own_pid, error));
 }
 
 static bool command(struct recorder *recorder, struct reply *reply, int *stream, struct error *error)
@@ -246,7 +247,7 @@ static struct session *start_session(struct recorder *recorder, enum session_kin
                                                             : "it may have too many, or be shutting down");
         return NULL;
     }
-    return mixer_add(&recorder->mixer, kind, reply.session_id, stream);
+    return session_merger_add(&recorder->merger, kind, reply.session_id, stream);
 }
 
 /* A suspended runtime puts its sessions off until it runs, and then crashes or hangs if one was stopped
@@ -254,10 +255,10 @@ static struct session *start_session(struct recorder *recorder, enum session_kin
  */
 static bool await_beginning(struct recorder *recorder, struct session *session, struct error *error)
 {
-    for (bool is_ready; !session_has_begun(recorder->mixer.sessions) && !session->has_ended;) {
+    for (bool is_ready; !session_has_begun(recorder->merger.sessions) && !session->has_ended;) {
         if (recorder->stopped > 0 && steady_seconds() - recorder->stopped > BEGINNING_SECONDS)
             session_leave(session);
-        else if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+        else if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error))
             return false;
     }
     return true;
@@ -276,17 +277,17 @@ static bool stop_session(struct recorder *recorder, struct session *session, str
         command(recorder, &reply, NULL, &refusal);
     }
     for (bool is_ready; !session->has_ended;)
-        if (!keeps_waiting(recorder, since, error) || !pump(recorder, NO_CHANNEL, &is_ready, error))
+        if (!keeps_waiting(recorder, since, error) || !serve_channels(recorder, NO_CHANNEL, &is_ready, error))
             return false;
-    last_words_set(&recorder->target.last_words, session->kind, (struct bytes){0});
+    exit_messages_set(&recorder->target.exit_messages, session->kind, (struct bytes){0});
     return true;
 }
 
-/* A rundown that overflows its buffer is cut without a word; only the sequence numbers show it. */
+/* A rundown that overflows its buffer is cut with no error; only the sequence numbers show it. */
 static bool take_snapshot(struct recorder *recorder, struct error *error)
 {
-    struct session_request request = recorder->mixer.plan->sessions[SESSION_SNAPSHOT];
-    recorder->mixer.is_holding = true;
+    struct session_request request = recorder->merger.plan->sessions[SESSION_SNAPSHOT];
+    recorder->merger.is_holding = true;
     for (bool is_cut = true; is_cut;) {
         struct session *session = start_session(recorder, SESSION_SNAPSHOT, &request, error);
         if (!session || !stop_session(recorder, session, error))
@@ -298,7 +299,7 @@ static bool take_snapshot(struct recorder *recorder, struct error *error)
         request.buffer_megabytes =
             (uint32_t)min_u64((uint64_t)request.buffer_megabytes * SNAPSHOT_GROWTH, MAX_SNAPSHOT_MEGABYTES);
     }
-    recorder->mixer.is_holding = false;
+    recorder->merger.is_holding = false;
     return true;
 }
 
@@ -306,25 +307,25 @@ static bool take_snapshot(struct recorder *recorder, struct error *error)
 static bool begin_shutdown(struct recorder *recorder, struct error *error)
 {
     double since = steady_seconds();
-    for (bool is_ready; !session_has_begun(recorder->mixer.sessions) && recorder->stop_cause == STOP_NONE;) {
+    for (bool is_ready; !session_has_begun(recorder->merger.sessions) && recorder->stop_cause == STOP_NONE;) {
         if (steady_seconds() - since > BEGINNING_SECONDS) /* it is still suspended */
             note_stop(recorder, STOP_ASKED);
-        else if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+        else if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error))
             return false;
     }
     if (recorder->stop_cause != STOP_NONE)
         return true;
     since = steady_seconds();
     struct error refusal = {0}; /* it may be ending already, from the same Ctrl+C */
-    if (recorder->mixer.plan->sessions[SESSION_SNAPSHOT].providers.count > 0 &&
+    if (recorder->merger.plan->sessions[SESSION_SNAPSHOT].providers.count > 0 &&
         recorder->snapshot_attempts == 0 && !take_snapshot(recorder, &refusal) &&
         refusal.kind != ERROR_TARGET) {
         *error = refusal;
         return false;
     }
-    recorder->mixer.is_holding = false;
+    recorder->merger.is_holding = false;
     for (bool is_ready; recorder->stop_cause == STOP_NONE && steady_seconds() - since < DELIVERY_MS / 1000.0;)
-        if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+        if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error))
             return false;
     if (recorder->stop_cause == STOP_NONE)
         launch_ask_to_end(&recorder->target.launch);
@@ -335,9 +336,9 @@ static bool await_stop(struct recorder *recorder, struct error *error)
 {
     struct launch *launch = &recorder->target.launch;
     for (bool is_ready; recorder->stop_cause == STOP_NONE;) {
-        if (!pump(recorder, NO_CHANNEL, &is_ready, error))
+        if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error))
             return false;
-        if (recorder->wish != WISH_STOP || recorder->stop_cause != STOP_NONE)
+        if (recorder->stop_request != REQUEST_STOP || recorder->stop_cause != STOP_NONE)
             continue;
         if (launch->asked_at == 0 && !begin_shutdown(recorder, error))
             return false;
@@ -350,7 +351,7 @@ static bool await_stop(struct recorder *recorder, struct error *error)
 /* The snapshot comes last: what is compiled before it is in it, and what is compiled after has events. */
 static bool record(struct recorder *recorder, struct error *error)
 {
-    const struct session_request *requests = recorder->mixer.plan->sessions;
+    const struct session_request *requests = recorder->merger.plan->sessions;
     for (int kind = 0; kind < SESSION_SNAPSHOT; kind++)
         if (requests[kind].providers.count > 0 &&
             !start_session(recorder, (enum session_kind)kind, &requests[kind], error))
@@ -371,39 +372,39 @@ static bool record(struct recorder *recorder, struct error *error)
 }
 
 /* Sessions that could not be stopped get a request that waits until the process runs again. */
-static void let_go(struct recorder *recorder)
+static void leave_sessions(struct recorder *recorder)
 {
-    for (size_t i = 0; i < recorder->mixer.session_count; i++)
-        if (!recorder->mixer.sessions[i].has_ended)
-            session_leave(&recorder->mixer.sessions[i]);
-    last_words_end(&recorder->target.last_words);
+    for (size_t i = 0; i < recorder->merger.session_count; i++)
+        if (!recorder->merger.sessions[i].has_ended)
+            session_leave(&recorder->merger.sessions[i]);
+    exit_messages_end(&recorder->target.exit_messages);
 }
 
 bool recorder_run(struct recorder *recorder, struct error *error)
 {
-    struct mixer *mixer = &recorder->mixer;
+    struct session_merger *merger = &recorder->merger;
     bool ok = record(recorder, error);
     recorder->stopped = recorder->stopped > 0 ? recorder->stopped : steady_seconds();
     recorder->phase = PHASE_STOPPING;
-    mixer->is_holding = true;
+    merger->is_holding = true;
     struct error later = {0};
-    for (size_t i = 0; i < mixer->session_count && !recorder->is_abandoned; i++)
-        recorder->is_abandoned = !stop_session(recorder, &mixer->sessions[i], &later);
+    for (size_t i = 0; i < merger->session_count && !recorder->is_abandoned; i++)
+        recorder->is_abandoned = !stop_session(recorder, &merger->sessions[i], &later);
     if (has_lost_target(recorder) && recorder->stop_cause != STOP_OUTPUT_FAILED &&
         (ok || error->kind == ERROR_TARGET))
         recorder->stop_cause = STOP_TARGET_DIED;
-    let_go(recorder);
+    leave_sessions(recorder);
     double asked_at = recorder->target.launch.asked_at;
     if (asked_at > 0 &&
         (recorder->stop_cause == STOP_TARGET_EXITED ||
          (recorder->stop_cause == STOP_TARGET_DIED && recorder->stopped - asked_at < SIGNAL_SECONDS)))
         recorder->stop_cause = STOP_ASKED;
     /* A command that the process did not live to answer, or that the user gave up on, is no failure. */
-    bool is_excused = !ok && error->kind == ERROR_TARGET && recorder->started > 0 &&
-                      (recorder->stop_cause >= STOP_TARGET_EXITED || recorder->stop_cause == STOP_ASKED);
+    bool is_harmless = !ok && error->kind == ERROR_TARGET && recorder->started > 0 &&
+                       (recorder->stop_cause >= STOP_TARGET_EXITED || recorder->stop_cause == STOP_ASKED);
     note_stop(recorder, STOP_ERROR);
-    return mixer_release_all(mixer) && (ok || is_excused) &&
-           (mixer->journal->writer ||
+    return session_merger_write_all(merger) && (ok || is_harmless) &&
+           (merger->journal->writer ||
             error_set(error, ERROR_TARGET,
                       "the process sent nothing, so no file was written; its runtime may still be suspended, "
                       "by --resume-runtime false or for another diagnostic port"));

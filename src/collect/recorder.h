@@ -2,13 +2,14 @@
 #ifndef JITSTACK_COLLECT_RECORDER_H
 #define JITSTACK_COLLECT_RECORDER_H
 
-#include "collect/mixer.h"
+#include "collect/session_merger.h"
 #include "collect/target.h"
 
-enum wish {
-    WISH_GO_ON,
-    WISH_STOP,
-    WISH_ABANDON, /* stop without waiting for the runtime */
+/* What the caller asks of a running recording, from the least urgent to the most. */
+enum stop_request {
+    REQUEST_NONE,
+    REQUEST_STOP,
+    REQUEST_ABANDON, /* stop without waiting for the runtime */
 };
 
 enum phase {
@@ -32,15 +33,15 @@ enum stop_cause {
 struct recorder {
     /* Set by the caller. */
     struct target target;
-    struct mixer mixer;
+    struct session_merger merger;
     double duration; /* 0 for none */
     bool resumes;
-    enum wish (*ask)(void *context); /* called about ten times a second */
+    enum stop_request (*ask)(void *context); /* called about ten times a second */
     void *context;
 
     enum phase phase;
     enum stop_cause stop_cause;
-    enum wish wish;
+    enum stop_request stop_request;
     double started;
     double stopped;
     unsigned snapshot_attempts;
@@ -60,8 +61,8 @@ struct recorder {
 
 /* The waiter for its target. */
 struct waiter recorder_waiter(struct recorder *recorder);
-/* Asks the caller now, and returns the most urgent of its wanted so far. */
-enum wish recorder_ask(struct recorder *recorder);
+/* Asks the caller now, and returns the most urgent request that it has made so far. */
+enum stop_request recorder_ask(struct recorder *recorder);
 /* Waits for the runtime, and learns its name. */
 bool recorder_await_target(struct recorder *recorder, struct error *error);
 /* Whatever happens, the target is let go and the events are written. The journal is left to be finished. */

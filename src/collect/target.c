@@ -89,7 +89,7 @@ bool target_identify(struct target *target)
     target->own_pid = process.running.own_pid;
     struct buffer *socket = endpoint->socket.size > 0 ? &endpoint->socket : &process.socket;
     if (socket->size > 0)
-        last_words_start(&target->last_words, buffer_string(socket), endpoint->pid);
+        exit_messages_start(&target->exit_messages, buffer_string(socket), endpoint->pid);
     dotnet_process_deinit(&process);
     struct child *child = &target->launch.child;
     return ok && !target->name.failed &&
@@ -98,7 +98,7 @@ bool target_identify(struct target *target)
 
 void target_deinit(struct target *target)
 {
-    last_words_end(&target->last_words);
+    exit_messages_end(&target->exit_messages);
     launch_deinit(&target->launch, &target->endpoint);
     endpoint_deinit(&target->endpoint);
     buffer_deinit(&target->name);

@@ -3,7 +3,7 @@
 #define JITSTACK_COLLECT_TARGET_H
 
 #include "collect/launch.h"
-#include "os/last_words.h"
+#include "os/exit_messages.h"
 
 /* Exactly one is set. */
 struct target_choice {
@@ -20,7 +20,7 @@ struct target {
     struct launch launch;
     struct buffer name;
     uint32_t own_pid; /* in its own namespace */
-    struct last_words last_words;
+    struct exit_messages exit_messages;
     bool is_new; /* it was started here and has run no code yet */
 };
 

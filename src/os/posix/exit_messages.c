@@ -1,4 +1,4 @@
-#include "os/last_words.h"
+#include "os/exit_messages.h"
 
 #include "os/channel.h"
 #include "os/posix/posix.h"
@@ -13,11 +13,11 @@
 struct message {
     uint8_t slot;
     uint8_t size;
-    uint8_t bytes[LAST_WORDS_MAX_SIZE];
+    uint8_t bytes[EXIT_MESSAGES_MAX_SIZE];
 };
 
-/* It must hold nothing open that another process waits to see closed, and be spared by signals to the group.
- */
+/* The helper closes its files, since another process may wait for their end, and leaves the process group, so
+ * that a signal to the group does not end it too. */
 static void detach(int channel)
 {
     sigset_t all;
@@ -30,10 +30,10 @@ static void detach(int channel)
 
 static void wait_and_deliver(const char *socket_path, uint32_t peer)
 {
-    struct message messages[LAST_WORDS_SLOTS] = {{0}};
+    struct message messages[EXIT_MESSAGES_SLOTS] = {{0}};
     for (struct message next; channel_receive(STDIN_FILENO, &next, sizeof next) == sizeof next;)
         messages[next.slot] = next;
-    for (const struct message *message = messages; message < messages + LAST_WORDS_SLOTS; message++) {
+    for (const struct message *message = messages; message < messages + EXIT_MESSAGES_SLOTS; message++) {
         int channel = message->size > 0 ? channel_connect(socket_path) : NO_CHANNEL;
         if (channel != NO_CHANNEL && channel_peer(channel) == peer)
             channel_send(channel, (struct bytes){message->bytes, message->size});
@@ -41,7 +41,7 @@ static void wait_and_deliver(const char *socket_path, uint32_t peer)
     }
 }
 
-void last_words_start(struct last_words *words, const char *socket_path, uint32_t peer)
+void exit_messages_start(struct exit_messages *messages, const char *socket_path, uint32_t peer)
 {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) != 0)
@@ -57,24 +57,24 @@ void last_words_start(struct last_words *words, const char *socket_path, uint32_
     if (pid < 0)
         close(ends[1]);
     else
-        *words = (struct last_words){(uint32_t)pid, ends[1]};
+        *messages = (struct exit_messages){(uint32_t)pid, ends[1]};
 }
 
-void last_words_set(struct last_words *words, unsigned slot, struct bytes message)
+void exit_messages_set(struct exit_messages *messages, unsigned slot, struct bytes message)
 {
     struct message update = {.slot = (uint8_t)slot, .size = (uint8_t)message.size};
     if (message.size > 0)
         memcpy(update.bytes, message.data, message.size);
-    if (words->pid != 0)
-        channel_send(words->channel, (struct bytes){(const uint8_t *)&update, sizeof update});
+    if (messages->pid != 0)
+        channel_send(messages->channel, (struct bytes){(const uint8_t *)&update, sizeof update});
 }
 
-void last_words_end(struct last_words *words)
+void exit_messages_end(struct exit_messages *messages)
 {
-    if (words->pid == 0)
+    if (messages->pid == 0)
         return;
-    close(words->channel);
-    while (waitpid((pid_t)words->pid, NULL, 0) < 0 && errno == EINTR)
+    close(messages->channel);
+    while (waitpid((pid_t)messages->pid, NULL, 0) < 0 && errno == EINTR)
         continue;
-    words->pid = 0;
+    messages->pid = 0;
 }

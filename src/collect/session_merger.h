@@ -1,8 +1,8 @@
 /* Reads the streams of several sessions as they arrive, and passes their events on in time order. Sessions
  * are flushed at different moments, so an event is held until the others have had time to deliver older ones.
  */
-#ifndef JITSTACK_COLLECT_MIXER_H
-#define JITSTACK_COLLECT_MIXER_H
+#ifndef JITSTACK_COLLECT_SESSION_MERGER_H
+#define JITSTACK_COLLECT_SESSION_MERGER_H
 
 #include "collect/image_watch.h"
 #include "collect/journal.h"
@@ -26,11 +26,11 @@ struct session {
     bool is_busy; /* it delivered something during this tick */
     bool has_ended;
     bool was_left;      /* it was not read to its end */
-    bool is_superseded; /* its losses were made good */
+    bool is_superseded; /* a later snapshot replaces it, so its losses do not count */
 };
 
 /* Zero it and set the pointers. */
-struct mixer {
+struct session_merger {
     const struct collect_plan *plan;
     struct journal *journal;
     struct stop_rule *stop_rule;
@@ -45,15 +45,18 @@ struct mixer {
     bool has_met_stop_rule;
 };
 
-void mixer_deinit(struct mixer *mixer);
+void session_merger_deinit(struct session_merger *merger);
 /* Takes over the channel. NULL when out of memory. */
-struct session *mixer_add(struct mixer *mixer, enum session_kind kind, uint64_t id, int channel);
+struct session *session_merger_add(struct session_merger *merger, enum session_kind kind, uint64_t id,
+                                   int channel);
 /* Call it when the session's channel can be read. */
-bool mixer_receive(struct mixer *mixer, struct session *session, struct error *error);
+bool session_merger_receive(struct session_merger *merger, struct session *session, struct error *error);
 /* Call it about ten times a second. */
-bool mixer_tick(struct mixer *mixer);
-bool mixer_release_all(struct mixer *mixer);
-struct file_health mixer_losses(const struct mixer *mixer);
+bool session_merger_tick(struct session_merger *merger);
+/* Writes the events that are still held, once the sessions have ended. */
+bool session_merger_write_all(struct session_merger *merger);
+/* Leaves out a snapshot that has been or may still be taken again. */
+struct file_health session_merger_losses(const struct session_merger *merger);
 
 static inline bool session_has_begun(const struct session *session)
 {

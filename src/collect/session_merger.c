@@ -1,0 +1,147 @@
+#include "collect/session_merger.h"
+
+#include "collect/run_notes.h"
+#include "event/origin.h"
+#include "nettrace/reader.h"
+
+void session_merger_deinit(struct session_merger *merger)
+{
+    for (struct session *session = merger->sessions; session < merger->sessions + merger->session_count;
+         session++) {
+        if (session->reader)
+            session->reader->destroy(session->reader);
+        source_destroy(session->stream);
+    }
+    buffer_deinit(&merger->target_name);
+    image_watch_deinit(&merger->images);
+    event_queue_deinit(&merger->queue);
+}
+
+struct session *session_merger_add(struct session_merger *merger, enum session_kind kind, uint64_t id,
+                                   int channel)
+{
+    struct source *stream = source_create_live(channel, "the runtime's stream");
+    if (!stream)
+        return NULL;
+    merger->sessions[merger->session_count] = (struct session){.kind = kind, .id = id, .stream = stream};
+    return &merger->sessions[merger->session_count++];
+}
+
+void session_leave(struct session *session)
+{
+    file_close(session->stream->descriptor);
+    session->stream->descriptor = NO_FILE;
+    session->has_ended = session->was_left = true;
+}
+
+struct file_health session_merger_losses(const struct session_merger *merger)
+{
+    struct file_health losses = {0};
+    for (const struct session *session = merger->sessions; session < merger->sessions + merger->session_count;
+         session++) {
+        bool is_settled =
+            session->kind != SESSION_SNAPSHOT || (!merger->is_holding && !session->is_superseded);
+        if (session->reader && is_settled)
+            health_add_losses(&losses, &session->reader->health);
+    }
+    return losses;
+}
+
+/* The first session's clock is the file's, so nothing is written before its header has come. */
+static bool write_queued(struct session_merger *merger, int64_t until)
+{
+    for (const struct event *event;
+         merger->journal->writer && (event = event_queue_pop(&merger->queue, until));)
+        if (!journal_write(merger->journal, event))
+            return false;
+    return true;
+}
+
+static bool begin_file(struct session_merger *merger, const struct session *first, struct error *error)
+{
+    const struct trace_header *header = &first->reader->header;
+    /* The other end of a port can be a router, whose name is not that of the runtime behind it. */
+    struct bytes name =
+        header->pid == merger->target_pid ? buffer_bytes(&merger->target_name) : (struct bytes){0};
+    return note_target(&merger->queue, header, name) &&
+           journal_begin(merger->journal,
+                         &(struct recording_file){.source = first->stream, .header = *header}, error);
+}
+
+static bool open_reader(struct session_merger *merger, struct session *session, struct error *error)
+{
+    if (nettrace_header_is_pending(session->stream))
+        return true;
+    if (session->stream->size == 0) {
+        session->has_ended = true;
+        return true;
+    }
+    session->reader = nettrace_reader_open(session->stream, (struct read_options){0}, error);
+    return session->reader && (session != merger->sessions || begin_file(merger, session, error));
+}
+
+static bool take_event(struct session_merger *merger, struct session *session, struct event *event)
+{
+    event->time = event->file_time;
+    session->sorted_until = event->origin->sorted_until;
+    if (!collect_plan_keeps(merger->plan, session->kind, event))
+        return true;
+    merger->latest[0] = max_i64(merger->latest[0], event->time);
+    image_watch_notice(&merger->images, event);
+    return stop_rule_check(merger->stop_rule, event, &merger->has_met_stop_rule) &&
+           event_queue_push(&merger->queue, event);
+}
+
+/* An image's event gets the latest time seen, so that it is not older than what has been written. */
+static bool look_for_images(struct session_merger *merger)
+{
+    const struct reader *first = merger->sessions[0].reader;
+    return !first || merger->latest[0] == 0 ||
+           image_watch_look(&merger->images, &first->header, merger->latest[0], &merger->queue);
+}
+
+bool session_merger_receive(struct session_merger *merger, struct session *session, struct error *error)
+{
+    session->is_busy = true;
+    if (!source_pull(session->stream, session->reader ? session->reader->position : 0, error) ||
+        (!session->reader && !open_reader(merger, session, error)))
+        return false;
+    if (!session->reader)
+        return true;
+    enum read_status status;
+    while ((status = session->reader->next(session->reader, error)) == READ_EVENT)
+        if (!take_event(merger, session, &session->reader->event))
+            return false;
+    session->has_ended = status != READ_WAIT;
+    /* With INT64_MIN, only the events that the queue has no room for are written. */
+    return status != READ_FAILED && look_for_images(merger) && write_queued(merger, INT64_MIN);
+}
+
+static bool write_and_flush(struct session_merger *merger, int64_t until)
+{
+    struct writer *writer = merger->journal->writer;
+    struct file_health losses = session_merger_losses(merger);
+    if (writer && losses.events_lost > writer->losses.events_lost)
+        writer->losses = losses;
+    return write_queued(merger, until) && journal_flush(merger->journal);
+}
+
+bool session_merger_tick(struct session_merger *merger)
+{
+    int64_t until = merger->is_holding ? INT64_MIN : merger->latest[HELD_TICKS - 1];
+    for (size_t i = HELD_TICKS; i-- > 1;)
+        merger->latest[i] = merger->latest[i - 1];
+    for (struct session *session = merger->sessions; session < merger->sessions + merger->session_count;
+         session++) {
+        if (session->is_busy && !session->has_ended) /* it may be working off a backlog */
+            until = min_i64(until, session->sorted_until);
+        session->is_busy = false;
+    }
+    return look_for_images(merger) && write_and_flush(merger, until);
+}
+
+bool session_merger_write_all(struct session_merger *merger)
+{
+    merger->is_holding = false;
+    return write_and_flush(merger, INT64_MAX);
+}
