@@ -4,7 +4,7 @@ DEB_BUILD ?= build-deb
 CMAKE_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: all demo test bench lint install deb clean
+.PHONY: all demo test test-tools bench lint install deb clean
 
 all:
 	@scripts/setup build
@@ -19,6 +19,10 @@ test:
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DJITSTACK_TESTS=ON $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS)
+
+test-tools:
+	@scripts/setup build test readers package || echo "Going on without these packages." >&2
+	@scripts/install-tools test
 
 bench: all
 	@for part in compare scaling symbols recording page; do python3 -B bench/$$part.py $(BUILD)/jitstack || exit; done

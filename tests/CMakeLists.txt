@@ -10,6 +10,7 @@ foreach(source IN LISTS unit_tests)
   target_compile_definitions(${name} PRIVATE DEMO_TRACE="${PROJECT_SOURCE_DIR}/demo/killed.nettrace.xz")
   target_link_libraries(${name} PRIVATE libjitstack ${CMOCKA_LIBRARY})
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK_DOTNET_ROOT=/dev/null) # no installed runtime names frames
 endforeach()
 
 # The examples, and programs that show the library to the end-to-end tests. They are built beside jitstack.

@@ -6,10 +6,13 @@ import os
 import shutil
 import subprocess
 import tempfile
+import time
 import unittest
 import zipfile
 from collections import Counter
 from pathlib import Path
+
+from tools import DOTNET, SDK, find_runtime, prepare_environment
 
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
@@ -19,19 +22,14 @@ DEMO = ROOT / "demo" / "killed.nettrace.xz"
 # A sanitizer's report must not pass for the program's own exit status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 
-# What a trace alone gives must not depend on the runtimes and symbols of this machine.
-os.environ["JITSTACK_DOTNET_ROOT"] = os.devnull
-os.environ.pop("_NT_SYMBOL_PATH", None)
+prepare_environment()
+HAS_JUDGE = bool(shutil.which("judge"))
 
 needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus in ../shared")
-needs_judge = unittest.skipUnless(shutil.which("judge"), "the judge is not on PATH")
-needs_dotnet = unittest.skipUnless(
-    shutil.which("dotnet-trace"), "the .NET SDK and dotnet-trace are not on PATH"
-)
-
-
+needs_judge = unittest.skipUnless(HAS_JUDGE, "no judge in the tools cache or on PATH")
+needs_dotnet = unittest.skipUnless(DOTNET.exists(), "no .NET SDK; run make test-tools")
 needs_runtimes = unittest.skipUnless(
-    "JITSTACK_RUNTIMES" in os.environ and "DOTNET_ROOT" in os.environ, "JITSTACK_RUNTIMES is not set"
+    all(map(find_runtime, (3, 6, 8, 10))), "a .NET runtime is missing; run make test-tools"
 )
 
 
@@ -101,6 +99,12 @@ class Case(unittest.TestCase):
         self.assertIn(done.returncode, status if isinstance(status, tuple) else (status,), done.err)
         return done
 
+    def eventually(self, condition, pause=0.05):
+        deadline = time.monotonic() + 60
+        while not condition():
+            self.assertLess(time.monotonic(), deadline, "it never happened")
+            time.sleep(pause)
+
     def jitstack(self, *words, **options):
         return self.execute([JITSTACK, *words], **options)
 
@@ -149,11 +153,10 @@ class Case(unittest.TestCase):
 
     def compile(self, source, framework="10.0.0"):
         """Builds a C# program in the test's folder."""
-        root = Path(os.environ["DOTNET_ROOT"])
         program = self.folder / f"{source.stem}.dll"
-        references = [f"-r:{path}" for path in root.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
-        compiler = next(root.glob("sdk/*/Roslyn/bincore/csc.dll"))
-        self.execute(["dotnet", compiler, "-nologo", "-optimize", f"-out:{program}", *references, source])
+        references = [f"-r:{path}" for path in SDK.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
+        compiler = next(SDK.glob("sdk/*/Roslyn/bincore/csc.dll"))
+        self.execute([DOTNET, compiler, "-nologo", "-optimize", f"-out:{program}", *references, source])
         options = {
             "rollForward": "Major",
             "framework": {"name": "Microsoft.NETCore.App", "version": framework},

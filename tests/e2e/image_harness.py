@@ -1,6 +1,5 @@
 """Runs the image_dump driver, and finds the runtimes whose DLLs the image tests read."""
 
-import os
 import shutil
 import unittest
 from bisect import bisect_right
@@ -8,6 +7,7 @@ from collections import namedtuple
 from pathlib import Path
 
 from harness import JITSTACK, Case
+from tools import find_runtime
 
 DRIVER = Path(JITSTACK).with_name("image_dump")
 CORELIB = "System.Private.CoreLib.dll"
@@ -23,13 +23,9 @@ def needs_tools(*tools):
 
 def dotnet_root(major):
     """The folder of the dotnet program that has this runtime. Skips the test if there is none."""
-    roots = [Path(os.environ["DOTNET_ROOT"])] if "DOTNET_ROOT" in os.environ else []
-    if "JITSTACK_RUNTIMES" in os.environ:
-        roots += sorted(Path(os.environ["JITSTACK_RUNTIMES"]).glob("*/lib/dotnet"))
-    for root in roots:
-        if any(root.glob(f"shared/Microsoft.NETCore.App/{major}.*")):
-            return root
-    raise unittest.SkipTest(f"neither DOTNET_ROOT nor JITSTACK_RUNTIMES has runtime {major}")
+    if root := find_runtime(major):
+        return root
+    raise unittest.SkipTest(f"no .NET runtime {major}; run make test-tools")
 
 
 def runtime_files(major):

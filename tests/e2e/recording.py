@@ -5,11 +5,11 @@ import os
 import resource
 import subprocess
 import tempfile
-import time
 import unittest
 from pathlib import Path
 
 from harness import JITSTACK, Case
+from tools import find_runtime
 
 VERSIONS = ("3.1", "6", "8", "10")
 
@@ -17,9 +17,7 @@ needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can change its us
 
 
 def dotnet(version):
-    if version == "10":
-        return Path(os.environ["DOTNET_ROOT"]) / "dotnet"
-    return next(Path(os.environ["JITSTACK_RUNTIMES"]).glob(f"{version}.*/lib/dotnet/dotnet"))
+    return find_runtime(version) / "dotnet"
 
 
 def no_core_dumps():
@@ -84,12 +82,6 @@ class Recording(Case):
         recorder.err = recorder.stderr.read()
         self.assertEqual(recorder.returncode, status, recorder.err)
         return recorder.stdout.read()
-
-    def eventually(self, condition):
-        deadline = time.monotonic() + 60
-        while not condition():
-            self.assertLess(time.monotonic(), deadline, "it never happened")
-            time.sleep(0.05)
 
     def count(self, trace, event):
         return len(self.jitstack("events", trace, "--event", event).out.splitlines())

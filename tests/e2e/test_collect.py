@@ -1,5 +1,6 @@
 """What `collect` records, and how it finds its target."""
 
+import fcntl
 import json
 import os
 import shutil
@@ -7,8 +8,8 @@ import signal
 import socket
 import struct
 import subprocess
+import termios
 import threading
-import time
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,6 +17,10 @@ from xml.etree import ElementTree
 import test_nettrace
 from harness import JITSTACK, Case, needs_runtimes, samples_with
 from recording import VERSIONS, Recording, dotnet, needs_root
+
+
+def is_drained(pipe):
+    return fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)) == bytes(4)
 
 
 @needs_runtimes
@@ -161,8 +166,10 @@ class Targets(Recording):
         self.assertIn("after the duration", done.out)
         self.assertIn(" to t; ", done.out)
         recorder = self.record("-p", target.pid, "--duration", "0.0001:00")  # an hour, not 0.36 seconds
-        time.sleep(1)
-        self.assertNotEqual(self.tell(target, "warm 500") and recorder.poll(), 0)
+        later = self.record("-p", target.pid, "--duration", 1)
+        self.assertIn("after the duration", self.finish(later))
+        recorder.terminate()
+        self.assertIn("Stopped on request", self.finish(recorder))
 
     def test_a_port_is_listened_on_or_connected_to(self):
         port = self.folder / "port"
@@ -191,7 +198,8 @@ class Targets(Recording):
         recorder = self.record(
             "--resume-runtime:false", "--show-child-io", "--", dotnet("8"), self.program, "enabled"
         )
-        time.sleep(1)
+        # A runtime that has waited for five seconds says so. One that was resumed prints False.
+        self.assertIn("configured to pause during startup", recorder.stdout.readline())
         self.eventually(lambda: recorder.send_signal(signal.SIGINT) or recorder.poll() is not None)
         self.assertNotIn("False", recorder.stdout.read())
 
@@ -358,7 +366,7 @@ class WithoutARuntime(Case):
             ) as lister:
                 for i in range(len(data)):
                     lister.stdin.write(data[i : i + 1])
-                    time.sleep(0.0001)
+                    self.eventually(lambda lister=lister: is_drained(lister.stdin), pause=0.0001)
                 out, err = lister.communicate()
             self.assertEqual(out.decode(), self.jitstack("events", data).out)
             self.assertIn(b"ends inside a block", err)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from harness import JITSTACK, needs_dotnet, needs_runtimes, samples_with
 from recording import Recording, dotnet
+from tools import DOTNET_TRACE
 
 
 def is_running(pid):
@@ -156,6 +157,6 @@ class Commands(Recording):
     def test_dotnet_trace_charges_no_time_to_the_notes(self):
         trace = self.folder / "t.nettrace"
         self.jitstack("collect", "-o", trace, "--", dotnet("8"), self.program, "warm 300", "exit 0")
-        report = self.execute(["dotnet-trace", "report", trace, "topN", "-n", "50"]).out
+        report = self.execute([*DOTNET_TRACE, "report", trace, "topN", "-n", "50"]).out
         self.assertIn("Subject.", report)
         self.assertNotIn("Jitstack", report)

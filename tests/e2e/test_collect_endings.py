@@ -4,16 +4,14 @@ import json
 import resource
 import signal
 import subprocess
-import time
 from pathlib import Path
 
-from harness import JITSTACK, needs_dotnet, needs_judge, needs_runtimes, samples_with
+from harness import HAS_JUDGE, JITSTACK, needs_runtimes, samples_with
 from recording import VERSIONS, Recording, needs_root
+from tools import DOTNET_TRACE
 
 
 @needs_runtimes
-@needs_judge
-@needs_dotnet
 class Endings(Recording):
     def working(self, version, *options):
         target = self.start(version)
@@ -25,10 +23,11 @@ class Endings(Recording):
 
     def assert_all_read_it(self, trace):
         self.assertGreaterEqual(self.named_share(trace), 0.999)
-        judged = self.judge(trace)
-        self.assertGreaterEqual(judged["cpuSamples"]["method"] / judged["cpuSamples"]["frames"], 0.999)
-        self.assertFalse(judged["timeInversion"])
-        self.assertIn("Functions (Exclusive)", self.execute(["dotnet-trace", "report", trace, "topN"]).out)
+        if HAS_JUDGE:
+            judged = self.judge(trace)
+            self.assertGreaterEqual(judged["cpuSamples"]["method"] / judged["cpuSamples"]["frames"], 0.999)
+            self.assertFalse(judged["timeInversion"])
+        self.assertIn("Functions (Exclusive)", self.execute([*DOTNET_TRACE, "report", trace, "topN"]).out)
 
     def test_every_end_of_the_target_on_every_runtime(self):
         for version in VERSIONS:
@@ -88,8 +87,10 @@ class Endings(Recording):
     def test_a_killed_recorder_ends_even_a_session_that_has_no_events(self):
         target = self.start()
         recorder = self.record("-p", target.pid, "--profile", "none", "--providers", "Subject-Events")
-        time.sleep(0.5)
-        self.assertEqual(self.tell(target, "enabled"), "True")
+        self.eventually(lambda: self.tell(target, "enabled") == "True")
+        # Once this event has arrived the runtime has nothing to send, so no failed write ends the session.
+        self.tell(target, "step 1")
+        self.eventually(lambda: recorder.trace.exists() and self.count(recorder.trace, "Subject-Events:Step"))
         recorder.kill()
         self.eventually(lambda: self.tell(target, "enabled") == "False")
 
@@ -143,7 +144,8 @@ class Endings(Recording):
         self.assertIn("No space left", recorder.err)
         self.assertFalse(self.info(self.folder / "t.nettrace")["complete"])  # though the file is closed
         self.assertRegex(self.jitstack("info", self.folder / "t.nettrace").out, r"events, complete\n")
-        self.assertGreater(self.judge(self.folder / "t.nettrace")["cpuSamples"]["method"], 100)
+        if HAS_JUDGE:
+            self.assertGreater(self.judge(self.folder / "t.nettrace")["cpuSamples"]["method"], 100)
 
     def test_a_second_interrupt_does_not_wait_for_a_stopped_target(self):
         target = self.start()
@@ -153,7 +155,9 @@ class Endings(Recording):
         self.eventually(lambda: recorder.send_signal(signal.SIGINT) or recorder.poll() is not None)
         self.finish(recorder)
         self.assertIn("not waited for", recorder.err)
-        self.assertGreater(self.judge(recorder.trace)["rawEvents"], 100)
+        self.assertGreater(self.info(recorder.trace)["events"], 100)
+        if HAS_JUDGE:
+            self.assertGreater(self.judge(recorder.trace)["rawEvents"], 100)
         target.send_signal(signal.SIGCONT)
         self.assertEqual(self.tell(target, "warm 10"), "done")
 

@@ -1,7 +1,6 @@
 """What report, info and convert print, and the command line."""
 
 import json
-import os
 import resource
 import signal
 import unittest
@@ -12,9 +11,9 @@ from clr import Method, utf16
 from etl_builder import app_trace
 from harness import DEMO, Case, method_of
 from nettrace_builder import Nettrace
+from tools import NODE_MODULES
 
 MAIN, WORK, LEAF = Method("Main", 0x10000), Method("Work", 0x20000), Method("WorkLeaf", 0x30000)
-NODE_MODULES = os.environ.get("JITSTACK_NODE_MODULES")
 
 
 def profile(trace=None):
@@ -182,11 +181,11 @@ class Convert(Case):
             self.assertEqual(speedscope_stacks(json.loads(self.speedscope(*words).read_text())), expected)
 
     @unittest.skipUnless(
-        NODE_MODULES, "JITSTACK_NODE_MODULES does not name a folder with speedscope and ajv-cli"
+        (NODE_MODULES / ".bin/ajv").exists(), "no speedscope and ajv-cli; run make test-tools"
     )
     def test_speedscope_passes_its_schema(self):
-        schema = Path(NODE_MODULES) / "speedscope/dist/release/file-format-schema.json"
-        validate = [Path(NODE_MODULES) / ".bin/ajv", "validate", "--strict=false", "-s", schema, "-d"]
+        schema = NODE_MODULES / "speedscope/dist/release/file-format-schema.json"
+        validate = [NODE_MODULES / ".bin/ajv", "validate", "--strict=false", "-s", schema, "-d"]
         for words in ([DEMO], [profile(app_trace()), "--metric", "time"]):
             self.execute([*validate, self.speedscope(*words).rename(self.folder / "good.json")])
         bad = (self.folder / "good.json").read_bytes().replace(b"nanoseconds", b"weeks")

@@ -6,6 +6,7 @@ from collections import Counter, defaultdict
 from clr import RUNDOWN, RUNTIME
 from harness import CORPUS, needs_corpus, needs_dotnet, needs_judge
 from test_events import Listing
+from tools import DOTNET
 
 
 def agrees(ours, theirs):
@@ -133,7 +134,7 @@ class RealEventSource(Listing):
             "DOTNET_EventPipeOutputPath": str(trace),
             "DOTNET_EventPipeConfig": ",".join(f"{name}:0xffffffffffffffff:5" for name in providers),
         }
-        self.execute(["dotnet", self.compile(source)], env={**self.environment, **settings})
+        self.execute([DOTNET, self.compile(source)], env={**self.environment, **settings})
         events = self.events(trace, *(f"--provider={name}" for name in providers))
         self.assertEqual(
             {event["event"]: event["fields"] for event in events},

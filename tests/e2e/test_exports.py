@@ -10,7 +10,6 @@ import shutil
 import signal
 import sqlite3
 import subprocess
-import time
 import unittest
 from collections import Counter
 from contextlib import closing, contextmanager
@@ -20,8 +19,8 @@ from clr import Method
 from etl_builder import app_trace
 from harness import CORPUS, DEMO, JITSTACK, ROOT, Case, needs_corpus, needs_dotnet, recorded
 from nettrace_builder import Nettrace
+from tools import DOTNET_TRACE, NODE_MODULES
 
-NODE_MODULES = Path(os.environ.get("JITSTACK_NODE_MODULES", "/nonexistent"))
 PROFILER = NODE_MODULES / ".bin" / "profiler-cli"
 MANUAL = (ROOT / "docs" / "exports.md").read_text()
 QUERIES = dict(re.findall(r"\n(.+):\n\n```sql\n([^`]+)```", MANUAL))
@@ -41,9 +40,9 @@ MAIN, WORK = Method("Main", 0x10000), Method("Work", 0x20000)
 needs_go = unittest.skipUnless(shutil.which("go"), "go is not on PATH")
 needs_sqlite3 = unittest.skipUnless(shutil.which("sqlite3"), "sqlite3 is not on PATH")
 needs_speedscope = unittest.skipUnless(
-    (NODE_MODULES / "speedscope").is_dir(), "no speedscope in JITSTACK_NODE_MODULES"
+    (NODE_MODULES / "speedscope").is_dir(), "no speedscope; run make test-tools"
 )
-needs_profiler = unittest.skipUnless(PROFILER.exists(), "no profiler-cli in JITSTACK_NODE_MODULES")
+needs_profiler = unittest.skipUnless(PROFILER.exists(), "no profiler-cli; run make test-tools")
 
 
 def real(name):
@@ -207,7 +206,7 @@ class Chromium(Speedscope):
             )
 
         (trace,) = recorded("stock-exit-net10")
-        self.execute(["dotnet-trace", "convert", trace, "--format", "chromium", "-o", self.folder / "theirs"])
+        self.execute([*DOTNET_TRACE, "convert", trace, "--format", "chromium", "-o", self.folder / "theirs"])
         ours = self.export("chromium", trace, "--metric", "time")
         self.assertEqual(fields(ours), fields(self.folder / "theirs.chromium.json"))
 
@@ -289,10 +288,12 @@ class Firefox(Totals, ExportCase):
             command, env=self.environment, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
         try:
-            while daemon.poll() is None and not (self.folder / f"{session[1]}.json").exists():
-                time.sleep(0.02)
-            while "still loading" in (done := run("status", status=(0, 1))).out + done.err:
-                pass
+            self.eventually(
+                lambda: daemon.poll() is not None or (self.folder / f"{session[1]}.json").exists()
+            )
+            self.eventually(
+                lambda: "still loading" not in (done := run("status", status=(0, 1))).out + done.err
+            )
             yield lambda *words: json.loads(run(*words).out)
         finally:
             daemon.kill()

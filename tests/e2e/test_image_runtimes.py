@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from harness import CORPUS, needs_corpus, needs_dotnet, recorded
 from image_harness import CORELIB, ImageCase, covering, dotnet_root, runtime_files
 from image_traces import Trace
+from tools import DOTNET
 
 
 class RuntimeCase(ImageCase):
@@ -86,7 +87,7 @@ class LiveRundown(RuntimeCase):
         source = self.save(BUSY.encode(), "Busy.cs")
         compiler = runtime_files(10)["csc.dll"]
         references = [f"-r:{path}" for path in library.values()]
-        self.execute(["dotnet", compiler, "-nologo", "-nostdlib", f"-out:{program}", *references, source])
+        self.execute([DOTNET, compiler, "-nologo", "-nostdlib", f"-out:{program}", *references, source])
         program.with_suffix(".runtimeconfig.json").write_text(
             '{"runtimeOptions": {"framework": {"name": "Microsoft.NETCore.App", "version": "6.0.0"}}}'
         )

@@ -104,7 +104,10 @@ class Writers(Merging):
             data = bytearray(bytes(test_etl.busy())[:-500])
             for _ in range(30):
                 data[generator.randrange(4096, len(data))] = generator.randrange(256)
-            self.execute(["judge", self.merge(data)], status=(0, 1))  # 2 is a refusal of the container
+            copy = self.merge(data)
+            events = self.info(copy)["events"]
+            self.assertGreater(events, 100)
+            self.assertEqual(self.judge(copy)["rawEvents"], events)
 
 
 class Files(Merging):

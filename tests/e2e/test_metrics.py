@@ -9,6 +9,7 @@ from cost_traces import CONTAINERS, MAIN, REST, WORK, CostTrace
 from etl_builder import KERNEL
 from harness import CORPUS, ROOT, Case, needs_corpus, needs_dotnet, needs_judge
 from nettrace_builder import Nettrace
+from tools import DOTNET
 
 MS = 10**6
 
@@ -293,7 +294,7 @@ class RealRuntime(MetricCase):
                 "DOTNET_EventPipeOutputPath": str(trace),
                 "DOTNET_EventPipeConfig": f"{RUNTIME}:{keywords:#x}:5",
             }
-            printed = self.execute(["dotnet", program], env={**self.environment, **settings}).out
+            printed = self.execute([DOTNET, program], env={**self.environment, **settings}).out
             small, large, waited_ms = map(int, printed.split())
 
             def total(metric, name, trace=trace):

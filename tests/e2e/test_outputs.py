@@ -8,7 +8,6 @@ import random
 import stat
 import subprocess
 import tarfile
-import time
 import unittest
 from pathlib import Path
 
@@ -116,8 +115,7 @@ class Replacing(Case):
             with subprocess.Popen([JITSTACK, "events", "-", "-o", path], **pipes) as process:
                 process.stdin.write(data[:4096])
                 process.stdin.flush()
-                while process.poll() is None and not self.has_file_in(process.pid, folder):
-                    time.sleep(0.01)
+                self.eventually(lambda process=process: self.has_file_in(process.pid, folder))
                 path.write_bytes(kept)
                 said = process.communicate(data[4096:])[1].decode()
             self.assertEqual((process.returncode, path.read_bytes()), (1, kept))

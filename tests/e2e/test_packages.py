@@ -27,7 +27,10 @@ class Installed(Case):
         subprocess.run(
             ["git", "-c", "advice.detachedHead=false", "clone", "-q", ROOT.as_uri(), clone], **options
         )
-        subprocess.run(["make", "install", f"PREFIX={cls.prefix}"], cwd=clone, **options)
+        unoptimized = (
+            "CMAKE_FLAGS=-DCMAKE_C_FLAGS_RELEASE=-DNDEBUG"  # which compiles faster and installs alike
+        )
+        subprocess.run(["make", "install", f"PREFIX={cls.prefix}", unoptimized], cwd=clone, **options)
         subprocess.run(["make", "deb", "DEB_BUILD=build"], cwd=clone, **options)
         cls.package = shutil.copy(next(clone.glob("build/*.deb")), scratch)
         subprocess.run(["dpkg-deb", "--extract", cls.package, cls.root], **options)

@@ -8,6 +8,7 @@ from clr import COLLECTIBLE, DYNAMIC, JITTED, Method
 from etl_builder import END, KERNEL, START, Etl, app_trace
 from harness import (
     CORPUS,
+    HAS_JUDGE,
     Case,
     frame_counts,
     needs_corpus,
@@ -17,6 +18,7 @@ from harness import (
     samples_with,
 )
 from nettrace_builder import PID, Nettrace
+from tools import DOTNET_TRACE
 
 MAIN = Method("Main", 0x10000)
 OLD = Method("Old", 0x20000, flags=JITTED | DYNAMIC)
@@ -35,13 +37,13 @@ class Repairing(Case):
         return output.rename(output.with_suffix("." + self.info(output)["format"])), summary
 
 
-@needs_judge
 class Rules:
     def assert_judge_agrees(self, trace, expected, *options):
         repaired, summary = self.repair(trace, *options)
         self.assertEqual(self.stacks(repaired), expected)
         self.assertEqual(self.folded(repaired), self.folded(trace, *options))
-        self.assertEqual(frame_counts(self.judge_folded(repaired)), frame_counts(self.folded(repaired)))
+        if HAS_JUDGE:
+            self.assertEqual(frame_counts(self.judge_folded(repaired)), frame_counts(self.folded(repaired)))
         return repaired, summary
 
     def test_an_early_rundown_names_later_frames(self):
@@ -51,6 +53,7 @@ class Rules:
         _, summary = self.assert_judge_agrees(trace, {"Main": 1})
         self.assertEqual((summary["frames_before"]["unknown"], summary["frames_after"]["unknown"]), (1, 0))
 
+    @needs_judge
     def test_false_unloads_move_and_real_ones_stay(self):
         trace = self.new_trace()
         trace.capture_state(5, [MAIN, OLD])
@@ -71,6 +74,7 @@ class Rules:
         trace.sample(300, OLD.inside)
         self.assert_judge_agrees(trace, {"Old": 1, "?!?": 1})
 
+    @needs_judge
     def test_a_body_without_an_il_map_gets_no_other_bodys(self):
         optimized = Method("Main", 0x30000)
         trace = self.new_trace()
@@ -114,6 +118,7 @@ class Rules:
         repaired, _ = self.assert_judge_agrees(trace, {"Main": 1}, "--perf-map", lines)
         self.assertEqual(self.info(repaired)["grades"]["inferred"], 1)
 
+    @needs_judge
     def test_each_body_keeps_its_own_il_map(self):
         optimized = Method("Main", 0x30000)
         trace = self.new_trace()
@@ -138,7 +143,6 @@ class Rules:
 class InEtl(Rules, Repairing):
     new_trace = staticmethod(app_trace)
 
-    @needs_judge
     def test_a_method_does_not_reach_into_the_next_process_with_its_id(self):
         trace = app_trace()
         trace.rundown(5, [MAIN])
@@ -149,7 +153,6 @@ class InEtl(Rules, Repairing):
         trace.sample(40, MAIN.inside)
         self.assert_judge_agrees(trace, {"Main": 1, "?!?": 1})
 
-    @needs_judge
     def test_many_additions_do_not_part_a_sample_from_its_stack(self):
         trace = app_trace()
         trace.process(0, pid=200)
@@ -288,9 +291,9 @@ class Corpus(Repairing):
         for path in cut:
             repaired, _ = self.repair(path)
             self.assertIn(
-                "Functions (Exclusive)", self.execute(["dotnet-trace", "report", repaired, "topN"]).out, path
+                "Functions (Exclusive)", self.execute([*DOTNET_TRACE, "report", repaired, "topN"]).out, path
             )
             self.assertNotIn(
-                "WARNING", self.execute(["dotnet-trace", "convert", repaired, "--format", "speedscope"]).out
+                "WARNING", self.execute([*DOTNET_TRACE, "convert", repaired, "--format", "speedscope"]).out
             )
             self.assertTrue(json.loads(repaired.with_suffix(".speedscope.json").read_text())["profiles"])

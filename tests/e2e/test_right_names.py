@@ -1,7 +1,6 @@
 """Real and given traces on which a name or a verdict is easily wrong."""
 
 import json
-import os
 from collections import Counter
 from pathlib import Path
 from struct import pack
@@ -20,13 +19,10 @@ from harness import (
     samples_with,
 )
 from nettrace_builder import Nettrace
+from tools import DOTNET, DOTNET_TRACE, RUNTIMES, SDK
 
 KILLED = ("killed-net3", "killed-net8", "killed-net10", "noentry-net10")
-RUNTIMES = [
-    word
-    for folder in (os.environ.get("JITSTACK_RUNTIMES"), os.environ.get("DOTNET_ROOT", "") + "/shared")
-    for word in ("--symbols", folder)
-]
+DLLS = ["--symbols", RUNTIMES, "--symbols", SDK / "shared"]
 FAULTS = CORPUS / "faults"
 
 
@@ -59,7 +55,7 @@ class KilledProcesses(Case):
     @needs_runtimes
     def test_nor_does_it_with_the_dlls(self):
         for name in KILLED:
-            with_dlls = self.assert_no_wrong_name(name, *RUNTIMES)
+            with_dlls = self.assert_no_wrong_name(name, *DLLS)
             self.assertGreater(with_dlls, self.assert_no_wrong_name(name) + 1000, name)
 
     @needs_judge
@@ -67,7 +63,7 @@ class KilledProcesses(Case):
     def test_repair_writes_no_wrong_name(self):
         for name in KILLED:
             main, truth = recorded(f"{name}.main", f"{name}.truth")
-            for index, options in enumerate(((), RUNTIMES)):
+            for index, options in enumerate(((), DLLS)):
                 repaired = self.folder / f"{name}-{index}.nettrace"
                 self.jitstack("repair", main, "-o", repaired, *options)
                 judged = named(self.judge_folded(repaired))
@@ -80,7 +76,7 @@ class FreedDynamicMethods(Case):
     def record(self, *options):
         program = self.compile(Path(__file__).with_name("Dynamic.cs"))
         trace = self.folder / "dynamic.nettrace"
-        self.execute(["dotnet-trace", "collect", "-o", trace, *options, "--", "dotnet", program])
+        self.execute([*DOTNET_TRACE, "collect", "-o", trace, *options, "--", DOTNET, program])
         stacks = self.folded(trace)
         return trace, [samples_with(stacks, f"dynamicClass.Step{i}") for i in range(6)]
 

@@ -1,9 +1,9 @@
 """Against a real runtime that the test starts and kills."""
 
 import subprocess
-import time
 
 from harness import ROOT, Case, needs_dotnet
+from tools import DOTNET
 
 
 @needs_dotnet
@@ -21,16 +21,15 @@ class RealPerfMap(Case):
                 "DOTNET_PerfMapEnabled": "3",
                 "DOTNET_PerfMapJitDumpPath": str(self.folder),
             }
-            with subprocess.Popen(["dotnet", program], env={**self.environment, **settings}) as target:
+            with subprocess.Popen([DOTNET, program], env={**self.environment, **settings}) as target:
                 try:
-                    for _ in range(300):
-                        time.sleep(0.2)
-                        if (
+                    self.eventually(
+                        lambda trace=trace: (
                             trace.exists()
                             and trace.stat().st_size > 1000
                             and self.info(trace)["samples"] > 500
-                        ):
-                            break
+                        )
+                    )
                 finally:
                     target.kill()
             perf_map = [] if providers else ["--perf-map", self.folder / f"perf-{target.pid}.map"]

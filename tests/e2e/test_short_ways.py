@@ -14,7 +14,7 @@ from threading import Thread
 
 from clr import Method
 from etl_builder import KERNEL, app_trace
-from harness import CORPUS, DEMO, JITSTACK, Case, method_of, needs_corpus, needs_dotnet
+from harness import DEMO, JITSTACK, Case, method_of, needs_dotnet
 from image_harness import CORELIB, runtime_files
 from nettrace_builder import SAMPLER, Nettrace
 
@@ -166,7 +166,6 @@ class Tape(Case):
                 self.assertEqual(leaves, {("First", depth): count * 4 // 5, ("Outer", depth): count // 5})
 
 
-@needs_corpus
 @needs_dotnet
 class Pieces(Case):
     def test_a_dll_that_changes_between_two_pieces_is_named_in_a_warning(self):
@@ -179,9 +178,7 @@ class Pieces(Case):
                 il_map.write("method Other.Method\n0 0\n")
 
         Thread(target=change, daemon=True).start()
-        done = self.jitstack(
-            "report", CORPUS / "bench" / "web.nettrace.xz", "--il", "--symbols", self.folder, "--il-map", pipe
-        )
+        done = self.jitstack("report", DEMO, "--il", "--symbols", self.folder, "--il-map", pipe)
         self.assertIn(f"{CORELIB}: it was changed while it was read", done.err)
 
 

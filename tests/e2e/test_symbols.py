@@ -342,14 +342,10 @@ class Making(SymbolCase):
 
     def test_a_name_in_an_image_leads_nowhere_else(self):
         self.jitstack(
-            "symbols",
-            self.put("s/Cart.dll", self.precompiled("x/..")),
-            "-o",
-            self.folder / "a" / "out",
-            status=(0, 1),
+            "symbols", self.put("s/Cart.dll", self.precompiled("x/..")), "-o", self.folder / "a" / "out"
         )
         written = [path for path in self.folder.rglob("*") if path.is_file() and path.name != "Cart.dll"]
-        self.assertTrue(all(len(path.relative_to(self.folder / "a" / "out").parts) == 3 for path in written))
+        self.assertEqual([len(path.relative_to(self.folder / "a" / "out").parts) for path in written], [3, 3])
 
     def test_merge_adds_the_identities_of_images_at_hand(self):
         merged, again = self.folder / "merged.etl", self.folder / "again.etl"

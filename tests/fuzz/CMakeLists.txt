@@ -1,4 +1,4 @@
-option(JITSTACK_FUZZ "Link the fuzz targets with libFuzzer; scripts/fuzz sets this and the compiler's flags" OFF)
+option(JITSTACK_FUZZ "Link the fuzz targets with libFuzzer; scripts/build-sanitized sets this and the compiler's flags" OFF)
 
 add_library(fuzz_common STATIC fuzz.c exercise_trace.c exercise_lines.c)
 target_include_directories(fuzz_common PUBLIC ${PROJECT_SOURCE_DIR}/src)

@@ -21,6 +21,7 @@ from etl_builder import Etl, compress
 from image_builder import Image, read_msf, set_extra_stream, write_msf
 from image_harness import NATIVE_SOURCE
 from nettrace_builder import Nettrace
+from tools import DOTNET
 from zip_builder import deflate64, without_matches
 
 FOLDER = Path(sys.argv[1]).resolve()
@@ -151,8 +152,8 @@ compiling = test_image_damage.Damage()
 compiling.setUp()
 readytorun_files(compiling)
 native_files(compiling)
-if "DOTNET_ROOT" in os.environ:
+if DOTNET.exists():
     managed_files(compiling)
 else:
-    print("warning: DOTNET_ROOT is not set, so no portable PDB is among the seeds", file=sys.stderr)
+    print("warning: no portable PDB is among the seeds; run make test-tools", file=sys.stderr)
 compiling.doCleanups()
