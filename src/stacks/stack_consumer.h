@@ -27,7 +27,8 @@ struct stack_consumer {
     unsigned needs;
     /* While the payload is valid. It sets the tag of an event that it wants. */
     bool (*see)(void *self, const struct event *event, struct event_tag *tag);
-    /* Once a wanted event's stack is whole. In an ETL that can be much later, and in another order. */
+    /* Once a wanted event's stack is whole. In an ETL that can be much later, and in another order. NULL if
+     * it wants none. */
     bool (*take)(void *self, struct event_tag tag, const struct stacked_event *event);
     bool (*finish)(void *self); /* can be NULL */
     void *self;

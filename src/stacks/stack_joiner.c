@@ -44,11 +44,13 @@ void stack_joiner_init(struct stack_joiner *joiner, const struct stack_source *s
         .source = source,
         .consumers = consumers,
         .consumer_count = count,
+        .wants_only_samples = true,
         .sample_interval_ns = interval ? interval : DEFAULT_SAMPLE_INTERVAL_NS,
     };
     for (size_t i = 0; i < count; i++) {
         joiner->all_consumers |= 1U << i;
         joiner->seeing |= consumers[i].needs & NEEDS_ALL_EVENTS ? 1U << i : 0;
+        joiner->wants_only_samples &= !(consumers[i].needs & NEEDS_ALL_EVENTS && consumers[i].take);
     }
 }
 
@@ -397,7 +399,8 @@ bool stack_joiner_add(struct stack_joiner *joiner, const struct event *event)
     bool is_runtime_stack = is_clr_stack(type) && decode_clr_stack(event, &frames);
     if (type->provider != PROVIDER_KERNEL_STACK && !is_runtime_stack && !describes_other_event(type)) {
         /* Idle samples can be most of a trace, and matter only in keeping their stacks from other events. */
-        return (!joiner->seeing && is_bare_idle_sample(event)) || remember(joiner, event);
+        if (!joiner->wants_only_samples || !is_bare_idle_sample(event))
+            return remember(joiner, event);
     }
     if (joiner->seeing && !ask_consumers(joiner, event, NULL))
         return false;

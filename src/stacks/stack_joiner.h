@@ -13,8 +13,9 @@ struct stack_joiner {
     const struct stack_source *source;
     const struct stack_consumer *consumers;
     size_t consumer_count;
-    uint32_t all_consumers; /* a bit for each, like the next */
-    uint32_t seeing;        /* those that see every event; the others want only samples */
+    uint32_t all_consumers;  /* a bit for each, like the next */
+    uint32_t seeing;         /* those that see every event; the others want only samples */
+    bool wants_only_samples; /* no consumer takes the stack of any other event */
     uint64_t sample_interval_ns;
 
     struct recent_events recent;
