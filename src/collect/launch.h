@@ -9,6 +9,10 @@
 #include "os/child.h"
 #include "os/helper.h"
 
+enum {
+    EXIT_STATUS_SECONDS = 1 /* how long a command that is ending is given to show its status */
+};
+
 /* A zeroed one was not started. */
 struct launch {
     struct child child;

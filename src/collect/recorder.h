@@ -3,32 +3,8 @@
 #define JITSTACK_COLLECT_RECORDER_H
 
 #include "collect/session_merger.h"
+#include "collect/status.h"
 #include "collect/target.h"
-
-/* What the caller asks of a running recording, from the least urgent to the most. */
-enum stop_request {
-    REQUEST_NONE,
-    REQUEST_STOP,
-    REQUEST_ABANDON, /* stop without waiting for the runtime */
-};
-
-enum phase {
-    PHASE_WAITING, /* for the runtime to connect */
-    PHASE_STARTING,
-    PHASE_RECORDING,
-    PHASE_STOPPING,
-};
-
-enum stop_cause {
-    STOP_NONE,
-    STOP_ASKED,
-    STOP_DURATION,
-    STOP_EVENT,
-    STOP_OUTPUT_FAILED,
-    STOP_ERROR,
-    STOP_TARGET_EXITED,
-    STOP_TARGET_DIED,
-};
 
 struct recorder {
     /* Set by the caller. */

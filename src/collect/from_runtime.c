@@ -1,0 +1,140 @@
+#include "collect/from_runtime.h"
+
+#include "base/escape.h"
+#include "collect/ending.h"
+#include "collect/final_waits.h"
+#include "os/channel.h"
+
+#include <errno.h>
+
+struct collector {
+    const struct runtime_options *options;
+    struct collection *result;
+    struct collect_plan plan;
+    struct stop_rule stop_rule;
+    struct journal journal;
+    struct recorder recorder;
+};
+
+static void update_status(struct collector *collector)
+{
+    const struct recorder *recorder = &collector->recorder;
+    struct collect_status *status = &collector->result->status;
+    status->phase = recorder->phase;
+    status->stop_cause = recorder->stop_cause;
+    status->path = buffer_string(&collector->result->path);
+    status->process_name = buffer_string(&collector->result->name);
+    status->pid = recorder->target.endpoint.pid;
+    status->seconds = recorder->started > 0
+                          ? (recorder->stopped > 0 ? recorder->stopped : steady_seconds()) - recorder->started
+                          : 0;
+    status->bytes = collector->journal.output.written;
+    status->events = collector->journal.writer ? collector->journal.writer->events : 0;
+    status->events_lost = session_merger_losses(&recorder->merger).events_lost;
+    status->snapshot_attempts = recorder->snapshot_attempts;
+    status->is_cut_short = collector->journal.failure != 0;
+    status->was_abandoned = recorder->is_abandoned;
+    struct launch *launch = &collector->recorder.target.launch;
+    status->seconds_until_kill =
+        launch->asked_at > 0 && launch_is_running(launch) ? launch_time_left(launch) : 0;
+    status->was_killed = launch->was_killed;
+}
+
+static enum stop_request ask(void *context)
+{
+    struct collector *collector = context;
+    struct collection *result = collector->result;
+    update_status(collector);
+    struct progress_answer answer = result->on_progress(result->context, &result->status);
+    if (answer.ends_input)
+        child_end_input(&collector->recorder.target.launch.child);
+    return answer.request;
+}
+
+static bool open_journal(struct collector *collector, const char *path, struct error *error)
+{
+    static const char *const other_formats[] = {".etl", ".zip", ".gz", ".xz", ".7z"};
+    for (size_t i = 0; path && i < COUNT_OF(other_formats); i++)
+        if (text_ends_with(path, other_formats[i]))
+            return error_set(error, ERROR_BAD_ARGUMENT,
+                             "a recording is a .nettrace, not %s; `jitstack merge` zips one afterwards",
+                             other_formats[i]);
+    if (!collection_set_path(collector->result, path, "nettrace"))
+        return false;
+    collector->recorder.merger.journal = &collector->journal;
+    return journal_init(&collector->journal, buffer_string(&collector->result->path),
+                        collector->result->force, error);
+}
+
+static bool find_target(struct collector *collector, struct error *error)
+{
+    struct recorder *recorder = &collector->recorder;
+    struct target_choice choice = collector->options->target;
+    choice.io = CHILD_IO_HIDDEN;
+    if (collector->options->shows_child_io)
+        choice.io = collector->journal.output.is_stream ? CHILD_IO_TO_STDERR : CHILD_IO_SHARED;
+    if (!target_init(&recorder->target, &choice, recorder_waiter(recorder), error) ||
+        !recorder_await_target(recorder, error))
+        return false;
+    escape_text(&collector->result->name, ESCAPE_TERMINAL, buffer_string(&recorder->target.name));
+    return true;
+}
+
+static bool finish_output(struct collector *collector, struct error *error)
+{
+    struct journal *journal = &collector->journal;
+    bool ok = ending_write(&collector->recorder, &collector->result->status, error);
+    ok = journal_finish(journal) && ok;
+    deliver_stream(&collector->recorder);
+    if (!ok || !journal->failure || journal->failure == EPIPE) /* a reader that has left has had enough */
+        return ok;
+    if (journal->output.is_stream && journal->failure == ETIMEDOUT)
+        return error_set(error, ERROR_IO, "the stream is unfinished: its reader has stopped reading");
+    if (journal->output.is_stream && journal->failure == ENOBUFS)
+        return error_set(error, ERROR_IO,
+                         "the stream's reader fell too far behind; record to a file, or fewer events");
+    errno = journal->failure;
+    if (journal->output.is_stream && !journal->spool.failure)
+        return error_from_errno(error, "keep in the temporary folder (TMPDIR) what waits for",
+                                buffer_string(&journal->output.path));
+    return error_from_errno(error, "write all of", buffer_string(&collector->result->path));
+}
+
+static bool collect(struct collector *collector, const char *path, struct error *error)
+{
+    const struct runtime_options *options = collector->options;
+    bool ok = collect_plan_make(&collector->plan, &options->events, error) &&
+              stop_rule_init(&collector->stop_rule, options->stop_provider, options->stop_event,
+                             options->stop_fields, error) &&
+              (!path || open_journal(collector, path, error)) && find_target(collector, error) &&
+              (path || open_journal(collector, NULL, error)) && recorder_run(&collector->recorder, error);
+    struct error later = {0};
+    if (collector->journal.writer)
+        ok = finish_output(collector, ok ? error : &later) && ok;
+    collector->result->status.exit_status = await_command(&collector->recorder);
+    return ok;
+}
+
+bool collect_from_runtime(struct collection *collection, const struct runtime_options *options,
+                          const char *path, struct error *error)
+{
+    struct collector collector = {.options = options, .result = collection};
+    collector.recorder = (struct recorder){
+        .target.endpoint = {.listener = NO_CHANNEL, .spare = NO_CHANNEL},
+        .merger = {.plan = &collector.plan, .stop_rule = &collector.stop_rule},
+        .duration = collection->seconds,
+        .resumes = !options->keeps_suspended,
+        .ask = ask,
+        .context = &collector,
+    };
+    bool ok = collect(&collector, path, error);
+    update_status(&collector);
+    collection->has_written = collector.journal.writer != NULL;
+    bool has_journal = collector.recorder.merger.journal;
+    recorder_deinit(&collector.recorder);
+    if (has_journal)
+        journal_deinit(&collector.journal);
+    stop_rule_deinit(&collector.stop_rule);
+    collect_plan_deinit(&collector.plan);
+    return ok;
+}

@@ -1,0 +1,59 @@
+/* What a recording tells its caller, and what the caller can ask of it. */
+#ifndef JITSTACK_COLLECT_STATUS_H
+#define JITSTACK_COLLECT_STATUS_H
+
+#include "base/base.h"
+
+/* What the caller asks of a running recording, from the least urgent to the most. */
+enum stop_request {
+    REQUEST_NONE,
+    REQUEST_STOP,
+    REQUEST_ABANDON, /* stop without waiting for the runtime */
+};
+
+enum phase {
+    PHASE_WAITING, /* for the runtime to connect */
+    PHASE_STARTING,
+    PHASE_RECORDING,
+    PHASE_STOPPING,
+};
+
+enum stop_cause {
+    STOP_NONE,
+    STOP_ASKED,
+    STOP_DURATION,
+    STOP_EVENT,
+    STOP_OUTPUT_FAILED,
+    STOP_ERROR,
+    STOP_TARGET_EXITED,
+    STOP_TARGET_DIED,
+};
+
+struct collect_status {
+    enum phase phase;
+    enum stop_cause stop_cause;
+    const char *path;
+    const char *process_name; /* safe to print on a terminal */
+    uint32_t pid;
+    double seconds;
+    uint64_t bytes;
+    uint64_t events;
+    uint64_t events_lost;
+    uint32_t snapshot_attempts;
+    bool was_abandoned;        /* the runtime's last events were not waited for */
+    bool is_cut_short;         /* the output took no more */
+    double seconds_until_kill; /* while a command that was asked to end is waited for; otherwise 0 */
+    bool was_killed;
+
+    /* These are known at the end. */
+    uint64_t frames; /* of samples */
+    uint64_t named_frames;
+    int exit_status; /* of a command that ended by itself; otherwise -1 */
+};
+
+struct progress_answer {
+    enum stop_request request;
+    bool ends_input; /* that a command has in place of a terminal */
+};
+
+#endif
