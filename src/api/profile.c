@@ -11,7 +11,8 @@
 #include "export/speedscope.h"
 #include "export/sqlite.h"
 #include "export/why_empty.h"
-#include "metrics/profile_pass.h"
+#include "trace/naming.h"
+#include "trace/profiles.h"
 
 static const struct format {
     jst_format id;
@@ -101,11 +102,13 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     result->profile.lists_kinds = options.list_kinds;
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
-              fill_profiles(&result->profile, 1, &trace->stack_source, &filter, &events, error) &&
+              trace_fill_profiles(trace, &result->profile, 1, &filter, &events, error) &&
               trace_warn_of_unmatched_selectors(trace, &events) &&
               choose_processes(&result->processes, &trace->timeline, &filter);
     selector_list_deinit(&events);
-    return ok && api_name_frames(result, &options, error);
+    result->wanted = (struct frame_details){options.by_version, options.il_offsets, options.lines};
+    return ok && trace_name_profile(trace, &result->profile, result->wanted, options.il_maps,
+                                    options.il_map_count, error);
 }
 
 jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *options, jst_profile **profile)

@@ -21,10 +21,4 @@ static inline struct subject subject_of(const jst_profile *profile)
 
 jst_frame public_frame(const struct stack_table *stacks, const struct frame *frame);
 
-/* Gives the frames their names, with the details that the options ask for. */
-bool api_name_frames(jst_profile *profile, const jst_profile_options *options, struct error *error);
-
-bool api_describe_frames(struct trace *trace, struct stack_table *stacks, struct frame_details wanted,
-                         struct il_rewrites *rewrites, struct error *error);
-
 #endif

@@ -2,6 +2,7 @@
 #include "api/profile.h"
 #include "export/causes.h"
 #include "model/costs.h"
+#include "trace/naming.h"
 
 static jst_grade public_grade(enum grade grade)
 {
@@ -46,18 +47,18 @@ static bool resolve(jst_trace *trace, const jst_place *place, struct error *erro
     if (process == NO_ID)
         return error_set(error, ERROR_NOTHING_SELECTED, "the trace has no process %u", place->pid);
     uint64_t address = place->address - (place->is_return_address && place->address > 0);
-    struct error *outer_error = trace->state.recording.pass_error; /* of a walk whose callback is asking */
-    trace->state.recording.pass_error = error;
-    struct resolution resolution = timeline_resolve(&trace->state.timeline, process, address, time);
-    trace->state.recording.pass_error = outer_error;
+    struct resolution resolution;
+    do
+        resolution = timeline_resolve(&trace->state.timeline, process, address, time);
+    while (resolution.has_failed && trace_gather_wanted_addresses(&trace->state, error));
 
     stack_table_deinit(&trace->resolved);
     trace->resolved = (struct stack_table){.timeline = &trace->state.timeline, .keeps_offsets = true};
     struct il_rewrites none = {0};
     if (resolution.has_failed || stack_table_frame(&trace->resolved, &resolution, address) == NO_ID ||
-        !api_describe_frames(&trace->state, &trace->resolved,
-                             (struct frame_details){.il_offsets = place->il_offset, .lines = place->line},
-                             &none, error))
+        !trace_name_frames(&trace->state, &trace->resolved,
+                           (struct frame_details){.il_offsets = place->il_offset, .lines = place->line},
+                           &none, error))
         return false;
     trace->resolved_frame = public_frame(&trace->resolved, trace->resolved.frames.items);
     return true;

@@ -147,6 +147,32 @@ bool decode_clr_stack(const struct event *event, struct raw_stack *stack)
     return cursor_ok(&in);
 }
 
+bool decode_clr_platform(const struct event *event, struct clr_platform *platform)
+{
+    if (event->type->provider != PROVIDER_EVENTPIPE || event->type->id != PROCESS_INFO_ID)
+        return false;
+    struct cursor in = cursor_over(event->payload);
+    *platform = (struct clr_platform){0};
+    cursor_utf16z(&in); /* the command line */
+    if (event->type->version > 0) {
+        platform->os = cursor_utf16z(&in);
+        platform->architecture = cursor_utf16z(&in);
+    }
+    return cursor_ok(&in);
+}
+
+uint32_t decode_clr_major_version(const struct event *event)
+{
+    const struct event_type *type = event->type;
+    if ((type->provider != PROVIDER_CLR && type->provider != PROVIDER_CLR_RUNDOWN) ||
+        type->id != CLR_RUNTIME_INFORMATION)
+        return 0;
+    struct cursor in = cursor_over(event->payload);
+    cursor_skip(&in, 12); /* the instance, the product and the version of the class library */
+    uint32_t major = cursor_u16(&in);
+    return cursor_ok(&in) && major >= 5 ? major : 0; /* .NET Core calls itself 4, as .NET Framework does */
+}
+
 struct bytes decode_command_line(const struct event *event)
 {
     const struct event_type *type = event->type;

@@ -74,6 +74,17 @@ bool decode_clr_stack(const struct event *event, struct raw_stack *stack);
 /* The UTF-16 command line from an event in which the runtime describes its process; otherwise empty. */
 struct bytes decode_command_line(const struct event *event);
 
+/* In UTF-16. Both are empty before .NET 5. */
+struct clr_platform {
+    struct bytes os;
+    struct bytes architecture;
+};
+
+/* From EventPipe's description of the process. */
+bool decode_clr_platform(const struct event *event, struct clr_platform *platform);
+/* From the runtime's description of itself. 0 for any other event, and before .NET 5. */
+uint32_t decode_clr_major_version(const struct event *event);
+
 static inline bool is_added_record(const struct event *event)
 {
     return event->tid == ADDED_RECORD_TID &&

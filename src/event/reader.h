@@ -80,7 +80,6 @@ struct read_options {
     bool skip_stacks;             /* once it has given a stack, the reader may leave event.stack empty */
     bool tally_samples;           /* and leave out the samples that it adds to its tally */
     bool in_time_order;           /* an ETL is read so anyway */
-    bool must_finish;             /* recording_read goes on even if its watcher says to stop */
     bool (*pause)(void *context); /* if set, recording_read calls it before it waits for a live source */
 };
 

@@ -189,7 +189,7 @@ static bool report_progress(const struct pass *pass, struct reader **readers, bo
         done += min_u64(readers[i]->bytes_read, recording->files.items[i].source->size);
     return recording->live || !recording->watcher.report ||
            recording->watcher.report(recording->watcher.context, done, total_size(recording), is_finished) ||
-           pass->options.must_finish || error_set(error, ERROR_CANCELLED, "cancelled");
+           error_set(error, ERROR_CANCELLED, "cancelled");
 }
 
 /* Whether enough has been read since the last report. */

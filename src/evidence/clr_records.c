@@ -26,6 +26,20 @@ static bool add_command_line(struct evidence *evidence, const struct event *even
     return evidence_add_process(evidence, record, timeline_string(evidence->timeline, program));
 }
 
+static bool describe_runtime(struct evidence *evidence, const struct event *event)
+{
+    struct runtime_description *runtime = &evidence->files[event->file].runtime;
+    uint32_t major_version = decode_clr_major_version(event);
+    if (major_version)
+        runtime->major_version = major_version;
+    struct clr_platform platform;
+    if (!decode_clr_platform(event, &platform))
+        return true;
+    runtime->has_process_info = true;
+    return evidence_keep_text(evidence, ENCODING_UTF16, platform.os, &runtime->os) &&
+           evidence_keep_text(evidence, ENCODING_UTF16, platform.architecture, &runtime->architecture);
+}
+
 static bool keep_pdb_id(struct evidence *evidence, const struct clr_pdb *pdb, struct pdb_id *id)
 {
     if (pdb->guid.size > 0)
@@ -68,7 +82,8 @@ bool clr_records_add_event(struct evidence *evidence, const struct event *event)
         return il_maps_add_map(evidence, event);
     if (!decode_clr_evidence(event, &decoded)) {
         struct bytes command_line = decode_command_line(event);
-        return command_line.size == 0 || add_command_line(evidence, event, command_line);
+        return describe_runtime(evidence, event) &&
+               (command_line.size == 0 || add_command_line(evidence, event, command_line));
     }
     struct clr_record record = {
         .time = event->time,

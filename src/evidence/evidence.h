@@ -72,7 +72,16 @@ struct universal_record {
     enum universal_kind kind;
 };
 
+/* What the runtime of a file of one process says of itself. */
+struct runtime_description {
+    uint32_t major_version; /* 0 if it does not say */
+    bool has_process_info;
+    uint32_t os; /* then these two are in the timeline's strings */
+    uint32_t architecture;
+};
+
 struct file_evidence {
+    struct runtime_description runtime;
     uint32_t command_line;
     bool is_managed;
     struct time_span samples; /* empty if it has none */

@@ -15,6 +15,18 @@ void timeline_deinit(struct timeline *timeline)
     code_map_deinit(&timeline->code);
 }
 
+uint32_t timeline_add_found_image(struct timeline *timeline, const struct image *image)
+{
+    return vector_push(&timeline->images, *image) ? (uint32_t)timeline->images.count - 1 : NO_ID;
+}
+
+uint32_t timeline_add_found_body(struct timeline *timeline, struct code_body body, struct bytes name)
+{
+    body.flags |= BODY_FROM_FILE;
+    body.name = intern_add(&timeline->code.names, name.data, name.size);
+    return body.name == NO_ID ? NO_ID : intern_add(&timeline->code.bodies, &body, sizeof body);
+}
+
 uint32_t timeline_find_image(const struct timeline *timeline, struct place place, int64_t time,
                              struct time_span *span)
 {

@@ -1,4 +1,8 @@
-/* Everything known about a recording's processes and their code. Filled, sealed, and then only asked. */
+/* Everything known about a recording's processes and their code.
+ *
+ * The first pass fills and seals it: what the trace claims of each address is final from then on. Images and
+ * bodies that files reveal later get ids through the two timeline_add_found functions, so that frames can
+ * refer to them. They are never claims, and so they change no other answer. */
 #ifndef JITSTACK_MODEL_TIMELINE_H
 #define JITSTACK_MODEL_TIMELINE_H
 
@@ -43,7 +47,7 @@ struct resolution;
 
 /* Names code from files, when a stack first needs it. */
 struct code_finder {
-    /* Can add to the timeline's images and bodies, and set the resolution's image, body and grade.
+    /* Can set the resolution's image, body and grade.
      * `*is_settled` says that the answer, even if it has no name, is better than a guess. */
     bool (*find)(void *context, struct place place, struct resolution *resolution, bool *is_settled);
     void *context;
@@ -80,7 +84,7 @@ struct resolution {
     enum grade grade;
     enum cause cause;
     struct time_span span; /* over which this answer holds */
-    bool has_failed;       /* the finder ran out of memory or could not read the trace */
+    bool has_failed;       /* the finder ran out of memory or needs a step first */
 };
 
 void timeline_deinit(struct timeline *timeline);
@@ -88,6 +92,10 @@ void timeline_deinit(struct timeline *timeline);
 /* For a return address, pass the address minus 1: the call can be a method's last instruction. */
 struct resolution timeline_resolve(const struct timeline *timeline, uint32_t process, uint64_t address,
                                    int64_t time);
+
+/* Each gives the new id, or NO_ID when out of memory. */
+uint32_t timeline_add_found_image(struct timeline *timeline, const struct image *image);
+uint32_t timeline_add_found_body(struct timeline *timeline, struct code_body body, struct bytes name);
 
 /* The image at the address, or NO_ID. Narrows `span`. */
 uint32_t timeline_find_image(const struct timeline *timeline, struct place place, int64_t time,

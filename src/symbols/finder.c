@@ -13,6 +13,7 @@ void finder_deinit(struct finder *finder)
     name_index_deinit(&finder->in_archives);
     name_index_deinit(&finder->in_folders);
     name_index_deinit(&finder->in_runtimes);
+    installed_runtimes_deinit(&finder->runtimes);
     name_list_deinit(&finder->texts);
 }
 
@@ -94,37 +95,32 @@ bool finder_add_neighbours(struct finder *finder, const char *trace_path)
     return ok;
 }
 
-static bool index_runtimes(struct finder *finder)
-{
-    struct buffer text = {0};
-    struct name_list roots = {0};
-    const char *only = environment_value("JITSTACK_DOTNET_ROOT", &text);
-    bool ok = only ? name_list_add(&roots, bytes_of(only)) : dotnet_folders(&roots);
-    for (size_t i = 0; ok && i < roots.names.count; i++) {
-        text.size = 0;
-        buffer_format(&text, "%s/shared", roots.names.items[i]);
-        ok = !text.failed && name_index_add_folder(&finder->in_runtimes, buffer_string(&text));
-    }
-    name_list_deinit(&roots);
-    buffer_deinit(&text);
-    return ok;
-}
-
 static bool index_folders(struct finder *finder)
 {
-    if (finder->has_indexed)
+    if (finder->has_indexed_folders)
         return true;
-    finder->has_indexed = true;
+    finder->has_indexed_folders = true;
     for (size_t i = 0; i < finder->folders.names.count; i++) {
         const char *folder = finder->folders.names.items[i];
         if (!name_index_add_folder(&finder->in_folders, folder))
             return false;
         if (name_index_is_full(&finder->in_folders))
             return warner_say(finder->warner, "the search for symbols stops in %s, after a million files",
-                              printable(folder).text) &&
-                   index_runtimes(finder);
+                              printable(folder).text);
     }
-    return index_runtimes(finder);
+    return true;
+}
+
+static bool index_runtimes(struct finder *finder)
+{
+    if (finder->has_indexed_runtimes)
+        return true;
+    finder->has_indexed_runtimes = true;
+    const struct name_list *folders = &finder->runtimes.shared_folders;
+    bool ok = installed_runtimes_list(&finder->runtimes);
+    for (size_t i = 0; ok && i < folders->names.count; i++)
+        ok = name_index_add_folder(&finder->in_runtimes, folders->names.items[i]);
+    return ok;
 }
 
 /* Appends "/NAME" as the folder spells it, and returns whether it has that name. */
@@ -222,21 +218,35 @@ bool finder_search(struct finder *finder, struct search *search)
 {
     return search->name[0] == 0 ||
            (index_folders(finder) && search_index(&finder->in_folders, search, false) &&
-            search_archives(finder, search) && search_recorded_paths(search) &&
+            search_archives(finder, search) && search_recorded_paths(search) && index_runtimes(finder) &&
             search_index(&finder->in_runtimes, search, true) &&
             (search->stays_local || servers_search(&finder->servers, search)));
 }
 
-bool finder_offer_all(struct finder *finder, struct search *search)
+bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files)
 {
-    const struct name_index *indexes[] = {&finder->in_folders, &finder->in_runtimes};
-    bool ok = index_folders(finder);
-    for (size_t i = 0; i < COUNT_OF(indexes); i++)
-        for (size_t k = 0; ok && k < indexes[i]->paths.count; k++) {
-            const char *path = indexes[i]->paths.items[k].path;
-            if (text_ends_with(path, ".dll") || text_ends_with(path, ".exe"))
-                ok = search_offer_path(search, path, true);
-        }
+    if (!index_folders(finder) || !installed_runtimes_list(&finder->runtimes))
+        return false;
+    *has_files = finder->in_folders.paths.count > 0 || finder->in_archives.paths.count > 0 ||
+                 finder->servers.list.count > 0 || installed_runtimes_have_kind(&finder->runtimes, kind);
+    return true;
+}
+
+static bool offer_if_image(struct search *search, const char *path)
+{
+    return !(text_ends_with(path, ".dll") || text_ends_with(path, ".exe")) ||
+           search_offer_path(search, path, true);
+}
+
+bool finder_offer_all(struct finder *finder, const struct runtime_kind *kind, struct search *search)
+{
+    bool ok = index_folders(finder) && index_runtimes(finder);
+    for (size_t i = 0; ok && i < finder->in_folders.paths.count; i++)
+        ok = offer_if_image(search, finder->in_folders.paths.items[i].path);
+    for (size_t i = 0; ok && i < finder->in_runtimes.paths.count; i++) {
+        const char *path = finder->in_runtimes.paths.items[i].path;
+        ok = !installed_file_is_of_kind(&finder->runtimes, path, kind) || offer_if_image(search, path);
+    }
     return ok;
 }
 

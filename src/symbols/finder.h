@@ -5,6 +5,7 @@
 
 #include "os/folder.h"
 #include "os/unpack.h"
+#include "symbols/installed_runtimes.h"
 #include "symbols/name_index.h"
 #include "symbols/servers.h"
 
@@ -17,7 +18,9 @@ struct finder {
     struct name_index in_archives; /* the names of their entries */
     bool has_failed;               /* to add one of those */
 
-    bool has_indexed;
+    struct installed_runtimes runtimes;
+    bool has_indexed_folders;
+    bool has_indexed_runtimes;
     struct name_index in_folders;
     struct name_index in_runtimes;
     struct name_list texts;
@@ -31,8 +34,11 @@ bool finder_add_path(struct finder *finder, const char *path, bool is_users, boo
 /* Adds the folders in which WPR and PerfView leave symbols beside a trace. */
 bool finder_add_neighbours(struct finder *finder, const char *trace_path);
 bool finder_search(struct finder *finder, struct search *search);
-/* Offers every DLL and program in the folders and installed runtimes, until the judge finds a match. */
-bool finder_offer_all(struct finder *finder, struct search *search);
+/* Whether any place can have a file that a process of that kind ran, apart from the paths in the trace. */
+bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files);
+/* Offers every DLL and program in the folders and in the installed runtimes of that kind, until the judge
+ * finds a match. */
+bool finder_offer_all(struct finder *finder, const struct runtime_kind *kind, struct search *search);
 /* Likewise every .r2rmap in the folders. */
 bool finder_offer_maps(struct finder *finder, struct search *search);
 

@@ -1,5 +1,6 @@
 #include "symbols/image_locator.h"
 
+#include "base/search.h"
 #include "image/load_address.h"
 #include "os/places.h"
 
@@ -58,23 +59,16 @@ static bool list_anchors(struct image_locator *locator)
 
 static size_t anchors_below(const struct anchor_list *anchors, uint64_t address)
 {
-    size_t low = 0;
-    for (size_t high = anchors->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (anchors->items[middle]->start < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t below;
+    COUNT_LEADING(below, anchors->count, i, anchors->items[i]->start < address);
+    return below;
 }
 
-static bool read_addresses(struct image_locator *locator, struct error *error)
+static bool take_addresses(struct image_locator *locator)
 {
     if (!locator->has_addresses)
-        locator->has_addresses =
-            unnamed_addresses_take(locator->all_unnamed, locator->evidence, locator->process,
-                                   &locator->unnamed, &locator->returns, error);
+        locator->has_addresses = unnamed_addresses_take(locator->all_unnamed, locator->process,
+                                                        &locator->unnamed, &locator->returns);
     return locator->has_addresses;
 }
 
@@ -97,13 +91,12 @@ static int count_agreeing(const struct image_locator *locator, const struct bina
 
 /* An identity tells only the IL: the same assembly can be precompiled for another system or by another
  * compiler. */
-static bool place_if_it_agrees(struct image_locator *locator, struct placed_image image, bool *is_placed,
-                               struct error *error)
+static bool place_if_it_agrees(struct image_locator *locator, struct placed_image image, bool *is_placed)
 {
     int agreeing = image.base == 0 ? -1 : count_agreeing(locator, image.binary, image.base);
     *is_placed = agreeing >= CONVINCING_METHODS;
     if (agreeing >= 0 && !*is_placed) {
-        if (!read_addresses(locator, error))
+        if (!take_addresses(locator))
             return false;
         *is_placed = load_address_check(&image.binary->r2r, image.base, locator->returns.addresses.items,
                                         locator->returns.addresses.count)
@@ -112,7 +105,8 @@ static bool place_if_it_agrees(struct image_locator *locator, struct placed_imag
     return !*is_placed || vector_push(&locator->placed, image);
 }
 
-/* Does nothing for a module that was tried before. */
+/* Does nothing for a module that was tried before. A try that stops for lack of the addresses does not count.
+ */
 static bool open_module(struct image_locator *locator, uint32_t module, struct code_check check,
                         struct found_binary *found)
 {
@@ -121,9 +115,9 @@ static bool open_module(struct image_locator *locator, uint32_t module, struct c
         return true;
     const struct managed_module *known = &timeline_of(locator)->modules.items[module];
     struct found_binary map = {0};
-    bool ok = id_map_put(&locator->tried_modules, module, 0) &&
-              binaries_find_module(locator->binaries, known, &check, found) &&
-              (found->binary || binaries_find_map(locator->binaries, known, &check, &map));
+    bool ok = binaries_find_module(locator->binaries, known, &check, found) &&
+              (found->binary || binaries_find_map(locator->binaries, known, &check, &map)) &&
+              id_map_put(&locator->tried_modules, module, 0);
     if (map.outcome.state > found->outcome.state)
         *found = map;
     return ok;
@@ -132,7 +126,6 @@ static bool open_module(struct image_locator *locator, uint32_t module, struct c
 struct anchoring {
     struct image_locator *locator;
     const struct code_body *anchor;
-    struct error *error;
 };
 
 /* A file that passes is placed. */
@@ -145,14 +138,13 @@ static bool check_by_anchor(void *context, struct binary *binary, bool *passes)
     *passes = false;
     return !binary->has_methods ||
            (load_address_from_method(&binary->r2r, &query, anchor->start, &image.base) &&
-            place_if_it_agrees(anchoring->locator, image, passes, anchoring->error));
+            place_if_it_agrees(anchoring->locator, image, passes));
 }
 
-static bool place_by_anchor(struct image_locator *locator, const struct code_body *anchor,
-                            struct error *error)
+static bool place_by_anchor(struct image_locator *locator, const struct code_body *anchor)
 {
     struct found_binary found;
-    struct code_check check = {check_by_anchor, &(struct anchoring){locator, anchor, error}};
+    struct code_check check = {check_by_anchor, &(struct anchoring){locator, anchor}};
     bool is_new = id_map_get(&locator->tried_modules, anchor->module) == NO_ID;
     return open_module(locator, anchor->module, check, &found) &&
            (!is_new || found.binary ||
@@ -162,7 +154,7 @@ static bool place_by_anchor(struct image_locator *locator, const struct code_bod
 
 /* Images do not overlap, so one that holds the address and any firm anchor also holds the nearest on that
  * side. */
-static bool place_neighbours(struct image_locator *locator, uint64_t address, struct error *error)
+static bool place_neighbours(struct image_locator *locator, uint64_t address)
 {
     const struct anchor_list *firm = &locator->firm_anchors;
     size_t above = anchors_below(firm, address + 1);
@@ -171,7 +163,7 @@ static bool place_neighbours(struct image_locator *locator, uint64_t address, st
     bool starts_above = sides[0] && sides[1] && sides[1]->start - address < address - sides[0]->start;
     for (size_t i = 0; i < 2 && !placed_at(locator, address); i++) {
         const struct code_body *side = sides[i ^ starts_above];
-        if (side && !place_by_anchor(locator, side, error))
+        if (side && !place_by_anchor(locator, side))
             return false;
     }
     return true;
@@ -262,7 +254,7 @@ static bool check_precompiled(void *context, struct binary *binary, bool *passes
     return true;
 }
 
-static bool try_module(struct call_search *search, uint32_t module, struct error *error)
+static bool try_module(struct call_search *search, uint32_t module)
 {
     struct image_locator *locator = search->locator;
     struct placed_image image = {.module = module, .image = NO_ID};
@@ -274,7 +266,7 @@ static bool try_module(struct call_search *search, uint32_t module, struct error
         return false;
     image.binary = found.binary;
     if (image.binary && !(base_from_entries(locator, image.binary, &image.base) &&
-                          place_if_it_agrees(locator, image, &is_placed, error)))
+                          place_if_it_agrees(locator, image, &is_placed)))
         return false;
     if (is_placed) {
         drop_placed(locator, &locator->unnamed);
@@ -339,7 +331,7 @@ static enum file_state try_map(void *context, struct source **source, struct err
     return FILE_DIFFERS;
 }
 
-static bool settle(struct call_search *search)
+static bool accept_candidates(struct call_search *search)
 {
     struct image_locator *locator = search->locator;
     bool ok = load_address_settle(search->placements.items, search->placements.count,
@@ -368,7 +360,7 @@ static bool place_identified(struct call_search *search)
             ok = !image->binary || try_calls(search, image->binary, image->module, true, &is_candidate);
             image->binary = is_candidate ? NULL : image->binary;
         }
-        ok = ok && settle(search);
+        ok = ok && accept_candidates(search);
     }
     return ok;
 }
@@ -376,28 +368,46 @@ static bool place_identified(struct call_search *search)
 /* The timeline lists modules by process. */
 static uint32_t modules_before(const struct timeline *timeline, uint32_t process)
 {
-    size_t low = 0;
-    for (size_t high = timeline->modules.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (timeline->modules.items[middle].process < process)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
+    size_t before;
+    COUNT_LEADING(before, timeline->modules.count, i, timeline->modules.items[i].process < process);
+    return (uint32_t)before;
 }
 
-static bool search_everywhere(struct image_locator *locator, struct error *error)
+static bool has_file_at_recorded_path(const struct image_locator *locator)
 {
+    const struct timeline *timeline = timeline_of(locator);
+    for (uint32_t i = modules_before(timeline, locator->process),
+                  end = modules_before(timeline, locator->process + 1);
+         i < end; i++) {
+        const char *path = timeline_string(timeline, timeline->modules.items[i].path);
+        if (is_symbol_file_name(path) && path_is_local(path) && path_is_file(path))
+            return true;
+    }
+    return false;
+}
+
+static bool search_everywhere(struct image_locator *locator)
+{
+    struct finder *finder = locator->binaries->finder;
+    struct runtime_kind runtime = runtime_kind_of(locator->evidence, locator->process);
+    bool has_files;
+    if (!finder_has_files_for(finder, &runtime, &has_files))
+        return false;
+    /* With no file to try, the addresses are not worth their pass. Next to a firm anchor they still tell
+     * which module is missing. */
+    if (!has_files && locator->firm_anchors.count == 0 && !has_file_at_recorded_path(locator))
+        return locator->has_searched = true;
+    if (!take_addresses(locator))
+        return false;
     const struct timeline *timeline = timeline_of(locator);
     struct call_search calls = {.locator = locator};
     struct search files = {.judge = try_file, .context = &calls};
     locator->has_searched = true;
-    bool ok = read_addresses(locator, error);
+    bool ok = true;
     for (size_t i = 0; ok && i < locator->unnamed.addresses.count; i++)
         ok = placed_at(locator, locator->unnamed.addresses.items[i]) ||
-             place_neighbours(locator, locator->unnamed.addresses.items[i], error);
-    ok = ok && settle(&calls);
+             place_neighbours(locator, locator->unnamed.addresses.items[i]);
+    ok = ok && accept_candidates(&calls);
     for (size_t i = 0; ok && i < locator->firm_anchors.count; i++) /* these are elsewhere */
         ok = id_map_put(&locator->anchored_modules, locator->firm_anchors.items[i]->module, 0);
     for (uint32_t i = modules_before(timeline, locator->process),
@@ -407,16 +417,15 @@ static bool search_everywhere(struct image_locator *locator, struct error *error
         const char *path = timeline_string(timeline, module->path);
         if (id_map_get(&locator->anchored_modules, i) != NO_ID)
             continue;
-        ok = pdb_id_is_known(&module->il_pdb) ? try_module(&calls, i, error)
+        ok = pdb_id_is_known(&module->il_pdb) ? try_module(&calls, i)
                                               : !is_symbol_file_name(path) || !path_is_local(path) ||
                                                     search_offer_path(&files, path, true);
     }
     ok = ok && place_identified(&calls);
     if (ok && locator->returns.addresses.count >= FEWEST_DECISIVE_CALLS)
-        ok = finder_offer_all(locator->binaries->finder, &files) &&
-             finder_offer_maps(locator->binaries->finder,
-                               &(struct search){.judge = try_map, .context = &calls});
-    ok = ok && settle(&calls);
+        ok = finder_offer_all(finder, &runtime, &files) &&
+             finder_offer_maps(finder, &(struct search){.judge = try_map, .context = &calls});
+    ok = ok && accept_candidates(&calls);
     vector_free(&calls.candidates);
     vector_free(&calls.identified);
     vector_free(&calls.placements);
@@ -433,13 +442,12 @@ static bool knows_every_image(const struct image_locator *locator)
     return process->rundown == RUNDOWN_COMPLETE && locator->anchors.count > 0;
 }
 
-bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found,
-                        struct error *error)
+bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found)
 {
     bool ok = (locator->has_anchors || list_anchors(locator)) &&
-              (placed_at(locator, address) || place_neighbours(locator, address, error)) &&
+              (placed_at(locator, address) || place_neighbours(locator, address)) &&
               (placed_at(locator, address) || locator->has_searched || knows_every_image(locator) ||
-               search_everywhere(locator, error));
+               search_everywhere(locator));
     *found = placed_at(locator, address);
     return ok;
 }

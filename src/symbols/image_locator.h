@@ -49,8 +49,8 @@ struct image_locator {
 };
 
 void image_locator_deinit(struct image_locator *locator);
-/* `*found` becomes NULL if no image is known to hold the address. It holds until the next call. */
-bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found,
-                        struct error *error);
+/* `*found` becomes NULL if no image is known to hold the address. It holds until the next call. If this fails
+ * because it wants the unnamed addresses, it can be called again once they are gathered. */
+bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found);
 
 #endif

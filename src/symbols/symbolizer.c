@@ -123,13 +123,12 @@ static bool add_image(struct symbolizer *symbolizer, uint32_t process, struct pl
     struct image_names *names;
     bool is_new;
     if (!state || !names_for(symbolizer, &image, placed->binary, &names, &is_new) ||
-        !vector_push(&timeline->images, image))
+        (placed->image = timeline_add_found_image(timeline, &image)) == NO_ID)
         return false;
     *names = (struct image_names){.origin = placed->binary->r2r.map ? NAMES_R2RMAP : NAMES_IMAGE,
                                   .outcome = {FILE_MATCHES, pe->name},
                                   .binary = placed->binary};
     *state = (struct image_state){names, placed->module, true, placed->is_inferred};
-    placed->image = (uint32_t)timeline->images.count - 1;
     return true;
 }
 
@@ -150,11 +149,8 @@ bool symbolizer_place(struct symbolizer *symbolizer, struct place place, uint32_
             !id_map_put(&symbolizer->locator_by_process, place.space, index))
             return false;
     }
-    /* It reads the trace again, and a failure of that is one of the pass that is asking. */
-    struct error *error = symbolizer->evidence->recording->pass_error;
     struct placed_image *placed;
-    if (!image_locator_find(&symbolizer->locators.items[index], place.address, &placed,
-                            error ? error : &(struct error){0}) ||
+    if (!image_locator_find(&symbolizer->locators.items[index], place.address, &placed) ||
         (placed && placed->image == NO_ID && !add_image(symbolizer, place.space, placed)))
         return false;
     *image = placed ? placed->image : NO_ID;
@@ -170,12 +166,9 @@ static bool add_body(struct symbolizer *symbolizer, uint32_t image, struct rva_r
     body->size = code.size;
     body->process = timeline->images.items[image].process;
     body->image = image;
-    body->flags |= BODY_FROM_FILE;
     body->tier = body->flags & BODY_PRECOMPILED ? TIER_PRECOMPILED : TIER_UNKNOWN;
-    body->name = symbolizer->name.failed
-                     ? NO_ID
-                     : intern_add(&timeline->code.names, symbolizer->name.data, symbolizer->name.size);
-    *id = body->name == NO_ID ? NO_ID : intern_add(&timeline->code.bodies, body, sizeof *body);
+    *id = symbolizer->name.failed ? NO_ID
+                                  : timeline_add_found_body(timeline, *body, buffer_bytes(&symbolizer->name));
     return *id != NO_ID && id_map_put(&symbolizer->body_by_symbol, id_pair(image, code.rva), *id);
 }
 

@@ -1,5 +1,6 @@
 /* The timeline's code finder: names an address from the file of the image that holds it. Files are sought
- * and read when a stack first needs them. */
+ * and read when a stack first needs them. It never reads the trace: where it needs the unnamed addresses, it
+ * fails with `unnamed.is_wanted` set, and the caller gathers them and starts again. */
 #ifndef JITSTACK_SYMBOLS_SYMBOLIZER_H
 #define JITSTACK_SYMBOLS_SYMBOLIZER_H
 

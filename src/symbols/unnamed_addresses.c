@@ -6,9 +6,9 @@ enum {
     RECENT_STACKS = 4096
 };
 
-enum sighting {
+enum address_state {
     SEEN_AS_LEAF,
-    SEEN_FOR_GOOD
+    SEEN_FOR_GOOD /* another occurrence can add nothing */
 };
 
 struct process_addresses {
@@ -82,17 +82,17 @@ static int compare_addresses(const void *left, const void *right)
     return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
 }
 
-static bool gather(struct unnamed_addresses *unnamed, const struct evidence *evidence, struct error *error)
+bool unnamed_addresses_gather(struct unnamed_addresses *unnamed, const struct evidence *evidence,
+                              struct error *error)
 {
+    unnamed->is_wanted = false;
     size_t count = evidence->timeline->processes.processes.count;
     unnamed->by_process = allocate_zeroed(count, sizeof *unnamed->by_process);
     if (!unnamed->by_process)
         return false;
     unnamed->count = count;
     struct gathering gathering = {.timeline = evidence->timeline, .unnamed = unnamed};
-    /* Placing images cannot be resumed, so a cancellation waits for the pass that needs them. */
-    bool ok = recording_read(evidence->recording, (struct read_options){.must_finish = true}, add_event,
-                             &gathering, error);
+    bool ok = recording_read(evidence->recording, (struct read_options){0}, add_event, &gathering, error);
     for (size_t i = 0; i < count; i++)
         id_map_deinit(&unnamed->by_process[i].seen);
     if (!ok)
@@ -100,11 +100,11 @@ static bool gather(struct unnamed_addresses *unnamed, const struct evidence *evi
     return ok;
 }
 
-bool unnamed_addresses_take(struct unnamed_addresses *unnamed, const struct evidence *evidence,
-                            uint32_t process, struct address_list *all, struct address_list *returns,
-                            struct error *error)
+bool unnamed_addresses_take(struct unnamed_addresses *unnamed, uint32_t process, struct address_list *all,
+                            struct address_list *returns)
 {
-    if (!unnamed->by_process && !gather(unnamed, evidence, error))
+    unnamed->is_wanted = !unnamed->by_process;
+    if (unnamed->is_wanted)
         return false;
     *all = unnamed->by_process[process].all;
     *returns = unnamed->by_process[process].returns;

@@ -13,6 +13,7 @@ struct address_list {
 struct unnamed_addresses {
     struct process_addresses *by_process;
     size_t count;
+    bool is_wanted; /* some work has stopped for lack of them */
 };
 
 /* Whether the addresses of the process's images have to be derived. Only such processes are served. */
@@ -23,9 +24,12 @@ static inline bool lacks_image_records(const struct process *process)
 
 void unnamed_addresses_deinit(struct unnamed_addresses *unnamed);
 
-/* Hands over a process's lists, once. `returns` gets those of `all` that must follow a call. */
-bool unnamed_addresses_take(struct unnamed_addresses *unnamed, const struct evidence *evidence,
-                            uint32_t process, struct address_list *all, struct address_list *returns,
-                            struct error *error);
+bool unnamed_addresses_gather(struct unnamed_addresses *unnamed, const struct evidence *evidence,
+                              struct error *error);
+
+/* Hands over a process's lists, once. `returns` gets those of `all` that must follow a call. Before the pass,
+ * it only sets `is_wanted` and returns false. */
+bool unnamed_addresses_take(struct unnamed_addresses *unnamed, uint32_t process, struct address_list *all,
+                            struct address_list *returns);
 
 #endif

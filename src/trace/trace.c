@@ -58,6 +58,12 @@ bool trace_open_output(const struct trace *trace, struct output *output, const c
                        (struct output_guard){trace->inputs.items, trace->inputs.count, trace->force}, error);
 }
 
+bool trace_gather_wanted_addresses(struct trace *trace, struct error *error)
+{
+    struct unnamed_addresses *unnamed = &trace->symbolizer.unnamed;
+    return unnamed->is_wanted && unnamed_addresses_gather(unnamed, &trace->evidence, error);
+}
+
 bool trace_report_progress(struct trace *trace, struct progress progress)
 {
     trace->is_cancelled |= trace->on_progress && !trace->on_progress(trace->progress_context, progress);

@@ -59,6 +59,10 @@ bool trace_warn(struct trace *trace, const char *format, ...) PRINTF_LIKE(2);
 bool trace_open_output(const struct trace *trace, struct output *output, const char *path,
                        struct error *error);
 
+/* Call it when work that names code has failed. If the work only lacked the unnamed addresses, this gathers
+ * them in a pass of their own and returns true, and the caller starts the work again. That happens once. */
+bool trace_gather_wanted_addresses(struct trace *trace, struct error *error);
+
 /* False if the caller wants the work to stop. */
 bool trace_report_progress(struct trace *trace, struct progress progress);
 /* Ends each piece of work that can report progress. Passes `ok` on, and explains a cancellation. */
