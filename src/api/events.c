@@ -1,59 +1,45 @@
 #include "api/events.h"
 
-#include "api/event_stacks.h"
+#include "api/profile.h"
+#include "export/events.h"
 
-#include <errno.h>
-
-struct listing {
-    struct trace *trace;
-    jst_events_options options;
-    struct filter filter;
-    struct selector_list selectors;
-    struct event_decoder decoder;
-    struct event_writer writer;
-    struct event_stacks stacks;
-    struct error *error;
-    uint64_t count;
-    bool has_stopped; /* at the limit, or because no more is wanted */
-    struct output output;
-
-    /* In place of an output: */
-    shown_event_visitor *visit;
-    void *context;
-    struct buffer json;
-};
-
-/* Completes the event's owner from the timeline, and says whether the filter takes it. */
-static bool select_owner(struct listing *listing, struct decoded_event *decoded,
-                         struct event_context *context, bool *is_selected)
+bool event_converter_init(struct event_converter *converter, const struct trace *trace, struct error *error)
 {
-    struct timeline *timeline = &listing->trace->timeline;
-    const struct filter *filter = &listing->filter;
-    int64_t time = decoded->event->time;
-    if (decoded->pid == NO_PID && decoded->tid != NO_TID &&
-        listing->trace->recording.files.items[decoded->event->file].header.container == CONTAINER_ETL)
-        decoded->pid = decoded->tid == 0 ? 0 : thread_table_find_pid(&timeline->threads, decoded->tid, time);
-    *is_selected =
-        filter_takes_thread(filter, decoded->tid) && (filter->process_count == 0 || decoded->pid != NO_PID);
-    uint32_t process = process_table_find(&timeline->processes, decoded->pid, time);
-    if (*is_selected && filter->process_count > 0) {
-        process = process_table_get(&timeline->processes, decoded->pid, time);
-        if (process == NO_ID)
+    return event_writer_init(&converter->writer, &trace->recording.clock, true, error);
+}
+
+void event_converter_deinit(struct event_converter *converter)
+{
+    event_writer_deinit(&converter->writer);
+    buffer_deinit(&converter->json);
+    vector_free(&converter->frames);
+    vector_free(&converter->path);
+}
+
+static bool convert_stack(struct event_converter *converter, const struct event_stacks *stacks)
+{
+    const struct stack_table *table = &stacks->table;
+    for (size_t i = converter->frames.count; i < stacks->named_frames; i++)
+        if (!vector_push(&converter->frames, public_frame(table, &table->frames.items[i])))
             return false;
-        *is_selected = filter_takes_process(filter, timeline, process);
-    }
-    if (process != NO_ID && timeline_process(timeline, process)->name != NO_ID)
-        context->process_name = timeline_string(timeline, timeline_process(timeline, process)->name);
+    converter->path.count = 0;
+    for (size_t i = 0; i < stacks->path.count; i++)
+        if (!vector_push(&converter->path, &converter->frames.items[stacks->path.items[i]]))
+            return false;
     return true;
 }
 
-static bool show(struct listing *listing, const struct decoded_event *decoded, struct event_context context)
+bool event_convert(struct event_converter *converter, const struct listed_event *listed)
 {
+    if (!convert_stack(converter, listed->stacks))
+        return false;
+    const struct decoded_event *decoded = listed->decoded;
     const struct event *event = decoded->event;
-    jst_event known = {
-        .seconds = clock_seconds(&listing->trace->recording.clock, event->time),
+    converter->listed = listed;
+    converter->event = (jst_event){
+        .seconds = clock_seconds(converter->writer.clock, event->time),
         .pid = decoded->pid,
-        .process_name = context.process_name,
+        .process_name = listed->process_name,
         .tid = decoded->tid,
         .provider = decoded->provider,
         .name = decoded->name,
@@ -62,110 +48,35 @@ static bool show(struct listing *listing, const struct decoded_event *decoded, s
         .payload = event->payload.data,
         .payload_size = event->payload.size,
         .pointer_size = event->pointer_size,
-        .frames = listing->stacks.path.items,
-        .frame_count = listing->stacks.path.count,
+        .frames = converter->path.items,
+        .frame_count = converter->path.count,
         .level = event->type->level,
         .opcode = decoded->opcode,
         .keywords = event->type->keywords,
         .processor = event->processor,
     };
-    return listing->visit(
-        listing->context,
-        &(struct shown_event){known, decoded, {.process_name = context.process_name}, listing});
+    return true;
 }
 
 const char *jst_event_get_json(const jst_event *event)
 {
-    const struct shown_event *shown = (const struct shown_event *)event;
-    struct buffer *json = &shown->listing->json;
-    json->size = 0;
-    event_writer_write(&shown->listing->writer, shown->decoded, shown->context, json);
-    const char *text = buffer_string(json);
-    return json->failed ? NULL : text;
+    struct event_converter *converter = (struct event_converter *)event;
+    const struct listed_event *listed = converter->listed;
+    converter->json.size = 0;
+    event_writer_write(&converter->writer, listed->decoded,
+                       (struct event_context){.process_name = listed->process_name}, &converter->json);
+    const char *text = buffer_string(&converter->json);
+    return converter->json.failed ? NULL : text;
 }
 
-static bool list_event(void *context, const struct event *event)
+static bool convert_options(const jst_events_options *known, struct listing_options *options,
+                            struct error *error)
 {
-    struct listing *listing = context;
-    if (listing->options.stacks)
-        stack_lookup_advance(&listing->stacks.lookup, event);
-    if (!event_decoder_notice(&listing->decoder, event))
-        return false;
-    if (!selector_list_matches(&listing->selectors, event) ||
-        !span_contains(listing->filter.span, event->time))
-        return true;
-    struct decoded_event decoded;
-    struct event_context known = {0};
-    bool is_selected;
-    if (!event_decoder_decode(&listing->decoder, event, &decoded) ||
-        !select_owner(listing, &decoded, &known, &is_selected))
-        return false;
-    if (!is_selected)
-        return true;
-    if (listing->options.stacks && !event_stacks_find(&listing->stacks, event, listing->error))
-        return false;
-    known.frames = listing->stacks.frames.items;
-    known.frame_count = listing->stacks.frames.count;
-    if (!listing->visit)
-        event_writer_write(&listing->writer, &decoded, known, &listing->output.pending);
-    else if (!show(listing, &decoded, known))
-        return false;
-    listing->has_stopped =
-        ++listing->count == listing->options.limit || (!listing->visit && !output_drain(&listing->output));
-    return !listing->has_stopped;
-}
-
-static bool flush_listing(void *context)
-{
-    struct listing *listing = context;
-    listing->has_stopped = !output_flush(&listing->output);
-    return !listing->has_stopped;
-}
-
-static bool prepare(struct listing *listing, const jst_events_options *given, struct error *error)
-{
-    const jst_events_options *options = &listing->options;
-    struct filter_choice choice;
-    return api_read_options(&listing->options, sizeof listing->options, given, error) &&
-           selector_list_parse(&listing->selectors, options->selectors, options->selector_count, error) &&
-           (!options->stacks || trace_need_timeline(listing->trace, error)) &&
-           api_read_filter(options->filter, &choice, error) &&
-           trace_need_timeline_for(listing->trace, &choice, error) &&
-           trace_make_filter(listing->trace, &choice, &listing->filter, error) &&
-           event_decoder_init(&listing->decoder, error) &&
-           event_writer_init(&listing->writer, &listing->trace->recording.clock,
-                             options->json || listing->visit, error) &&
-           (!options->stacks ||
-            event_stacks_init(&listing->stacks, &listing->trace->stack_source,
-                              listing->visit ? NULL : &listing->writer, listing->filter.span, error));
-}
-
-static bool read_all(struct listing *listing, struct read_options reading)
-{
-    reading.in_time_order = true;
-    return (recording_read(&listing->trace->recording, reading, list_event, listing, listing->error) ||
-            listing->has_stopped) &&
-           (listing->has_stopped || (trace_end_pass(listing->trace) &&
-                                     trace_warn_of_unmatched_selectors(listing->trace, &listing->selectors)));
-}
-
-static bool write_listing(struct listing *listing, const char *path, struct error *error)
-{
-    bool ok = trace_open_output(listing->trace, &listing->output, path, error) &&
-              read_all(listing, (struct read_options){.skip_stacks = !listing->options.stacks,
-                                                      .pause = flush_listing}) &&
-              (output_commit(&listing->output, error) || listing->output.failure == EPIPE);
-    output_close(&listing->output);
-    return ok;
-}
-
-static void listing_deinit(struct listing *listing)
-{
-    selector_list_deinit(&listing->selectors);
-    event_decoder_deinit(&listing->decoder);
-    event_writer_deinit(&listing->writer);
-    event_stacks_deinit(&listing->stacks);
-    buffer_deinit(&listing->json);
+    *options = (struct listing_options){.selectors = known->selectors,
+                                        .selector_count = known->selector_count,
+                                        .limit = known->limit,
+                                        .names_stacks = known->stacks};
+    return api_read_filter(known->filter, &options->filter, error);
 }
 
 jst_error *jst_trace_write_events(jst_trace *trace, const jst_events_options *options, const char *path,
@@ -174,32 +85,29 @@ jst_error *jst_trace_write_events(jst_trace *trace, const jst_events_options *op
     API_REQUIRE(trace);
     API_REQUIRE(path);
     struct error error = {0};
-    struct listing listing = {.trace = &trace->state, .error = &error};
-    bool ok = prepare(&listing, options, &error) && write_listing(&listing, path, &error);
+    jst_events_options known;
+    struct listing_options listing;
+    uint64_t written = 0;
+    bool ok = api_read_options(&known, sizeof known, options, &error) &&
+              convert_options(&known, &listing, &error) &&
+              write_events(&trace->state, listing, known.json, path, &written, &error);
     if (count)
-        *count = listing.count;
-    listing_deinit(&listing);
+        *count = written;
     return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }
 
-bool api_show_events(struct trace *trace, shown_event_visitor *visit, void *context, struct error *error)
-{
-    struct listing listing = {.trace = trace, .error = error, .visit = visit, .context = context};
-    bool ok = prepare(&listing, NULL, error) && read_all(&listing, (struct read_options){0});
-    listing_deinit(&listing);
-    return ok;
-}
-
-struct caller {
+struct event_walk {
     bool (*visit)(void *context, const jst_event *event);
     void *context;
+    struct event_converter converter;
 };
 
-static bool show_to_caller(void *context, const struct shown_event *shown)
+static enum listing_step show_to_caller(void *context, const struct listed_event *listed)
 {
-    const struct caller *caller = context;
-    shown->listing->has_stopped = !caller->visit(caller->context, &shown->event);
-    return !shown->listing->has_stopped;
+    struct event_walk *walk = context;
+    if (!event_convert(&walk->converter, listed))
+        return LISTING_FAIL;
+    return walk->visit(walk->context, &walk->converter.event) ? LISTING_GO_ON : LISTING_STOP;
 }
 
 jst_error *jst_trace_walk_events(jst_trace *trace, const jst_events_options *options,
@@ -208,12 +116,17 @@ jst_error *jst_trace_walk_events(jst_trace *trace, const jst_events_options *opt
     API_REQUIRE(trace);
     API_REQUIRE(visit);
     struct error error = {0};
-    struct listing listing = {.trace = &trace->state,
-                              .error = &error,
-                              .visit = show_to_caller,
-                              .context = &(struct caller){visit, context}};
-    bool ok = prepare(&listing, options, &error) &&
-              read_all(&listing, (struct read_options){.skip_stacks = !listing.options.stacks});
-    listing_deinit(&listing);
+    jst_events_options known;
+    struct listing_options converted;
+    struct event_listing listing = {0};
+    struct event_walk walk = {.visit = visit, .context = context};
+    bool ok = api_read_options(&known, sizeof known, options, &error) &&
+              convert_options(&known, &converted, &error) &&
+              event_listing_init(&listing, &trace->state, &converted, &error) &&
+              event_converter_init(&walk.converter, &trace->state, &error) &&
+              event_listing_run(&listing, (struct listing_visitor){.visit = show_to_caller, .context = &walk},
+                                &error);
+    event_converter_deinit(&walk.converter);
+    event_listing_deinit(&listing);
     return api_result(trace_end_work(&trace->state, ok, &error), &error);
 }

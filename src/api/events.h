@@ -1,22 +1,24 @@
-/* Shows a trace's events to a caller. */
+/* Gives events their public form. */
 #ifndef JITSTACK_API_EVENTS_H
 #define JITSTACK_API_EVENTS_H
 
 #include "api/api.h"
 #include "export/event_writer.h"
+#include "trace/event_listing.h"
 
-/* What stands behind a public event. */
-struct shown_event {
-    jst_event event;
-    const struct decoded_event *decoded;
-    struct event_context context;
-    struct listing *listing;
+struct event_converter {
+    jst_event event; /* first, so that jst_event_get_json finds the rest */
+    const struct listed_event *listed;
+    struct event_writer writer;
+    struct buffer json;
+    VECTOR(jst_frame) frames; /* by their ids in the listing's table */
+    VECTOR(const jst_frame *) path;
 };
 
-/* Returns false to fail the pass. */
-typedef bool shown_event_visitor(void *context, const struct shown_event *event);
-
-/* Every event in time order, each with all that a writer needs. */
-bool api_show_events(struct trace *trace, shown_event_visitor *visit, void *context, struct error *error);
+/* For a zeroed one. Call event_converter_deinit also after a failure. */
+bool event_converter_init(struct event_converter *converter, const struct trace *trace, struct error *error);
+void event_converter_deinit(struct event_converter *converter);
+/* Sets the converter's event, which holds as long as the listed one. */
+bool event_convert(struct event_converter *converter, const struct listed_event *listed);
 
 #endif

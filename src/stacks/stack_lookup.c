@@ -54,7 +54,11 @@ static bool move_window(struct stack_lookup *lookup, struct error *error)
     lookup->joined = 0;
     struct stack_consumer consumer = {
         .needs = NEEDS_ALL_EVENTS, .see = number_event, .take = keep_stack, .self = lookup};
-    return lookup->window && stack_pass_run(lookup->source, &consumer, 1, error);
+    if (lookup->window && stack_pass_run(lookup->source, &consumer, 1, error))
+        return true;
+    free(lookup->window); /* the caller may ask again */
+    lookup->window = NULL;
+    return false;
 }
 
 bool stack_lookup_find(struct stack_lookup *lookup, const struct event *event, uint32_t *node,

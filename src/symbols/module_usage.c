@@ -1,6 +1,6 @@
 #include "symbols/module_usage.h"
 
-#include <ctype.h>
+#include "base/text.h"
 
 struct module_counter {
     struct symbolizer *symbolizer;
@@ -42,7 +42,7 @@ static struct listed_module *entry_for(struct module_counter *counter, uint32_t 
         image != NO_ID ? timeline->images.items[image].path : timeline->modules.items[module].path;
     counter->key.size = 0;
     for (const char *at = timeline_string(timeline, path); *at; at++)
-        buffer_integer(&counter->key, (uint64_t)tolower((unsigned char)*at), 1);
+        buffer_integer(&counter->key, (uint64_t)fold_case((unsigned char)*at), 1);
     if (image != NO_ID && !timeline->images.items[image].is_mapping) {
         buffer_integer(&counter->key, timeline->images.items[image].size, 8);
         buffer_append(&counter->key, timeline->images.items[image].pdb.guid, sizeof(struct guid));

@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "os/folder.h"
 
-#include <ctype.h>
 #include <string.h>
 
 enum {
@@ -33,7 +32,7 @@ static uint64_t key_of(const char *name)
 {
     uint64_t key = 0;
     for (; *name; name++)
-        key = mix_bits(key + (uint64_t)tolower((unsigned char)*name));
+        key = mix_bits(key + (uint64_t)fold_case((unsigned char)*name));
     return key;
 }
 

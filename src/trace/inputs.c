@@ -10,7 +10,6 @@
 #include "os/split_archive.h"
 #include "os/trace_signs.h"
 
-#include <ctype.h>
 #include <stdio.h>
 
 enum {
@@ -294,7 +293,7 @@ bool inputs_take(struct trace *trace, struct source *opened, struct error *error
 static bool starts_with(const char *text, struct bytes prefix)
 {
     for (size_t i = 0; i < prefix.size; i++)
-        if (tolower((unsigned char)text[i]) != tolower(prefix.data[i]))
+        if (fold_case((unsigned char)text[i]) != fold_case(prefix.data[i]))
             return false;
     return true;
 }

@@ -1,11 +1,9 @@
-#include "api/event_stacks.h"
+#include "trace/event_stacks.h"
 
-#include "api/profile.h"
-
-bool event_stacks_init(struct event_stacks *stacks, struct stack_source *source,
-                       const struct event_writer *writer, struct time_span span, struct error *error)
+bool event_stacks_init(struct event_stacks *stacks, struct stack_source *source, struct name_escaper escaper,
+                       struct time_span span, struct error *error)
 {
-    *stacks = (struct event_stacks){.writer = writer, .table.timeline = source->timeline};
+    *stacks = (struct event_stacks){.escaper = escaper, .table.timeline = source->timeline};
     return stack_lookup_init(&stacks->lookup, source, &stacks->table, span) &&
            frame_namer_init(&stacks->namer, error);
 }
@@ -17,8 +15,7 @@ void event_stacks_deinit(struct event_stacks *stacks)
     frame_namer_deinit(&stacks->namer);
     buffer_deinit(&stacks->name);
     buffer_deinit(&stacks->text);
-    vector_free(&stacks->frames);
-    vector_free(&stacks->public_frames);
+    vector_free(&stacks->names);
     vector_free(&stacks->path);
 }
 
@@ -28,14 +25,13 @@ static bool name_new_frames(struct event_stacks *stacks)
     for (; stacks->named_frames < table->frames.count; stacks->named_frames++) {
         struct frame *frame = &table->frames.items[stacks->named_frames];
         stacks->name.size = stacks->text.size = 0;
-        if (!stacks->writer) {
-            if (!name_frame(&stacks->namer, table, frame, &stacks->name) ||
-                !vector_push(&stacks->public_frames, public_frame(table, frame)))
+        if (!stacks->escaper.escape) {
+            if (!name_frame(&stacks->namer, table, frame, &stacks->name))
                 return false;
             continue;
         }
         frame_namer_write(&stacks->namer, table->timeline, frame, &stacks->name);
-        event_writer_prepare_frame(stacks->writer, buffer_string(&stacks->name), &stacks->text);
+        stacks->escaper.escape(stacks->escaper.context, buffer_string(&stacks->name), &stacks->text);
         frame->name = stacks->name.failed || stacks->text.failed
                           ? NO_ID
                           : intern_add(&table->names, stacks->text.data, stacks->text.size);
@@ -51,12 +47,12 @@ bool event_stacks_find(struct event_stacks *stacks, const struct event *event, s
     uint32_t node;
     if (!stack_lookup_find(&stacks->lookup, event, &node, error) || !name_new_frames(stacks))
         return false;
-    stacks->frames.count = stacks->path.count = 0;
+    stacks->names.count = stacks->path.count = 0;
     for (; node != ROOT_NODE; node = node_parent(table, node)) {
         uint32_t frame = table->tree.nodes.items[node].frame;
-        if (stacks->writer
-                ? !vector_push(&stacks->frames, intern_bytes(&table->names, table->frames.items[frame].name))
-                : !vector_push(&stacks->path, &stacks->public_frames.items[frame]))
+        if (stacks->escaper.escape
+                ? !vector_push(&stacks->names, intern_bytes(&table->names, table->frames.items[frame].name))
+                : !vector_push(&stacks->path, frame))
             return false;
     }
     return true;
