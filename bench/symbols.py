@@ -1,17 +1,29 @@
-"""Measures making symbols for the runtime's largest library, and what source lines add to a report."""
+"""Measures making symbols, and what source lines and a search that finds nothing add to a report."""
 
 import argparse
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 from csharp import compile_program
-from measuring import Command, against, median_cost, print_heading, print_row, require
+from measuring import Command, against, measure, median_cost, print_heading, print_row, require
 
 CLASSES, METHODS_PER_CLASS, SECONDS, RUNS = 500, 10, 20, 11
+SEARCH_RUNS = 101
+CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
+# They have unnamed frames, and ran on another system, processor or version than .NET 10 for Linux on x64.
+FOREIGN_TRACES = [
+    "nettrace/truncated.nettrace",
+    "nettrace/arm32.nettrace.zip",
+    "nettrace/macos.nettrace.zip",
+    "recorded/wine-net8.main.nettrace",
+    "recorded/killed-net3.main.nettrace",
+    "recorded/killed-net8.main.nettrace",
+]
 
 
 def large_program() -> str:
@@ -63,6 +75,23 @@ def run(jitstack: str, folder: Path) -> None:
     )
 
 
+def run_searches(jitstack: str, folder: Path) -> None:
+    os.environ.pop("JITSTACK_DOTNET_ROOT", None)
+    print_heading("A search that finds nothing", "`report`", "With `--no-symbols`", "CPU time")
+    for name in FOREIGN_TRACES:
+        commands: list[Command] = [
+            [jitstack, "report", CORPUS / name, *more] for more in ([], ["--no-symbols"])
+        ]
+        # In turn, so that a change in the machine's load affects both alike.
+        rounds = [
+            [measure(command, folder, with_memory=False).cpu_seconds for command in commands]
+            for _ in range(SEARCH_RUNS)
+        ]
+        searching, plain = map(statistics.median, zip(*rounds))
+        times = (f"{seconds * 1000:.1f} ms" for seconds in (searching, plain))
+        print_row(Path(name).name, *times, against(searching / plain, 1.5))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jitstack")
@@ -70,6 +99,8 @@ def main() -> None:
     require("dotnet", "time")
     with tempfile.TemporaryDirectory() as scratch:
         run(arguments.jitstack, Path(scratch))
+        if CORPUS.is_dir():
+            run_searches(arguments.jitstack, Path(scratch))
 
 
 if __name__ == "__main__":

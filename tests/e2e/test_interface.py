@@ -1,5 +1,6 @@
 """What the library shows to programs, and which of its parts may know each other."""
 
+import graphlib
 import re
 import sys
 import unittest
@@ -75,6 +76,18 @@ class Includes(Case):
         for folder, others in allowed.items():
             for path in sources(f"src/{folder}") if "all" not in others else []:
                 self.assertLessEqual({name.split("/")[0] for name in includes(path)}, others, path)
+
+    def test_no_files_of_the_middle_include_each_other_in_a_ring(self):
+        for folder in "evidence", "trace", "api":
+            needs = {}  # a .c file and its header count as one
+            for path in sources(f"src/{folder}"):
+                others = {Path(name).stem for name in includes(path) if name.startswith(f"{folder}/")}
+                needs.setdefault(path.stem, set()).update(others - {path.stem})
+            self.assertTrue(any(needs.values()), folder)
+            try:
+                graphlib.TopologicalSorter(needs).prepare()
+            except graphlib.CycleError as error:
+                self.fail(f"{folder}: {' <- '.join(error.args[1])}")
 
     def test_the_program_and_the_examples_include_only_the_public_header(self):
         own = {"jitstack.h", *(path.name for path in sources("cli"))}
