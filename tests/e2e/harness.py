@@ -23,6 +23,7 @@ DEMO = ROOT / "demo" / "killed.nettrace.xz"
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 
 prepare_environment()
+IS_SANITIZED = os.path.isfile(JITSTACK) and b"__asan_init" in Path(JITSTACK).read_bytes()
 HAS_JUDGE = bool(shutil.which("judge"))
 
 needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus in ../shared")

@@ -10,26 +10,23 @@ import random
 import resource
 import tarfile
 import zipfile
-from pathlib import Path
 from struct import pack
 
 import test_etl
 from clr import Method
 from etl_builder import KERNEL, Etl, app_trace
-from harness import JITSTACK, Case
+from harness import IS_SANITIZED, Case
 from image_builder import Image
 from image_harness import ImageCase
 from nettrace_builder import Nettrace
 from test_damage import MAIN, blocks_of_samples, zipped
 
 MIB = 1 << 20
-# AddressSanitizer needs a vast address space, and is slower.
-IS_SANITIZED = b"__asan_init" in Path(JITSTACK).read_bytes()
 
 
 def confine():
     """As with ulimit -v, -t, -f and -n."""
-    if not IS_SANITIZED:
+    if not IS_SANITIZED:  # AddressSanitizer needs a vast address space, and is slower
         resource.setrlimit(resource.RLIMIT_AS, (512 * MIB, 512 * MIB))
     seconds = 60 if IS_SANITIZED else 10
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))

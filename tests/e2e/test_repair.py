@@ -9,6 +9,7 @@ from etl_builder import END, KERNEL, START, Etl, app_trace
 from harness import (
     CORPUS,
     HAS_JUDGE,
+    IS_SANITIZED,
     Case,
     frame_counts,
     needs_corpus,
@@ -290,6 +291,8 @@ class Corpus(Repairing):
         self.assertGreater(len(cut), 12)
         for path in cut:
             repaired, _ = self.repair(path)
+            if IS_SANITIZED:
+                continue  # dotnet-trace is slow, and reads the same files in the plain run
             self.assertIn(
                 "Functions (Exclusive)", self.execute([*DOTNET_TRACE, "report", repaired, "topN"]).out, path
             )
