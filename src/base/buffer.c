@@ -77,6 +77,17 @@ void buffer_integer(struct buffer *out, uint64_t value, size_t size)
         store_integer(room, value, size);
 }
 
+void buffer_varuint(struct buffer *out, uint64_t value)
+{
+    uint8_t *at = buffer_extend(out, 10);
+    if (!at)
+        return;
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    out->size = (size_t)(at - out->data);
+}
+
 const char *buffer_string(struct buffer *out)
 {
     uint8_t *end = buffer_extend(out, 0);

@@ -26,6 +26,9 @@ void buffer_decimal(struct buffer *out, uint64_t value);
 /* A little-endian integer of `size` bytes. */
 void buffer_integer(struct buffer *out, uint64_t value, size_t size);
 
+/* Seven bits a byte, lowest first, as in nettrace and Protocol Buffers. */
+void buffer_varuint(struct buffer *out, uint64_t value);
+
 /* The content with a NUL after it; empty after a failure. */
 const char *buffer_string(struct buffer *out);
 

@@ -39,6 +39,20 @@ static inline int fold_case(int character)
     return character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character;
 }
 
+static inline bool is_ascii_letter(int character)
+{
+    return fold_case(character) >= 'a' && fold_case(character) <= 'z';
+}
+
+/* -1 for what is no hexadecimal digit. */
+static inline int hex_digit_value(int character)
+{
+    int folded = fold_case(character);
+    return folded >= '0' && folded <= '9'   ? folded - '0'
+           : folded >= 'a' && folded <= 'f' ? folded - 'a' + 10
+                                            : -1;
+}
+
 /* These four ignore the case of ASCII letters. */
 bool text_equal_folded(struct bytes bytes, const char *text);
 int text_compare_folded(const char *a, const char *b);

@@ -4,6 +4,7 @@
 
 #include "base/base.h"
 #include "base/machine.h"
+#include "base/search.h"
 
 #include <stdlib.h>
 
@@ -39,15 +40,9 @@ void *allocate_zeroed(size_t count, size_t item_size);
 static inline size_t count_items_before(const void *items, size_t count, size_t item_size, const void *wanted,
                                         int (*compare)(const void *, const void *))
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (compare((const char *)items + middle * item_size, wanted) < 0)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    size_t before;
+    COUNT_LEADING(before, count, i, compare((const char *)items + i * item_size, wanted) < 0);
+    return before;
 }
 
 /* The size of an item, which may be a pointer. */

@@ -1,5 +1,7 @@
 #include "event/clock.h"
 
+#include "os/calendar.h"
+
 /* base + offset, kept within the range of ticks. */
 static int64_t shift(int64_t base, double offset)
 {
@@ -41,19 +43,6 @@ int64_t clock_convert(const struct trace_clock *from, const struct trace_clock *
     return clock_ticks_at(to, head_start + clock_seconds(from, ticks));
 }
 
-static int64_t days_before_year(unsigned year)
-{
-    int64_t years = year - 1601;
-    return years * 365 + years / 4 - years / 100 + years / 400;
-}
-
-static int64_t days_before_month(unsigned year, unsigned month)
-{
-    static const short before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
-    bool is_leap = days_before_year(year + 1) - days_before_year(year) == 366;
-    return days_before_year(year) + before[month - 1] + (is_leap && month > 2);
-}
-
 int64_t filetime_from_calendar(const struct calendar_time *time)
 {
     if (time->year < 1601 || time->year > 9999 || time->month < 1 || time->month > 12 || time->day < 1)
@@ -66,20 +55,15 @@ int64_t filetime_from_calendar(const struct calendar_time *time)
 struct calendar_time calendar_from_filetime(int64_t filetime)
 {
     int64_t seconds = filetime / FILETIME_PER_SECOND;
-    int64_t days = seconds / 86400;
-    struct calendar_time time = {
-        .year = 1601 + (unsigned)(days / 366),
-        .month = 12,
-        .weekday = (unsigned)((days + 1) % 7),
+    struct date date = date_after_days(seconds / SECONDS_PER_DAY);
+    return (struct calendar_time){
+        .year = date.year,
+        .month = date.month,
+        .weekday = date.weekday,
+        .day = date.day,
         .hour = (unsigned)(seconds / 3600 % 24),
         .minute = (unsigned)(seconds / 60 % 60),
         .second = (unsigned)(seconds % 60),
         .millisecond = (unsigned)(filetime / 10000 % 1000),
     };
-    while (days_before_year(time.year + 1) <= days)
-        time.year++;
-    while (days_before_month(time.year, time.month) > days)
-        time.month--;
-    time.day = (unsigned)(days - days_before_month(time.year, time.month)) + 1;
-    return time;
 }

@@ -1,5 +1,7 @@
 #include "evidence/clr_modules.h"
 
+#include "base/search.h"
+
 static int compare_records(const void *left, const void *right)
 {
     const struct clr_record *a = ((const struct module_record *)left)->record;
@@ -30,19 +32,19 @@ void clr_modules_deinit(struct clr_modules *modules)
     vector_free(&modules->records);
 }
 
+/* An unload at the very time counts as later, because the module is still there. */
+static bool comes_before(const struct clr_record *record, uint64_t id, int64_t time)
+{
+    if (record->id != id)
+        return record->id < id;
+    return record->time < time || (record->time == time && record->kind != CLAIM_UNLOAD);
+}
+
 const struct module_record *clr_modules_find(const struct clr_modules *modules, uint64_t id, int64_t time)
 {
     const struct module_record *items = modules->records.items;
-    size_t low = 0;
-    for (size_t high = modules->records.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        const struct clr_record *record = items[middle].record;
-        if (record->id < id || (record->id == id && (record->time < time ||
-                                                     (record->time == time && record->kind != CLAIM_UNLOAD))))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low;
+    COUNT_LEADING(low, modules->records.count, i, comes_before(items[i].record, id, time));
     const struct module_record *before = low > 0 && items[low - 1].record->id == id ? &items[low - 1] : NULL;
     const struct module_record *after =
         low < modules->records.count && items[low].record->id == id ? &items[low] : NULL;

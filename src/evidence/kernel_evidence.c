@@ -177,7 +177,7 @@ static uint32_t add_file_name(struct evidence *evidence, struct intern *names, u
     evidence->text.size = 0;
     uint8_t *folded = buffer_extend(&evidence->text, name.size);
     for (size_t i = 0; folded && i < name.size; i++)
-        folded[i] = name.data[i] | 0x20U;
+        folded[i] = (uint8_t)fold_case(name.data[i]);
     return evidence->text.failed ? NO_ID : intern_add(names, evidence->text.data, evidence->text.size);
 }
 

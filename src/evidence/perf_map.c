@@ -1,6 +1,7 @@
 #include "evidence/perf_map.h"
 
 #include "base/escape.h"
+#include "base/search.h"
 
 #include <ctype.h>
 
@@ -154,14 +155,8 @@ static bool contradicts_events(const struct evidence *evidence, struct map_lines
         if (method->subject != CLR_METHOD || method->pid != pid ||
             (method->flags & (METHOD_JITTED | METHOD_DYNAMIC)) != METHOD_JITTED)
             continue;
-        size_t low = 0;
-        for (size_t high = lines->bodies.count; low < high;) {
-            size_t middle = low + (high - low) / 2;
-            if (bodies[middle].start <= method->start)
-                low = middle + 1;
-            else
-                high = middle;
-        }
+        size_t low;
+        COUNT_LEADING(low, lines->bodies.count, body, bodies[body].start <= method->start);
         if (low > 0 && method->start - bodies[low - 1].start < bodies[low - 1].size)
             balance += method->start == bodies[low - 1].start ? 1 : -1;
     }

@@ -250,13 +250,13 @@ static void write_sample(struct writer *writer, const struct profile_row *row)
     const struct profile *profile = writer->profile;
     uint32_t node = profile_recorded_stack(profile, row);
     if (node == ROOT_NODE)
-        protobuf_varint(&writer->part, profile->stacks->frames.count + 1);
+        buffer_varuint(&writer->part, profile->stacks->frames.count + 1);
     for (; node != ROOT_NODE; node = node_parent(profile->stacks, node))
-        protobuf_varint(&writer->part, profile->stacks->tree.nodes.items[node].frame + 1);
+        buffer_varuint(&writer->part, profile->stacks->tree.nodes.items[node].frame + 1);
     protobuf_nest(&writer->message, SAMPLE_LOCATIONS, &writer->part);
     if (weight_name(writer))
-        protobuf_varint(&writer->part, row->count);
-    protobuf_varint(&writer->part, row->weight);
+        buffer_varuint(&writer->part, row->count);
+    buffer_varuint(&writer->part, row->weight);
     protobuf_nest(&writer->message, SAMPLE_VALUES, &writer->part);
 
     const struct stack_thread *thread = &profile->stacks->threads.items[row->thread];

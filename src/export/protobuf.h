@@ -4,9 +4,6 @@
 
 #include "base/buffer.h"
 
-/* A bare value: an element of a packed field. */
-void protobuf_varint(struct buffer *out, uint64_t value);
-
 /* Writes nothing for 0, which is every field's default. */
 void protobuf_integer(struct buffer *out, unsigned field, uint64_t value);
 void protobuf_bytes(struct buffer *out, unsigned field, struct bytes bytes);

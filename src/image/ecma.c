@@ -1,5 +1,6 @@
 #include "image/ecma.h"
 
+#include "base/search.h"
 #include "base/text.h"
 #include "image/file.h"
 
@@ -274,15 +275,10 @@ struct bytes ecma_mvid(const struct ecma *ecma)
 
 uint32_t ecma_search(const struct ecma *ecma, enum ecma_table table, unsigned column, uint32_t value)
 {
-    uint32_t low = 0;
-    for (uint32_t high = ecma->tables[table].count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (ecma_cell(ecma, table, middle + 1, column) <= value)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    size_t rows;
+    COUNT_LEADING(rows, ecma->tables[table].count, i,
+                  ecma_cell(ecma, table, (uint32_t)i + 1, column) <= value);
+    return (uint32_t)rows;
 }
 
 uint32_t ecma_method_owner(const struct ecma *ecma, uint32_t method_row)

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/cursor.h"
+#include "base/search.h"
 #include "os/source.h"
 
 /* Fills the error with "cannot use NAME: CAUSE" and returns false. */
@@ -45,17 +46,10 @@ static inline bool guid_equal(struct bytes bytes, const uint8_t guid[16])
 /* How many of some sorted items have a key of at most `key`. Each item starts with its 32-bit key. */
 static inline size_t count_up_to(const void *items, size_t count, size_t item_size, uint32_t key)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        uint32_t found;
-        memcpy(&found, (const uint8_t *)items + middle * item_size, sizeof found);
-        if (found <= key)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    size_t found;
+    COUNT_LEADING(found, count, i,
+                  *(const uint32_t *)(const void *)((const char *)items + i * item_size) <= key);
+    return found;
 }
 
 #define vector_count_up_to(vector, key) \

@@ -1,5 +1,6 @@
 #include "image/function_table.h"
 
+#include "base/search.h"
 #include "image/file.h"
 
 enum {
@@ -73,17 +74,9 @@ struct rva_range function_table_get(const struct function_table *table, uint32_t
 
 uint32_t function_table_find(const struct function_table *table, uint32_t rva)
 {
-    for (uint32_t low = 0, high = table->count; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        uint32_t start = field(table, middle, 0);
-        if (start == rva)
-            return middle;
-        if (start < rva)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NO_ID;
+    size_t index;
+    COUNT_LEADING(index, table->count, i, field(table, (uint32_t)i, 0) < rva);
+    return index < table->count && field(table, (uint32_t)index, 0) == rva ? (uint32_t)index : NO_ID;
 }
 
 uint32_t function_table_parent(const struct function_table *table, uint32_t index)

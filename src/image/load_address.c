@@ -1,5 +1,6 @@
 #include "image/load_address.h"
 
+#include "base/search.h"
 #include "image/call_site.h"
 #include "image/r2rmap.h"
 
@@ -62,15 +63,9 @@ static double bits_per_hit(const struct r2r *r2r)
 
 static size_t count_below(const uint64_t *addresses, size_t count, uint64_t limit)
 {
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = low + (count - low) / 2;
-        if (addresses[middle] < limit)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
+    size_t below;
+    COUNT_LEADING(below, count, i, addresses[i] < limit);
+    return below;
 }
 
 static struct call_evidence weigh(const struct r2r *r2r, uint64_t base, const uint64_t *addresses,

@@ -107,11 +107,6 @@ static bool is_ascii(struct bytes name)
     return true;
 }
 
-static int fold(uint8_t c)
-{
-    return c >= 'A' && c <= 'Z' ? c | 0x20 : c;
-}
-
 /* A search by name stops early, and relies on this order within a bucket. */
 static int compare_publics(const void *left, const void *right)
 {
@@ -123,7 +118,8 @@ static int compare_publics(const void *left, const void *right)
         return COMPARE(a->name.size, b->name.size);
     bool folds = is_ascii(a->name) && is_ascii(b->name);
     for (size_t i = 0; i < a->name.size; i++) {
-        int order = folds ? fold(a->name.data[i]) - fold(b->name.data[i]) : a->name.data[i] - b->name.data[i];
+        int order = folds ? fold_case(a->name.data[i]) - fold_case(b->name.data[i])
+                          : a->name.data[i] - b->name.data[i];
         if (order != 0)
             return order;
     }

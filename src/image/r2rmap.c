@@ -40,7 +40,7 @@ bool r2rmap_recognizes(struct bytes first_bytes)
     size_t matched = 0;
     for (size_t i = 0; i < first_bytes.size && start[matched]; i++) {
         uint8_t c = first_bytes.data[i];
-        if ((c | 0x20) == start[matched] && c != 0)
+        if (fold_case(c) == start[matched])
             matched++;
         else if (c != 0 && (matched > 0 || (c < 0x80 && !is_blank(c)))) /* UTF-16, and byte order marks */
             return false;
@@ -48,19 +48,12 @@ bool r2rmap_recognizes(struct bytes first_bytes)
     return !start[matched];
 }
 
-static int digit_value(uint8_t c)
-{
-    if (c >= '0' && c <= '9')
-        return c - '0';
-    return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
-}
-
 static uint32_t read_hex(struct cursor *in, unsigned most_digits)
 {
     uint32_t value = 0;
     unsigned count = 0;
-    for (; count < most_digits && cursor_left(in) > 0 && digit_value(*in->at) >= 0; count++)
-        value = value << 4 | (uint32_t)digit_value(cursor_u8(in));
+    for (; count < most_digits && cursor_left(in) > 0 && hex_digit_value(*in->at) >= 0; count++)
+        value = value << 4 | (uint32_t)hex_digit_value(cursor_u8(in));
     if (count == 0)
         cursor_fail(in);
     return value;

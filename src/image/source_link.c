@@ -99,7 +99,7 @@ static void write_escaped_path(const char *path, struct buffer *url)
 {
     for (; *path; path++) {
         uint8_t byte = *path == '\\' ? '/' : (uint8_t)*path;
-        if (((byte | 0x20) >= 'a' && (byte | 0x20) <= 'z') || is_one_of(byte, "0123456789-._~/"))
+        if (is_ascii_letter(byte) || is_one_of(byte, "0123456789-._~/"))
             buffer_fill(url, byte, 1);
         else
             buffer_format(url, "%%%02X", byte);

@@ -1,5 +1,6 @@
 #include "image/undecorate.h"
 
+#include "base/text.h"
 #include "image/file.h"
 
 enum {
@@ -24,7 +25,7 @@ static struct bytes take_identifier(struct cursor *in)
     size_t size = 0;
     for (; size < cursor_left(in); size++) {
         uint8_t c = in->at[size];
-        if (c != '_' && ((c | 0x20) < 'a' || (c | 0x20) > 'z') && !(size > 0 && is_digit(c)))
+        if (c != '_' && !is_ascii_letter(c) && !(size > 0 && is_digit(c)))
             break;
     }
     return cursor_bytes(in, size);

@@ -1,6 +1,7 @@
 #include "model/claim_map.h"
 
 #include "base/machine.h"
+#include "base/search.h"
 
 #include <string.h>
 
@@ -45,18 +46,18 @@ bool sort_by_place(void *items, size_t count, size_t item_size)
     return sort_by_key(items, count, item_size, address_of) && sort_by_key(items, count, item_size, space_of);
 }
 
+/* `|` and `&` keep the search free of branches. */
+static bool is_at_or_below(const void *item, struct place place)
+{
+    const struct place *at = item;
+    return (at->space < place.space) | ((at->space == place.space) & (at->address <= place.address));
+}
+
 size_t count_places_up_to(const void *items, size_t count, size_t item_size, struct place place)
 {
-    size_t low = 0;
-    for (; count > 0; count /= 2) { /* without a branch, which would be mispredicted half of the time */
-        prefetch(items, (low + count / 4) * item_size);
-        prefetch(items, (low + count - count / 4) * item_size);
-        const struct place *middle = (const void *)((const char *)items + (low + count / 2) * item_size);
-        bool is_below = (middle->space < place.space) |
-                        ((middle->space == place.space) & (middle->address <= place.address));
-        low += is_below * (count - count / 2);
-    }
-    return low;
+    size_t found;
+    COUNT_LEADING(found, count, i, is_at_or_below((const char *)items + i * item_size, place));
+    return found;
 }
 
 static uint64_t time_of(const void *claim)
@@ -231,14 +232,9 @@ static void search_node(const struct claim_map *map, size_t node, int64_t time, 
     const struct claim *claims = map->claims.items;
     uint32_t first = map->list_starts[node];
     uint32_t end = map->list_starts[node + 1];
-    uint32_t low = first;
-    for (uint32_t high = end; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (claims[map->lists[middle]].time <= time)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t earlier;
+    COUNT_LEADING(earlier, end - first, i, claims[map->lists[first + i]].time <= time);
+    size_t low = first + earlier;
     if (low > first && (!match->before || &claims[map->lists[low - 1]] > match->before))
         match->before = &claims[map->lists[low - 1]];
     if (low < end && (!match->after || &claims[map->lists[low]] < match->after))

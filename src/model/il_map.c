@@ -1,5 +1,7 @@
 #include "model/il_map.h"
 
+#include "base/search.h"
+
 /* Of the entries at one place, the last statement is the one with code. */
 static int compare_entries(const void *left, const void *right)
 {
@@ -30,14 +32,8 @@ static bool ends_at_next_statement(const struct il_map *map, size_t index)
 
 uint32_t il_map_find(const struct il_map *map, uint32_t native_offset)
 {
-    size_t low = 0;
-    for (size_t high = map->entries.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (map->entries.items[middle].native_offset <= native_offset)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low;
+    COUNT_LEADING(low, map->entries.count, i, map->entries.items[i].native_offset <= native_offset);
     if (low == 0 || map->entries.items[low - 1].il_offset < 0 ||
         (map->is_cut && !ends_at_next_statement(map, low - 1)))
         return NO_ID;

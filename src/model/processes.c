@@ -1,5 +1,7 @@
 #include "model/processes.h"
 
+#include "base/search.h"
+
 void process_table_deinit(struct process_table *table)
 {
     vector_free(&table->records);
@@ -118,17 +120,13 @@ bool process_table_seal(struct process_table *table, int64_t grace_ticks)
 
 uint32_t process_table_find(const struct process_table *table, uint32_t pid, int64_t time)
 {
-    uint32_t low = id_map_get(&table->first_by_pid, pid);
-    if (low == NO_ID)
+    uint32_t first = id_map_get(&table->first_by_pid, pid);
+    if (first == NO_ID)
         return NO_ID;
-    for (uint32_t high = low + table->processes.items[low].later_owners; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (time >= table->processes.items[middle].owns_pid.until)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    const struct process *owners = &table->processes.items[first];
+    size_t earlier;
+    COUNT_LEADING(earlier, owners->later_owners, i, time >= owners[i].owns_pid.until);
+    return first + (uint32_t)earlier;
 }
 
 uint32_t process_table_get(struct process_table *table, uint32_t pid, int64_t time)

@@ -1,5 +1,7 @@
 #include "model/threads.h"
 
+#include "base/search.h"
+
 void thread_table_deinit(struct thread_table *table)
 {
     vector_free(&table->records);
@@ -28,14 +30,9 @@ void thread_table_seal(struct thread_table *table)
 uint32_t thread_table_find_pid(const struct thread_table *table, uint64_t tid, int64_t time)
 {
     const struct thread_record *records = table->records.items;
-    size_t low = 0;
-    for (size_t high = table->records.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (records[middle].tid < tid || (records[middle].tid == tid && records[middle].time <= time))
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low;
+    COUNT_LEADING(low, table->records.count, i,
+                  records[i].tid < tid || (records[i].tid == tid && records[i].time <= time));
     const struct thread_record *before = low > 0 && records[low - 1].tid == tid ? &records[low - 1] : NULL;
     bool reaches_back = low < table->records.count && records[low].tid == tid && !records[low].is_start;
     /* A thread runs a little after its exit event, so that event still counts if nothing better follows. */

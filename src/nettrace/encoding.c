@@ -4,17 +4,6 @@ enum {
     BLOCK_OBJECT_VERSION = 2
 };
 
-void buffer_varuint(struct buffer *out, uint64_t value)
-{
-    uint8_t *at = buffer_extend(out, 10);
-    if (!at)
-        return;
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    out->size = (size_t)(at - out->data);
-}
-
 static void begin_object(struct buffer *out, const char *name, uint32_t version)
 {
     buffer_fill(out, TAG_BEGIN_PRIVATE, 2);

@@ -6,7 +6,6 @@
 #include "event/reader.h"
 #include "nettrace/row.h"
 
-void buffer_varuint(struct buffer *out, uint64_t value);
 /* Format 4 only: the header of format 6 has keys that must be copied. */
 void nettrace_encode_header(struct buffer *out, const struct trace_header *header);
 /* `position` is the offset in the file at which `out` begins. The block's content is `head` and then `rest`.

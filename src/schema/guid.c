@@ -1,5 +1,7 @@
 #include "schema/guid.h"
 
+#include "base/text.h"
+
 /* Where in the text each byte's two digits are. */
 static const uint8_t places[16] = {6, 4, 2, 0, 11, 9, 16, 14, 19, 21, 24, 26, 28, 30, 32, 34};
 static const char digits[] = "0123456789abcdef";
@@ -14,14 +16,6 @@ struct guid_text guid_text(const uint8_t *bytes)
     return result;
 }
 
-static int digit_value(uint8_t digit)
-{
-    return digit >= '0' && digit <= '9'   ? digit - '0'
-           : digit >= 'a' && digit <= 'f' ? digit - 'a' + 10
-           : digit >= 'A' && digit <= 'F' ? digit - 'A' + 10
-                                          : -1;
-}
-
 bool guid_parse(struct bytes text, struct guid *guid)
 {
     if (text.size == 38 && text.data[0] == '{' && text.data[37] == '}')
@@ -33,8 +27,8 @@ bool guid_parse(struct bytes text, struct guid *guid)
             return false;
     struct guid parsed;
     for (size_t i = 0; i < COUNT_OF(places); i++) {
-        int high = digit_value(text.data[places[i]]);
-        int low = digit_value(text.data[places[i] + 1]);
+        int high = hex_digit_value(text.data[places[i]]);
+        int low = hex_digit_value(text.data[places[i] + 1]);
         if (high < 0 || low < 0)
             return false;
         parsed.bytes[i] = (uint8_t)(high << 4 | low);

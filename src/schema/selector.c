@@ -21,17 +21,12 @@ static const struct {
 
 static const struct guid no_guid = {{0}};
 
-static int folded(uint8_t letter)
-{
-    return letter >= 'A' && letter <= 'Z' ? letter - 'A' + 'a' : letter;
-}
-
 static bool same_name(struct bytes a, struct bytes b)
 {
     if (a.size != b.size || a.size == 0)
         return false;
     for (size_t i = 0; i < a.size; i++)
-        if (folded(a.data[i]) != folded(b.data[i]))
+        if (fold_case(a.data[i]) != fold_case(b.data[i]))
             return false;
     return true;
 }
@@ -118,7 +113,7 @@ static bool take_name_part(struct cursor *wanted, struct bytes part)
 {
     for (size_t i = 0; i < part.size; i++) {
         skip_slashes(wanted);
-        if (part.data[i] != '/' && folded(cursor_u8(wanted)) != folded(part.data[i]))
+        if (part.data[i] != '/' && fold_case(cursor_u8(wanted)) != fold_case(part.data[i]))
             return false;
     }
     return cursor_ok(wanted);
