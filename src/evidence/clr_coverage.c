@@ -1,6 +1,6 @@
 #include "evidence/clr_coverage.h"
 
-/* What one file has of the process. */
+/* Which kinds of record one file has for the process. */
 struct file_contents {
     int64_t last_listed_time;
     bool has_listed_methods;
@@ -21,8 +21,8 @@ static void note_record(struct file_contents *file, const struct clr_record *rec
     if (record->subject == CLR_RUNDOWN_BEGIN || record->subject == CLR_RUNDOWN_END)
         file->has_open_rundown = record->subject == CLR_RUNDOWN_BEGIN;
     file->has_finished_rundown |= record->subject == CLR_RUNDOWN_END && file->has_listed_methods;
-    /* Below the verbose level the runtime reports no loads, but it does report unloads, and either will do.
-     */
+    /* Below the verbose level the runtime reports unloads but no loads. Either kind shows that the session
+     * would have recorded the reuse of an address. */
     file->has_jit_events |= record->subject == CLR_METHOD &&
                             (record->kind != CLAIM_ALIVE || record->is_false_unload) &&
                             !is_precompiled(record);
@@ -37,7 +37,8 @@ static enum rundown_state rundown_in(const struct recording_file *file, const st
     return contents->has_listed_methods ? RUNDOWN_COMPLETE : RUNDOWN_NONE;
 }
 
-/* An ETL's session outlasts its last event by an unknown time, and is stopped together with the others. */
+/* The time that a file covers. An ETL counts until the end of the recording, because ETW sessions are
+ * stopped together and the last event can be long before the stop. */
 static struct time_span recorded_time(const struct recording *recording, uint32_t index)
 {
     const struct recording_file *file = &recording->files.items[index];
@@ -47,8 +48,8 @@ static struct time_span recorded_time(const struct recording *recording, uint32_
                               is_last ? INT64_MAX : file->last_time + 1};
 }
 
-/* Their union, or the longer one if there is a gap between them. */
-static struct time_span widen(struct time_span a, struct time_span b)
+/* The union of two spans, or the longer one if there is a gap between them. */
+static struct time_span join_spans(struct time_span a, struct time_span b)
 {
     if (a.from <= b.until && b.from <= a.until)
         return (struct time_span){min_i64(a.from, b.from), max_i64(a.until, b.until)};
@@ -65,7 +66,7 @@ static void judge_file(const struct recording *recording, uint32_t index,
     struct time_span recorded = recorded_time(recording, index);
     bool is_first = process->sees_reuse.from == process->sees_reuse.until;
     if (contents->has_jit_events)
-        process->sees_reuse = is_first ? recorded : widen(process->sees_reuse, recorded);
+        process->sees_reuse = is_first ? recorded : join_spans(process->sees_reuse, recorded);
     if (contents->has_entries && known_at != INT64_MIN && known_at >= recorded.from)
         process->knows_precompiled_code_until =
             max_i64(process->knows_precompiled_code_until, recorded.until);

@@ -5,7 +5,7 @@
 
 #include "evidence/clr_unloads.h"
 
-/* The records' false unloads must be classified. */
+/* Call it after clr_classify_unloads. */
 bool clr_judge_coverage(const struct evidence *evidence, struct clr_records records, struct process *process);
 
 #endif

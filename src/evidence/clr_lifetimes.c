@@ -3,8 +3,9 @@
 #include "evidence/clr_coverage.h"
 #include "evidence/clr_modules.h"
 
-/* A precompiled method that is not generic, and so lies in the image of its own module. */
-struct anchor {
+/* A precompiled method that is not generic. It lies in its own module's image, so it tells the module of
+ * the code around it. */
+struct placed_method {
     struct place place;
     uint32_t module;
 };
@@ -15,7 +16,7 @@ struct process_code {
     const struct clr_record *all_records;
     struct clr_modules modules;
     struct id_map named_by_method_id; /* the latest verbose record of each method that cannot be freed */
-    VECTOR(struct anchor) anchors;
+    VECTOR(struct placed_method) placed_methods;
 };
 
 static int compare_records(const void *left, const void *right)
@@ -44,7 +45,7 @@ static bool is_dynamic_method(const struct code_map *map, const struct clr_recor
 
 static uint16_t tier_of(const struct clr_record *method)
 {
-    /* The runtime numbers them as the enum does. */
+    /* Bits 7 to 9 of the flags hold the tier, with the same numbers as enum tier. */
     return is_precompiled(method) ? TIER_PRECOMPILED : method->flags >> 7 & 7;
 }
 
@@ -70,13 +71,14 @@ static bool index_methods(struct process_code *code)
             return false;
         if (method->subject != CLR_METHOD || method->text == NO_ID || is_freeable(method))
             continue;
-        struct anchor anchor = {{method->start, method->process}, module_of(code, method)};
+        struct placed_method placed_method = {{method->start, method->process}, module_of(code, method)};
         if (!id_map_put(&code->named_by_method_id, method->id, i) ||
             (is_precompiled(method) && !(method->flags & METHOD_GENERIC) &&
-             !vector_push(&code->anchors, anchor)))
+             !vector_push(&code->placed_methods, placed_method)))
             return false;
     }
-    return sort_by_place(code->anchors.items, code->anchors.count, sizeof(struct anchor));
+    return sort_by_place(code->placed_methods.items, code->placed_methods.count,
+                         sizeof(struct placed_method));
 }
 
 static const struct clr_record *named_record_of(const struct process_code *code, uint64_t method_id)
@@ -118,7 +120,7 @@ static bool claim_method(struct process_code *code, const struct clr_record *met
                  (method->flags & METHOD_GENERIC ? BODY_GENERIC : 0U) |
                  (method->subject == CLR_OUTSIDE_METHOD ? BODY_FROM_FILE : 0U),
     };
-    if (method->subject == CLR_OUTSIDE_METHOD) /* it has no more of a time than its source had */
+    if (method->subject == CLR_OUTSIDE_METHOD) /* it came from a file without times */
         return code_map_add(map, LAYER_PERF_MAP, &body, claim_from(code, method, CLAIM_ALIVE, 0));
     /* Precompiled code is in place before its load event, which only reports its first use. */
     enum claim_kind kind = method->kind == CLAIM_LOAD && is_precompiled(method) && !is_freeable(method)
@@ -126,7 +128,7 @@ static bool claim_method(struct process_code *code, const struct clr_record *met
                                : method->kind;
     if (!code_map_add(map, LAYER_METHODS, &body, claim_from(code, method, kind, method->time)))
         return false;
-    /* A collectible assembly takes its methods with it, often without an event for each. */
+    /* Unloading a collectible assembly frees its methods, often without an event for each. */
     bool goes_with_module = module && module->unload_time != INT64_MAX &&
                             module->unload_time > method->time && kind != CLAIM_UNLOAD &&
                             !(method->flags & METHOD_DYNAMIC);
@@ -147,23 +149,25 @@ static bool may_be_instantiation(struct bytes names)
     return false;
 }
 
-/* An entry event names no module. Another event of the method can, or methods on both sides of it. */
+/* An entry event names no module. The module comes from another event of the method, or from the
+ * precompiled methods on both sides of it if they agree. */
 static uint32_t module_of_entry(const struct process_code *code, const struct clr_record *entry)
 {
     const struct clr_record *named = named_record_of(code, entry->id);
     if (named && named->subject == CLR_METHOD)
         return module_of(code, named);
-    const struct anchor *anchors = code->anchors.items;
-    size_t below = count_places_up_to(anchors, code->anchors.count, sizeof *anchors,
+    const struct placed_method *placed_methods = code->placed_methods.items;
+    size_t below = count_places_up_to(placed_methods, code->placed_methods.count, sizeof *placed_methods,
                                       (struct place){entry->start, entry->process});
-    if (entry->text == NO_ID || below == 0 || below == code->anchors.count ||
-        anchors[below - 1].module != anchors[below].module ||
+    if (entry->text == NO_ID || below == 0 || below == code->placed_methods.count ||
+        placed_methods[below - 1].module != placed_methods[below].module ||
         may_be_instantiation(intern_bytes(&code->timeline->code.names, entry->text)))
         return NO_ID;
-    return anchors[below].module;
+    return placed_methods[below].module;
 }
 
-/* An entry reaches to the next known code, so it is used only while no code in use can be unknown. */
+/* An entry event gives no size, so the method is taken to end at the next known code. That is right only
+ * while all precompiled code in use is known. */
 static bool claim_entry(struct process_code *code, const struct clr_record *entry)
 {
     struct time_span span = ALL_TIME;
@@ -208,7 +212,7 @@ static bool claim_code(const struct evidence *evidence, struct clr_records recor
     }
     clr_modules_deinit(&code.modules);
     id_map_deinit(&code.named_by_method_id);
-    vector_free(&code.anchors);
+    vector_free(&code.placed_methods);
     return ok;
 }
 

@@ -32,7 +32,7 @@ void clr_modules_deinit(struct clr_modules *modules)
     vector_free(&modules->records);
 }
 
-/* An unload at the very time counts as later, because the module is still there. */
+/* An unload at exactly `time` counts as later, because the module is still loaded then. */
 static bool comes_before(const struct clr_record *record, uint64_t id, int64_t time)
 {
     if (record->id != id)

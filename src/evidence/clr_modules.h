@@ -18,7 +18,7 @@ struct clr_modules {
 bool clr_modules_init(struct clr_modules *modules, struct clr_records records);
 void clr_modules_deinit(struct clr_modules *modules);
 
-/* NULL if no record tells what had that id at that time. */
+/* The module that had the id at that time, or NULL if no record has the id. */
 const struct module_record *clr_modules_find(const struct clr_modules *modules, uint64_t id, int64_t time);
 
 /* Adds the process's distinct modules to the timeline, and points their records at those. */

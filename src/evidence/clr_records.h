@@ -1,4 +1,4 @@
-/* Keeps the runtime's events about code and about its process, as records for the other files to judge. */
+/* Stores the runtime's events about code and about its process. They are interpreted once all are read. */
 #ifndef JITSTACK_EVIDENCE_CLR_RECORDS_H
 #define JITSTACK_EVIDENCE_CLR_RECORDS_H
 

@@ -1,5 +1,5 @@
-/* Records that describe the machine or a process, as opposed to events that something counts. Every part of a
- * trace needs them, so several files of one recording can have the same ones. */
+/* Recognizes the records that describe the machine or a process. Each part of a split trace needs them, so
+ * the same record in two files is not a sign of a copy. */
 #ifndef JITSTACK_EVIDENCE_DESCRIPTIONS_H
 #define JITSTACK_EVIDENCE_DESCRIPTIONS_H
 

@@ -70,10 +70,10 @@ bool evidence_add_process(struct evidence *evidence, struct process_record recor
     struct bytes assembly = {0};
     if (text_equal_folded(name, "dotnet"))
         assembly = assembly_in(timeline_string(evidence->timeline, record.command_line));
-    /* The kernel's name comes first where there is one, as in PerfView. */
-    bool goes_by_assembly = record.news == PROCESS_DESCRIBED && assembly.size > 0;
-    return keep_name(evidence, goes_by_assembly ? assembly : name, &record.name) &&
-           keep_name(evidence, goes_by_assembly ? name : assembly, &record.other_name) &&
+    /* A process that the kernel reports keeps the name "dotnet", as in PerfView. */
+    bool is_named_after_assembly = record.news == PROCESS_DESCRIBED && assembly.size > 0;
+    return keep_name(evidence, is_named_after_assembly ? assembly : name, &record.name) &&
+           keep_name(evidence, is_named_after_assembly ? name : assembly, &record.other_name) &&
            process_table_add(&evidence->timeline->processes, record);
 }
 

@@ -18,7 +18,7 @@ struct clr_record {
     uint32_t size;
     uint32_t flags;
     uint32_t text;   /* a method's names in the code map, or a module's path; NO_ID if it has none */
-    uint32_t module; /* of a module: in evidence.modules, and once sealed among the timeline's */
+    uint32_t module; /* for a module: its id in evidence.modules; after sealing, in the timeline */
     uint32_t pid;
     uint32_t process; /* set when sealing */
     uint32_t file;
@@ -26,7 +26,7 @@ struct clr_record {
     enum clr_subject subject;
     enum claim_kind kind;
     uint32_t token;
-    uint32_t il_map; /* of a method: the one that came with it, or NO_ID */
+    uint32_t il_map; /* for a method: the map that was sent with it, or NO_ID */
     uint16_t instance;
     uint8_t pointer_size;
     bool is_opening;
@@ -38,7 +38,7 @@ struct il_map_record {
     uint64_t method_id;
     uint32_t pid;
     uint32_t payload; /* in evidence.il_payloads */
-    uint32_t version; /* of its event */
+    uint32_t version; /* the version of the event */
 };
 
 struct image_record {
@@ -90,8 +90,8 @@ struct file_evidence {
 };
 
 struct converted_texts {
-    struct intern texts;  /* as events have them */
-    VECTOR(uint32_t) ids; /* of each, in the timeline's strings */
+    struct intern texts;  /* in the events' own encoding */
+    VECTOR(uint32_t) ids; /* each text's id in the timeline's strings */
 };
 
 struct evidence {
@@ -118,7 +118,7 @@ struct evidence {
     bool has_stacks;
     bool has_runtime_event[512]; /* by id */
     uint64_t cpu_samples;
-    uint64_t idle_samples; /* those of cpu_samples that are of idle processors */
+    uint64_t idle_samples; /* how many of cpu_samples are of idle processors */
     uint64_t thread_samples;
     struct id_map pids_sampling_allocations;
 };
@@ -131,7 +131,8 @@ void evidence_deinit(struct evidence *evidence);
 /* Adds the text to the timeline's strings. Empty text gives NO_ID. */
 bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struct bytes text, uint32_t *id);
 
-/* Adds a process's own or the kernel's word on it, naming it after the file in `program`. */
+/* Adds a record about a process, from its runtime or from the kernel, and names the process after the file
+ * in `program`. */
 bool evidence_add_process(struct evidence *evidence, struct process_record record, const char *program);
 
 static inline void evidence_note_sample_time(struct evidence *evidence, uint32_t file, int64_t time)

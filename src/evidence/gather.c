@@ -66,7 +66,8 @@ bool evidence_end_events(struct evidence *evidence)
     return process_table_seal(&timeline->processes, recording->clock.frequency);
 }
 
-/* Passes on what a file shows to its one process, or to all if it is of the whole machine. */
+/* Copies what is known of each file, such as lost events, to the file's process. Losses in a file of the
+ * whole machine apply to every process. */
 static bool describe_processes(struct evidence *evidence)
 {
     struct timeline *timeline = evidence->timeline;

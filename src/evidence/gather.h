@@ -6,12 +6,12 @@
 
 #include "evidence/evidence.h"
 
-/* How the pass may read. */
+/* The first pass needs no stacks, and of samples only their number and times. */
 #define GATHERING_OPTIONS ((struct read_options){.skip_stacks = true, .tally_samples = true})
 
 bool evidence_add_event(struct evidence *evidence, const struct event *event);
 
-/* After the last event. Perf maps can then be added. */
+/* Call it after the last event and before adding perf maps. */
 bool evidence_end_events(struct evidence *evidence);
 
 /* Completes the timeline. Refuses files whose events show that they cannot be read together. */

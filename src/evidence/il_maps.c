@@ -4,7 +4,7 @@ enum {
     MOST_ENTRIES = 7000 /* the runtime drops the rest */
 };
 
-/* In place of an index in il_waiting_maps. */
+/* Stands in il_waiting_maps when a method has several maps, so that none can be chosen. */
 static const uint32_t SEVERAL_MAPS = NO_ID - 1;
 
 struct il_map_event {
@@ -50,8 +50,9 @@ static uint64_t method_key(const struct event *event, uint64_t method_id)
     return method_id + mix_bits(thread_key(event));
 }
 
-/* Where events were lost, the neighbour of a map can be another version of its method. */
-static void pair(const struct evidence *evidence, struct clr_record *method, uint32_t index)
+/* Gives the method the map if they match. After lost events, the record next to a map can be of another
+ * version of the method. */
+static void attach_if_matching(const struct evidence *evidence, struct clr_record *method, uint32_t index)
 {
     struct il_map_event map = decode_kept(evidence, index);
     bool fits = map.method_id == method->id && method->flags & METHOD_JITTED &&
@@ -80,7 +81,7 @@ bool il_maps_add_map(struct evidence *evidence, const struct event *event)
     if (event->type->provider == PROVIDER_CLR) {
         uint32_t load = id_map_get(&evidence->il_last_loads, thread_key(event));
         if (load != NO_ID)
-            pair(evidence, &evidence->clr_records.items[load], index);
+            attach_if_matching(evidence, &evidence->clr_records.items[load], index);
         id_map_remove(&evidence->il_last_loads, thread_key(event));
         return true;
     }
@@ -97,7 +98,7 @@ bool il_maps_add_method(struct evidence *evidence, const struct event *event)
     uint64_t key = method_key(event, method->id);
     uint32_t waiting = id_map_get(&evidence->il_waiting_maps, key);
     if (waiting < SEVERAL_MAPS)
-        pair(evidence, method, waiting);
+        attach_if_matching(evidence, method, waiting);
     id_map_remove(&evidence->il_waiting_maps, key);
     return true;
 }
@@ -130,8 +131,9 @@ static bool bind_by_version(const struct evidence *evidence, const struct id_map
     return ok;
 }
 
-/* Tiering starts a method at code version 0 and never goes back, so a later start is one of new IL. */
-static bool starts_anew(const struct code_body *body)
+/* Tiering compiles a method's first body as code version 0. A first-tier body with a later version
+ * therefore has new IL, which a profiler supplied. */
+static bool is_first_body_of_rejit(const struct code_body *body)
 {
     return body->code_version != 0 &&
            (body->tier == TIER_UNKNOWN || body->tier == TIER_OPTIMIZED || body->tier == TIER_0);
@@ -145,7 +147,7 @@ static bool find_rejits(const struct evidence *evidence, struct body_version *ve
     for (uint32_t id = 0; ok && id < code->bodies.entries.count; id++) {
         const struct code_body *body = code_map_body(code, id);
         uint64_t key = key_of(body->process, body->method_id, 0);
-        if (starts_anew(body) && body->code_version < id_map_get(&first_rejit, key))
+        if (is_first_body_of_rejit(body) && body->code_version < id_map_get(&first_rejit, key))
             ok = id_map_put(&first_rejit, key, (uint32_t)body->code_version);
     }
     for (uint32_t id = 0; ok && id < code->bodies.entries.count; id++) {
@@ -155,14 +157,15 @@ static bool find_rejits(const struct evidence *evidence, struct body_version *ve
             versions[id].rejit =
                 (uint32_t)min_u64(decode_kept(evidence, versions[id].il_map).il_version, INT32_MAX);
         else if (first != NO_ID && body->code_version >= first)
-            versions[id].rejit = starts_anew(body) ? (uint32_t)min_u64(body->code_version, INT32_MAX) : first;
+            versions[id].rejit =
+                is_first_body_of_rejit(body) ? (uint32_t)min_u64(body->code_version, INT32_MAX) : first;
     }
     id_map_deinit(&first_rejit);
     return ok;
 }
 
 /* Hot reload, which needs unoptimized code, compiles a method again under the same code version. Such
- * versions are added to `edited`: they no longer tell which body a map is of. */
+ * versions are added to `edited`, because they do not identify the body that a map belongs to. */
 static bool find_edits(const struct code_map *code, struct body_version *versions, struct id_map *edited)
 {
     const struct claim_map *methods = &code->layers[LAYER_METHODS];

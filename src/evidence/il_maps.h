@@ -9,12 +9,12 @@
 #include "evidence/evidence.h"
 #include "model/il_map.h"
 
-/* Both are for the first pass. The second is called once the method's record has been added. */
+/* Both are for the first pass. Call il_maps_add_method after the method's record has been added. */
 bool il_maps_add_map(struct evidence *evidence, const struct event *event);
 bool il_maps_add_method(struct evidence *evidence, const struct event *event);
 
 struct body_version {
-    uint32_t il_map; /* among the evidence's, or NO_ID */
+    uint32_t il_map; /* an index in evidence.il_maps, or NO_ID */
     uint32_t rejit;  /* 0 unless a profiler supplied its IL */
     bool is_edited;  /* by hot reload, so that the module's PDB does not describe it */
 };

@@ -22,8 +22,8 @@ static bool add_process(struct evidence *evidence, const struct event *event,
            evidence_add_process(evidence, record, timeline_string(evidence->timeline, program));
 }
 
-/* Only a living process starts threads and loads images. */
-static bool add_sign_of_life(struct evidence *evidence, uint32_t pid, int64_t time)
+/* A process that starts a thread or loads an image must exist at that time. */
+static bool note_process_exists(struct evidence *evidence, uint32_t pid, int64_t time)
 {
     return process_table_add(&evidence->timeline->processes,
                              (struct process_record){.news = PROCESS_ACTIVE, .pid = pid, .time = time});
@@ -40,7 +40,7 @@ static bool add_thread(struct evidence *evidence, const struct event *event,
         .is_exit = event->type->id == KERNEL_END,
     };
     return thread_table_add(&evidence->timeline->threads, record) &&
-           (!record.is_start || add_sign_of_life(evidence, thread->pid, event->time));
+           (!record.is_start || note_process_exists(evidence, thread->pid, event->time));
 }
 
 static bool add_image(struct evidence *evidence, const struct event *event, const struct kernel_image *image)
@@ -60,7 +60,7 @@ static bool add_image(struct evidence *evidence, const struct event *event, cons
     };
     return evidence_keep_text(evidence, ENCODING_UTF16, image->path, &record.image.path) &&
            vector_push(&evidence->image_records, record) &&
-           (record.kind != CLAIM_LOAD || add_sign_of_life(evidence, image->pid, event->time));
+           (record.kind != CLAIM_LOAD || note_process_exists(evidence, image->pid, event->time));
 }
 
 static bool add_recorded_image(struct evidence *evidence, const struct event *event,
@@ -234,7 +234,7 @@ bool kernel_evidence_seal(struct evidence *evidence)
     return ok;
 }
 
-/* The kernel gives the mapped size, which is whole pages, and only one for a file without code. */
+/* The kernel rounds the size up to whole pages, and reports a single page for a file without code. */
 static bool is_other_file(const struct image *identified, const struct image *mapped)
 {
     const uint64_t page = 4096;
@@ -243,8 +243,8 @@ static bool is_other_file(const struct image *identified, const struct image *ma
     return mapped->size > page && align_up(identified->size, page) != align_up(mapped->size, page);
 }
 
-/* An identity from an earlier trace can be of another file that had the address. Its PDB's record follows
- * it, so `*stale` keeps it for the next call. */
+/* An identity that was merged in from an earlier trace can describe another file that had the same
+ * address. `*stale` remembers such a record, so that the PDB record after it is ignored too. */
 static void apply_identity(struct timeline *timeline, const struct image_record *record,
                            const struct image_record **stale)
 {
@@ -252,7 +252,7 @@ static void apply_identity(struct timeline *timeline, const struct image_record 
                           process_table_find(&timeline->processes, record->pid, record->time)};
     struct time_span span = ALL_TIME;
     uint32_t id = timeline_find_image(timeline, place, record->time, &span);
-    if (id == NO_ID) /* it has the time of its image's event, which can be the unload */
+    if (id == NO_ID) /* the record can have the time of the image's unload */
         id = timeline_find_image(timeline, place, record->time - 1, &span);
     if (id == NO_ID || timeline->images.items[id].base != record->image.base)
         return;

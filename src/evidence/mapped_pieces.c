@@ -6,7 +6,7 @@ struct piece_slot {
     uint32_t image;
 };
 
-/* Pieces among these leaves that end above the address. */
+/* A search for the pieces in a range of leaves that end above an address. */
 struct piece_search {
     size_t first;
     size_t end;

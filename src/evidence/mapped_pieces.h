@@ -31,7 +31,7 @@ bool mapped_pieces_seal(struct mapped_pieces *pieces);
 /* An end that is not above the slot's start empties it. */
 void mapped_pieces_set(struct mapped_pieces *pieces, uint32_t slot, uint64_t end, uint32_t image);
 
-/* Fills `found` with the pieces that overlap the range, by rising image. */
+/* Fills `found` with the pieces that overlap the range, sorted by image. */
 bool mapped_pieces_find(struct mapped_pieces *pieces, struct place start, uint64_t end);
 
 #endif

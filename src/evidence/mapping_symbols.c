@@ -13,8 +13,8 @@ static int compare_symbols(const void *left, const void *right)
     return a->end != b->end ? COMPARE(a->end, b->end) : COMPARE(a->order, b->order);
 }
 
-/* Ends should be inclusive, but collect-linux gives exclusive ones for what it takes from a perf map or an
- * r2rmap. An end at which another symbol starts is of that sort. */
+/* The format's ends are inclusive, but collect-linux writes exclusive ones for symbols from a perf map or
+ * an r2rmap. An end is taken as exclusive if another symbol starts there. */
 static void separate_touching(struct mapping_symbol *symbols, size_t count)
 {
     for (struct mapping_symbol *symbol = symbols; symbol < symbols + count; symbol++) {
@@ -31,8 +31,8 @@ static enum tier tier_of(const struct timeline *timeline, const struct mapping_s
     return perf_map_tier(intern_bytes(&timeline->strings, symbol->name));
 }
 
-/* Native symbols that overlap are aliases. Methods that do had the addresses one after the other, and if they
- * are listed at one instant, nothing tells which of them a sample saw. */
+/* Native symbols that overlap are aliases. Managed methods that overlap used the addresses one after the
+ * other, so if they are listed with the same time, a sample could be of either. */
 static void mark_reused_addresses(const struct timeline *timeline, struct mapping_symbol *symbols,
                                   size_t count)
 {

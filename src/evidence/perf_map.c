@@ -89,7 +89,7 @@ static bool read_lines(struct evidence *evidence, const char *text, uint32_t pro
         size_t name_size = (size_t)(at - name);
         while (name_size > 0 && (name[name_size - 1] == ' ' || name[name_size - 1] == '\t'))
             name_size--;
-        /* A kill can cut the last line, and with it a name. */
+        /* If the process was killed, the last line can end in the middle of a name. */
         bool may_be_cut = *at == 0 && name_size > 0 && !strchr("])>", name[name_size - 1]);
         if (!has_range || name_size == 0 || may_be_cut) {
             ++*bad_lines;
@@ -143,7 +143,8 @@ bool perf_map_seal(struct evidence *evidence)
     return true;
 }
 
-/* Where a map and the trace both know code at an address, they agree on its start if they are of one run. */
+/* A map from another run is recognized by its methods overlapping those of the trace without starting at
+ * the same addresses. */
 static bool contradicts_events(const struct evidence *evidence, struct map_lines *lines)
 {
     vector_sort(&lines->bodies, compare_starts);

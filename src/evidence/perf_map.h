@@ -4,8 +4,9 @@
 
 #include "evidence/evidence.h"
 
-/* Call it between evidence_read and evidence_seal. The process id comes from the file's name; without one,
- * the recording must be of a single process. Counts the lines that it cannot read in `*bad_lines`. */
+/* Call it between evidence_end_events and evidence_seal. The process id comes from the file's name;
+ * without one, the recording must be of a single process. Counts the lines that it cannot read in
+ * `*bad_lines`. */
 bool perf_map_add(struct evidence *evidence, const char *path, const char *text, uint64_t *bad_lines,
                   struct error *error);
 /* Turns the lines of all maps into claims. */

@@ -25,7 +25,7 @@ void recorder_notes_describe_ending(struct process *process, const struct record
         [RECORDED_EVENT] = RUN_STOPPED,        [RECORDED_OUTPUT_FAILED] = RUN_RECORDER_FAILED,
         [RECORDED_TARGET_EXITED] = RUN_EXITED, [RECORDED_TARGET_DIED] = RUN_DIED,
         [RECORDED_ERROR] = RUN_RECORDER_FAILED};
-    /* Of several recordings, one that saw the process end knows most. */
+    /* If one of several recordings saw the process end, the others must not overwrite that. */
     if (process->ending != RUN_EXITED && process->ending != RUN_DIED)
         process->ending = endings[ending->cause];
     process->lacks_last_events |= ending->was_abandoned || ending->is_cut_short;

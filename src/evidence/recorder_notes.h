@@ -4,7 +4,7 @@
 
 #include "evidence/evidence.h"
 
-/* Passes over any other event. */
+/* Ignores events that are not the recorder's notes. */
 bool recorder_notes_add_event(struct evidence *evidence, const struct event *event);
 void recorder_notes_describe_ending(struct process *process, const struct recorded_ending *ending);
 

@@ -8,7 +8,8 @@
 #include "schema/decoder.h"
 
 enum {
-    /* A thread can lose its processor between two sessions' stamps, and two kinds of clock agree to 16 ms. */
+    /* Two sessions' times for one event can differ by 20 ms: the thread can be preempted between the two,
+     * and the system time advances only every 16 ms. */
     NEAR_TIMES_PER_SECOND = 50,
 };
 
@@ -16,7 +17,7 @@ enum {
 struct latest_event {
     int64_t time;
     uint32_t file;
-    uint32_t files_before[2]; /* of the two before it, the nearer first; NO_ID if there were none */
+    uint32_t files_before[2]; /* of the two events before it, newest first, or NO_ID */
 };
 
 struct comparison {
@@ -28,7 +29,7 @@ struct comparison {
     struct error *error;
 };
 
-/* Each session gets its own events from these. */
+/* These providers write separate events for each session, so theirs are never duplicates. */
 static bool is_about_session(enum provider provider)
 {
     return provider == PROVIDER_CLR_RUNDOWN || provider == PROVIDER_EVENTPIPE ||
@@ -68,7 +69,8 @@ static bool may_share_events(const struct comparison *comparison, uint32_t a, ui
     return false;
 }
 
-/* A description counts only as an event with a stack. */
+/* Whether a report could count the event. A record that describes a process or the machine is counted only
+ * if it has a stack. */
 static bool is_counted(const struct event *event)
 {
     return !is_about_session(event->type->provider) && !is_idle_sample(event) &&
@@ -82,7 +84,7 @@ static uint64_t key_of(const struct decoded_event *decoded)
     const struct event_type *type = event->type;
     uint64_t numbers[] = {type->provider, type->id, decoded->tid, decoded->tid == NO_TID ? decoded->pid : 0,
                           is_kernel_provider(type->provider) ? event->processor : 0};
-    if (type->provider == PROVIDER_KERNEL_STACK) /* a copy can have a cached stack in its plain form */
+    if (type->provider == PROVIDER_KERNEL_STACK) /* a copy can hold a cached stack written out */
         numbers[1] = 0;
     uint64_t key = XXH3_64bits(numbers, sizeof numbers);
     if (type->provider != PROVIDER_OTHER && type->provider != PROVIDER_UNIVERSAL_EVENTS)
@@ -99,22 +101,26 @@ static bool had_begun(const struct recording *recording, uint32_t file, int64_t 
     return recording_time(recording, file, recording->files.items[file].header.clock.start_ticks) <= time;
 }
 
-/* For an event that comes soon after its like from another file. */
+/* Whether the event repeats `earlier`, which is of the same kind and thread, close in time, and in another
+ * file. */
 static bool is_same_event(const struct recording *recording, const struct latest_event *earlier,
                           const struct event *event)
 {
-    bool is_stack = event->type->provider == PROVIDER_KERNEL_STACK; /* it can be of any kind of event */
-    /* Files with one start can hold two sessions, each merged with the same third file. Their events take
-     * turns. So can the kernel's in parts of one trace, as the shared ones are read from either. */
-    bool takes_turns = !is_kernel_provider(event->type->provider) &&
-                       earlier->files_before[0] == event->file && earlier->files_before[1] == earlier->file;
+    bool is_stack = event->type->provider == PROVIDER_KERNEL_STACK; /* its owner can be any kind of event */
+    /* Files with the same start time can still hold two sessions, if each was merged with the same third
+     * file. Their events then alternate between the files. That proves nothing for kernel events: parts of
+     * one trace share some, and each of those is read from either part. */
+    bool files_alternate = !is_kernel_provider(event->type->provider) &&
+                           earlier->files_before[0] == event->file &&
+                           earlier->files_before[1] == earlier->file;
     if (recording_files_share_start(&recording->files.items[earlier->file],
                                     &recording->files.items[event->file]))
-        return earlier->time == event->time || takes_turns;
+        return earlier->time == event->time || files_alternate;
     /* A recorder can write a marker of its own to each of its sessions. */
-    if (event->type->provider == PROVIDER_OTHER && event->stack.count == 0 && !takes_turns)
+    if (event->type->provider == PROVIDER_OTHER && event->stack.count == 0 && !files_alternate)
         return false;
-    /* Where a session goes on in a new file, that begins after the old one's events. */
+    /* A session that continues in a new file starts it after the old file's events, so only files that
+     * were both open at the time can hold the same event. */
     return !is_stack && had_begun(recording, event->file, earlier->time) &&
            had_begun(recording, earlier->file, earlier->time);
 }

@@ -1,5 +1,5 @@
-/* Headers cannot tell apart two processes that had one id on one boot, as in two containers. Their events
- * can. */
+/* Refuses files of two processes that had the same id on one boot, as in two containers. Their headers are
+ * alike, so their events are compared. */
 #ifndef JITSTACK_EVIDENCE_SAME_PROCESS_H
 #define JITSTACK_EVIDENCE_SAME_PROCESS_H
 

@@ -19,13 +19,13 @@ enum {
     OVERLAPS_PER_RECORD = 4,
 };
 
-/* The same goes for what is passed on from each owner of a process id to the next. */
+/* Records are copied to every later owner of a process id, which needs a limit for the same reason. */
 enum {
-    PASSED_ON_ALWAYS_ALLOWED = 1000000
+    COPIES_ALWAYS_ALLOWED = 1000000
 };
 
-/* Later mappings lie over earlier ones. A piece starts where its mapping does or where an unload ends, so
- * each record has the slot of its own index. */
+/* A later mapping hides an earlier one. A piece starts where a mapping starts or where an unload ends, so
+ * each record needs one slot, which has the record's index. */
 struct address_space {
     struct timeline *timeline;
     struct mapped_pieces pieces;
@@ -93,7 +93,8 @@ bool universal_add_event(struct evidence *evidence, const struct event *event)
             vector_push(&evidence->universal_records, record));
 }
 
-/* Every change is recorded, so all claims are loads, and none reaches back. The image NO_ID is a hole. */
+/* Every change of the mappings is recorded, so each claim is a load and says nothing of earlier times. The
+ * image NO_ID means that nothing is mapped. */
 static bool claim_piece(struct address_space *space, const struct universal_record *record,
                         struct piece piece, uint32_t image)
 {
@@ -142,12 +143,12 @@ static bool unmap(struct address_space *space, const struct universal_record *re
             continue;
         if (!claim_piece(space, record, *piece, NO_ID))
             return false;
-        /* What is left on each side, possibly nothing. Only the last piece can reach past the end. */
+        /* Keeps what remains on each side. Only the last piece can reach past the end. */
         mapped_pieces_set(pieces, piece->slot, record->start, image);
         mapped_pieces_set(pieces, slot, piece->end, image);
     }
     for (const struct piece *piece = pieces->found.items; piece < vector_end(&pieces->found); piece++)
-        if (piece->image != image && !claim_piece(space, record, *piece, piece->image)) /* it shows again */
+        if (piece->image != image && !claim_piece(space, record, *piece, piece->image)) /* uncovered */
             return false;
     return true;
 }
@@ -197,7 +198,7 @@ static bool may_lack_processes(const struct recording *recording)
  * collect-linux dates the kernel's mapping at the trace's start, and what a child inherits at the time that
  * its parent mapped it. So the kernel's records hold for all later owners, and the others for the next one if
  * the trace shows no process before it. */
-static bool pass_on(struct evidence *evidence, size_t first, size_t end, uint64_t *copies_left)
+static bool copy_to_later_owners(struct evidence *evidence, size_t first, size_t end, uint64_t *copies_left)
 {
     uint32_t process = evidence->universal_records.items[first].process;
     const struct process *owner = timeline_process(evidence->timeline, process);
@@ -216,7 +217,7 @@ static bool pass_on(struct evidence *evidence, size_t first, size_t end, uint64_
     return true;
 }
 
-/* Leaves the records in order. */
+/* Also sorts the records by process and time. */
 static bool assign_processes(struct evidence *evidence)
 {
     size_t count = evidence->universal_records.count;
@@ -227,12 +228,12 @@ static bool assign_processes(struct evidence *evidence)
             return false;
     }
     vector_sort(&evidence->universal_records, compare_records);
-    uint64_t copies_left = PASSED_ON_ALWAYS_ALLOWED + (uint64_t)count;
+    uint64_t copies_left = COPIES_ALWAYS_ALLOWED + (uint64_t)count;
     for (size_t first = 0, end = 0; first < count; first = end) {
         const struct universal_record *records = evidence->universal_records.items;
         while (end < count && records[end].process == records[first].process)
             end++;
-        if (!pass_on(evidence, first, end, &copies_left))
+        if (!copy_to_later_owners(evidence, first, end, &copies_left))
             return false;
     }
     if (evidence->universal_records.count > count)
