@@ -141,6 +141,13 @@ def nettrace_window(program: Program, chance: random.Random) -> tuple[bytes, byt
     return pack("<II", 1, len(stacks)) + listed, rows
 
 
+def take_aligned(trace: Any) -> bytes:
+    """Removes what a builder has encoded, in whole words, because it pads by the length of what it holds."""
+    aligned = len(trace.data) // 4 * 4
+    taken, trace.data = trace.data[:aligned], trace.data[aligned:]
+    return bytes(taken)
+
+
 def write_nettrace(out: BinaryIO, rounds: int, chance: random.Random) -> None:
     """As a kill leaves it: method loads and no rundown."""
     trace = nettrace_builder.Nettrace()
@@ -161,9 +168,7 @@ def write_nettrace(out: BinaryIO, rounds: int, chance: random.Random) -> None:
         trace.block("EventBlock", pack("<HHQQ", 20, 1, time, time + 2499 * 10_000) + first + rows)
         time, sequence = time + 2500 * 10_000, sequence + 2500
         trace.block("SPBlock", pack("<QIQI", time - 1, 1, sampler, sequence))
-        aligned = len(trace.data) // 4 * 4  # the builder pads by the length of what it holds
-        out.write(trace.data[:aligned])
-        trace.data = trace.data[aligned:]
+        out.write(take_aligned(trace))
     out.write(bytes(trace))
 
 
@@ -171,6 +176,43 @@ def generate(path: Path, megabytes: int) -> Path:
     write = write_etl if path.suffix == ".etl" else write_nettrace
     with path.open("wb") as out:
         write(out, max(1, megabytes // ROUND_MEGABYTES), random.Random(1))
+    return path
+
+
+class LongNettrace(nettrace_builder.Nettrace):  # type: ignore[name-defined,misc]
+    """Ends a block every 500 events, as a runtime would, and sets finished blocks aside to save copying."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.finished: list[bytes] = []
+
+    def event(self, *fields: Any, **where: Any) -> None:
+        super().event(*fields, **where)
+        if len(self.rows) == 500:
+            self.sequence_point()
+            self.finished.append(take_aligned(self))
+
+    def __bytes__(self) -> bytes:
+        return b"".join([*self.finished, super().__bytes__()])
+
+
+def generate_methods(path: Path, count: int, *, with_rundown: bool) -> Path:
+    """One process with `count` methods and as many samples, each on a stack of its own. Load events name the
+    methods, or else a rundown does. Neither comes in the order of their addresses."""
+    chance = random.Random(1)
+    trace = etl_builder.app_trace(buffer_size=BUFFER_SIZE) if path.suffix == ".etl" else LongNettrace()
+    methods = make_program(0, count, 0, chance).methods
+    chance.shuffle(methods)
+    trace.module(0.1)
+    for i, method in enumerate(methods):
+        if not with_rundown:
+            trace.load(1 + i, method)
+        callers = [methods[chance.randint(0, i >> shift)] for shift in range(0, 24, 3)]
+        trace.sample(1.5 + i, *(each.inside for each in [method, *callers]))
+    if with_rundown:
+        trace.rundown(2 + count, methods)
+    trace.duration = 3 + count
+    path.write_bytes(bytes(trace))
     return path
 
 
