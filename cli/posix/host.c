@@ -12,27 +12,41 @@
 #ifdef __GLIBC__
 #include <malloc.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #endif
 
 static volatile sig_atomic_t interruptions;
 
-/* Page faults are a fifth of a short report's time, so it asks for large pages. */
+#if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
+static bool is_unlimited(int resource)
+{
+    struct rlimit limit;
+    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+}
+#endif
+
+/* Page faults are a fifth of a short report's time, and lookups in large tables wait for the page tables, so
+ * it asks for large pages. Only the part of the heap that is used costs memory. */
 void host_expect_trace(void)
 {
 #if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
     enum {
-        HEAP_SIZE = 64 << 20,
+        HEAP_STEP = 64 << 20,
+        LARGE_HEAP = 512 << 20,
         LARGE_PAGE = 2 << 20,
     };
     static char *padding; /* never used or freed: later blocks begin in the first large page */
     if (padding)
         return;
-    mallopt(M_MMAP_THRESHOLD, HEAP_SIZE / 2);
-    mallopt(M_TOP_PAD, HEAP_SIZE);
+    int heap_size = is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) ? LARGE_HEAP : HEAP_STEP;
+    mallopt(M_MMAP_THRESHOLD, HEAP_STEP / 2);
+    mallopt(M_TRIM_THRESHOLD, heap_size + HEAP_STEP);
+    mallopt(M_TOP_PAD, heap_size);
     char *start = malloc(LARGE_PAGE);
+    mallopt(M_TOP_PAD, HEAP_STEP);
     /* malloc has written just after the block, and a page that was touched stays small. */
     size_t size = 2 * (size_t)LARGE_PAGE - (uintptr_t)start % LARGE_PAGE;
-    if (start && madvise(start + size, HEAP_SIZE - LARGE_PAGE, MADV_HUGEPAGE) == 0)
+    if (start && madvise(start + size, (size_t)heap_size - LARGE_PAGE, MADV_HUGEPAGE) == 0)
         padding = realloc(start, size);
     if (!padding)
         free(start);

@@ -10,6 +10,10 @@ enum {
     MAX_COVER = 2 * 34
 };
 
+enum {
+    BOUNDS_PER_GROUP = 16
+};
+
 /* Tree nodes are numbered from 1, and the children of n are 2n and 2n + 1. */
 struct leaf_range {
     uint32_t first;
@@ -20,6 +24,7 @@ void claim_map_deinit(struct claim_map *map)
 {
     vector_free(&map->claims);
     vector_free(&map->bounds);
+    vector_free(&map->group_starts);
     free(map->list_starts);
     free(map->lists);
     *map = (struct claim_map){0};
@@ -68,12 +73,21 @@ static uint64_t time_of(const void *claim)
 /* The leaf of the piece that holds the place. The first leaf lies below every bound. */
 static size_t leaf_at(const struct claim_map *map, struct place place)
 {
-    size_t count = count_places_up_to(map->bounds.items, map->bounds.count, sizeof(union bound), place);
-    if (count > 0) {
-        const struct claim *likely = &map->claims.items[map->bounds.items[count - 1].likely_claim];
-        prefetch(likely, 0);
-        prefetch(likely, sizeof *likely - 1);
-    }
+    size_t groups = count_places_up_to(map->group_starts.items, map->group_starts.count, sizeof place, place);
+    if (groups == 0)
+        return map->leaf_count;
+    size_t first = (groups - 1) * BOUNDS_PER_GROUP;
+    const union bound *group = &map->bounds.items[first];
+    for (size_t at = 0; at <= BOUNDS_PER_GROUP * sizeof *group; at += CACHE_LINE)
+        prefetch(group, at);
+    prefetch(&map->list_starts[map->leaf_count + first], 0);
+    prefetch(&map->list_starts[map->leaf_count + first], CACHE_LINE);
+    size_t count =
+        first + count_places_up_to(group, (size_t)min_u64(BOUNDS_PER_GROUP, map->bounds.count - first),
+                                   sizeof *group, place);
+    const struct claim *likely = &map->claims.items[map->bounds.items[count - 1].likely_claim];
+    prefetch(likely, 0);
+    prefetch(likely, sizeof *likely - 1);
     return map->leaf_count + count;
 }
 
@@ -118,6 +132,8 @@ static bool collect_bounds(struct claim_map *map, struct leaf_range *ranges)
         *(ends[i].index % 2 ? &range->end : &range->first) = (uint32_t)map->bounds.count;
     }
     free(ends);
+    for (size_t i = 0; ok && i < map->bounds.count; i += BOUNDS_PER_GROUP)
+        ok = vector_push(&map->group_starts, map->bounds.items[i].place);
     for (map->leaf_count = 1; map->leaf_count <= map->bounds.count;)
         map->leaf_count *= 2;
     return ok;

@@ -52,6 +52,8 @@ struct claim_map {
     bool survives_partial_overlap; /* true for mappings, which can be split; false for code, which is freed
                                       whole */
     VECTOR(union bound) bounds;
+    VECTOR(struct place)
+        group_starts; /* every 16th bound: searched first, because it fits the processor's cache */
     size_t leaf_count;
     unsigned levels;       /* from the leaves up; no higher node lists a claim */
     uint32_t *list_starts; /* per tree node, into `lists` */

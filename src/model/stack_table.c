@@ -3,7 +3,9 @@
 void stack_table_deinit(struct stack_table *table)
 {
     vector_free(&table->frames);
-    intern_deinit(&table->frame_ids);
+    vector_free(&table->exact_frames);
+    intern_deinit(&table->other_keys);
+    vector_free(&table->other_frames);
     intern_deinit(&table->names);
     intern_deinit(&table->texts);
     stack_tree_deinit(&table->tree);
@@ -12,15 +14,41 @@ void stack_table_deinit(struct stack_table *table)
     id_map_deinit(&table->thread_ids);
 }
 
+static uint32_t push_frame(struct stack_table *table, struct frame frame)
+{
+    frame.name = frame.method = frame.module = frame.file = frame.line = frame.il_offset = NO_ID;
+    return vector_push(&table->frames, frame) ? (uint32_t)table->frames.count - 1 : NO_ID;
+}
+
+/* Nearly all frames are of this kind, and an array finds them with fewer cache misses than a hash table. */
+static uint32_t add_exact_frame(struct stack_table *table, struct frame frame)
+{
+    while (table->exact_frames.count <= frame.body)
+        if (!vector_push(&table->exact_frames, NO_ID))
+            return NO_ID;
+    uint32_t *id = &table->exact_frames.items[frame.body];
+    if (*id == NO_ID)
+        *id = push_frame(table, frame);
+    return *id;
+}
+
 static uint32_t add_frame(struct stack_table *table, struct frame frame)
 {
+    if (frame.body != NO_ID && frame.offset == NO_ID && frame.grade == GRADE_EXACT &&
+        frame.cause == CAUSE_NONE)
+        return add_exact_frame(table, frame);
     /* A frame in a body is told by that alone. */
     uint32_t key[] = {frame.body,   frame.body == NO_ID ? frame.image : 0,
                       frame.offset, frame.label,
                       frame.grade,  frame.cause};
-    uint32_t id = intern_add(&table->frame_ids, key, sizeof key);
-    frame.name = frame.method = frame.module = frame.file = frame.line = frame.il_offset = NO_ID;
-    return id != table->frames.count || vector_push(&table->frames, frame) ? id : NO_ID;
+    /* Room comes first, so that a failure leaves no key without its frame. */
+    if (!vector_reserve(&table->other_frames, table->other_frames.count + 1) ||
+        !vector_reserve(&table->frames, table->frames.count + 1))
+        return NO_ID;
+    uint32_t id = intern_add(&table->other_keys, key, sizeof key);
+    if (id == table->other_frames.count)
+        table->other_frames.items[table->other_frames.count++] = push_frame(table, frame);
+    return id == NO_ID ? NO_ID : table->other_frames.items[id];
 }
 
 uint32_t stack_table_frame(struct stack_table *table, const struct resolution *resolution, uint64_t address)

@@ -38,7 +38,9 @@ struct stack_table {
     bool keeps_offsets;
 
     VECTOR(struct frame) frames;
-    struct intern frame_ids;
+    VECTOR(uint32_t) exact_frames; /* by body: its frame of exact grade without an offset, or NO_ID */
+    struct intern other_keys;
+    VECTOR(uint32_t) other_frames; /* by id in other_keys */
     struct intern names;
     struct intern texts;
     struct stack_tree tree;

@@ -8,8 +8,8 @@ enum {
     MOST_STACK_SLOTS = 1 << 21,
     WAYS = 4, /* the slots that a stack can be in */
     CACHED_SERIALS = 1 << 13,
-    CACHED_ADDRESSES = 1 << 15,
-    LIKELY_NEW_FRAMES = 4,
+    FEWEST_ADDRESS_SLOTS = 1 << 15,
+    LIKELY_NEW_FRAMES = 8,
     LARGE_TREE = 1 << 19,
 };
 
@@ -33,7 +33,11 @@ bool stack_resolver_init(struct stack_resolver *resolver, struct stack_table *st
     resolver->stack_slots = FEWEST_STACK_SLOTS;
     resolver->distinct_stacks = 0;
     resolver->by_content = allocate_zeroed(FEWEST_STACK_SLOTS, sizeof *resolver->by_content);
-    resolver->addresses = allocate_zeroed(CACHED_ADDRESSES, sizeof *resolver->addresses);
+    /* With a cache of fixed size, a large program's addresses would be looked up again and again. */
+    resolver->address_slots = FEWEST_ADDRESS_SLOTS;
+    while (resolver->address_slots < 3 * stacks->timeline->code.bodies.entries.count / 2)
+        resolver->address_slots *= 2;
+    resolver->addresses = allocate_zeroed(resolver->address_slots, sizeof *resolver->addresses);
     resolver->by_serial = allocate_zeroed(CACHED_SERIALS, sizeof *resolver->by_serial);
     return resolver->by_content && resolver->addresses && resolver->by_serial;
 }
@@ -58,7 +62,7 @@ void stack_resolver_bound_tree(struct stack_resolver *resolver)
 static struct cached_address *slot_of(const struct stack_resolver *resolver, uint32_t process,
                                       uint64_t address)
 {
-    return &resolver->addresses[mix_bits(address + id_pair(process, 0)) % CACHED_ADDRESSES];
+    return &resolver->addresses[mix_bits(address + id_pair(process, 0)) & (resolver->address_slots - 1)];
 }
 
 static const struct cached_address *resolve_address(struct stack_resolver *resolver, uint32_t process,
@@ -93,7 +97,8 @@ static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
         /* Past the first byte, an event is raised in a call. EventPipe's sampler also mostly stops a thread
          * in one, and otherwise just after an instruction of its own. */
         bool follows_call = event->is_from_eventpipe || (i == 0 && event->sample == NOT_A_SAMPLE);
-        uint32_t offset = found && is_exact ? resolver->stacks->frames.items[found->frame].offset : NO_ID;
+        bool has_offset = found && is_exact && resolver->stacks->keeps_offsets;
+        uint32_t offset = has_offset ? resolver->stacks->frames.items[found->frame].offset : NO_ID;
         if (follows_call && offset != NO_ID && offset > 0)
             found = resolve_address(resolver, process, address - 1, event->time);
         if (!found || !stack_tree_descend(&resolver->stacks->tree, &result->node, found->frame))

@@ -13,6 +13,7 @@ struct stack_resolver {
     size_t distinct_stacks;
     struct cached_stack *by_serial;
     struct cached_address *addresses;
+    size_t address_slots;
     struct time_span last_span; /* over which the last answer holds */
 };
 
