@@ -32,7 +32,8 @@ static struct walk walk_from(const struct costs *costs, const struct weighted_st
 static uint32_t walk_next(struct walk *walk)
 {
     while (walk->node != ROOT_NODE) {
-        uint32_t name = node_frame(walk->costs->profile->stacks, walk->node)->name;
+        uint32_t name =
+            walk->costs->name_by_frame[walk->costs->profile->stacks->tree.nodes.items[walk->node].frame];
         walk->node = node_parent(walk->costs->profile->stacks, walk->node);
         if (!walk->costs->is_hidden[name] ||
             walk->node == ROOT_NODE) /* with no caller, a helper keeps its cost */
@@ -95,6 +96,7 @@ static void describe_methods(struct costs *costs, bool is_raw)
     }
     for (size_t i = 0; i < profile->stacks->frames.count; i++) {
         const struct frame *frame = &profile->stacks->frames.items[i];
+        costs->name_by_frame[i] = frame->name;
         if (frame->grade > costs->by_id[frame->name].grade)
             costs->by_id[frame->name].grade = frame->grade;
     }
@@ -135,7 +137,8 @@ bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw)
         (struct costs){.profile = profile, .count = profile->stacks->names.entries.count + STAND_IN_COUNT};
     costs->by_id = allocate_zeroed(costs->count, sizeof *costs->by_id);
     costs->is_hidden = allocate_zeroed(costs->count, sizeof *costs->is_hidden);
-    if (!costs->by_id || !costs->is_hidden || !gather_stacks(costs))
+    costs->name_by_frame = allocate_zeroed(profile->stacks->frames.count, sizeof *costs->name_by_frame);
+    if (!costs->by_id || !costs->is_hidden || !costs->name_by_frame || !gather_stacks(costs))
         return false;
     describe_methods(costs, is_raw);
     return add_up(costs);
@@ -146,6 +149,7 @@ void costs_deinit(struct costs *costs)
     vector_free(&costs->stacks);
     free(costs->by_id);
     free(costs->is_hidden);
+    free(costs->name_by_frame);
 }
 
 static int compare_totals(const void *left, const void *right)

@@ -30,6 +30,7 @@ struct costs {
     struct method_cost *by_id; /* the profile's names, then the two stand-ins for cut and missing stacks */
     size_t count;
     bool *is_hidden;
+    uint32_t *name_by_frame; /* a copy that is small enough for the processor's cache */
     uint64_t cut_weight;
     uint64_t moved_weight; /* the self cost that went from hidden helpers to their callers */
 };

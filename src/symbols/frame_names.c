@@ -162,24 +162,27 @@ bool name_frames(struct stack_table *stacks, struct error *error)
 {
     struct frame_namer namer;
     struct buffer text = {0};
-    struct id_map named = {0};
-    bool ok = frame_namer_init(&namer, error);
+    /* By a body's name: the last frame that was named from it, plus 1. */
+    uint32_t *named = allocate_zeroed(stacks->timeline->code.names.entries.count, sizeof *named);
+    bool ok = frame_namer_init(&namer, error) && named;
     for (uint32_t i = 0; ok && i < stacks->frames.count; i++) {
         if (i % FETCHED_AT_ONCE == 0)
             fetch_names(stacks, i);
         struct frame *frame = &stacks->frames.items[i];
         const struct code_body *body =
             frame->body == NO_ID ? NULL : code_map_body(&stacks->timeline->code, frame->body);
-        bool can_share =
-            body && body->spelling == SPELLING_CLR && body->module != NO_ID && frame->image == NO_ID;
-        uint32_t twin = can_share ? id_map_get(&named, id_pair(body->module, body->name)) : NO_ID;
-        if (twin != NO_ID)
-            share_name(&stacks->frames.items[twin], frame, body);
+        bool can_share = body && body->spelling == SPELLING_CLR && body->name != NO_ID &&
+                         body->module != NO_ID && frame->image == NO_ID;
+        const struct frame *twin =
+            can_share && named[body->name] ? &stacks->frames.items[named[body->name] - 1] : NULL;
+        if (twin && code_map_body(&stacks->timeline->code, twin->body)->module == body->module)
+            share_name(twin, frame, body);
         else
-            ok = name_frame(&namer, stacks, frame, &text) &&
-                 (!can_share || id_map_put(&named, id_pair(body->module, body->name), i));
+            ok = name_frame(&namer, stacks, frame, &text);
+        if (can_share)
+            named[body->name] = i + 1;
     }
-    id_map_deinit(&named);
+    free(named);
     buffer_deinit(&text);
     frame_namer_deinit(&namer);
     return ok;
