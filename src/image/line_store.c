@@ -7,7 +7,6 @@ void line_store_deinit(struct line_store *store)
     vector_free(&store->points);
     vector_free(&store->methods);
     id_map_deinit(&store->method_by_token);
-    id_map_deinit(&store->kickoff_by_token);
     symbol_table_deinit(&store->native);
 }
 

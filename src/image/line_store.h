@@ -25,7 +25,6 @@ struct line_store {
     VECTOR(struct line_point) points;
     VECTOR(struct line_method) methods;
     struct id_map method_by_token;
-    struct id_map kickoff_by_token;
     struct symbol_table native; /* the `name` of each range is the index of its point */
 };
 

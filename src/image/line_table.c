@@ -168,22 +168,9 @@ bool line_table_find_rva(struct line_table *table, uint32_t rva, struct source_l
     return is_found;
 }
 
-uint32_t line_table_kickoff(struct line_table *table, uint32_t token)
-{
-    if (table->is_portable)
-        return portable_pdb_kickoff(&table->portable, token);
-    uint32_t kickoff = id_map_get(&table->store.kickoff_by_token, token);
-    return kickoff == NO_ID ? 0 : kickoff;
-}
-
-uint32_t line_table_document_count(const struct line_table *table)
-{
-    return (uint32_t)table->store.documents.count;
-}
-
 const struct source_document *line_table_document(const struct line_table *table, uint32_t document)
 {
-    return &table->store.documents.items[document];
+    return document < table->store.documents.count ? &table->store.documents.items[document] : NULL;
 }
 
 bool line_table_embedded_source(struct line_table *table, uint32_t document, struct buffer *out)

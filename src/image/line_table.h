@@ -12,7 +12,7 @@
 struct line_table;
 
 struct source_line {
-    uint32_t document; /* below line_table_document_count */
+    uint32_t document; /* for line_table_document */
     uint32_t line;     /* from 1 */
 };
 
@@ -63,13 +63,7 @@ bool line_table_method_range(struct line_table *table, uint32_t token, struct li
 /* The same for the native code in a range, such as a symbol's. */
 bool line_table_code_range(struct line_table *table, struct rva_range code, struct line_range *range);
 
-/* The method that the programmer wrote, for the MoveNext of a state machine. Otherwise 0, as it also is for
- * an iterator in a Windows PDB, which does not record it. */
-uint32_t line_table_kickoff(struct line_table *table, uint32_t token);
-
-uint32_t line_table_document_count(const struct line_table *table);
-
-/* Lives as long as the table. */
+/* Documents are numbered from 0, and live as long as the table. NULL after the last. */
 const struct source_document *line_table_document(const struct line_table *table, uint32_t document);
 
 /* Replaces the buffer's content with the file that the PDB holds for a document. False if it holds none. */

@@ -32,7 +32,6 @@ enum dbi_extra {
 
 /* CodeView records. */
 enum {
-    S_OEM = 0x0404,
     S_THUNK32 = 0x1102,
     S_PUB32 = 0x110e,
     S_LPROC32 = 0x110f,

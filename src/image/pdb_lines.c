@@ -37,42 +37,25 @@ static bool check(const struct reading *reading, bool is_sound)
     return is_sound || file_refuse(reading->error, reading->pdb->msf.source->name, "its lines are damaged");
 }
 
-static bool add_managed_procedure(struct reading *reading, struct cursor *in, uint32_t *token)
+static bool add_managed_procedure(struct reading *reading, struct cursor *in)
 {
     cursor_skip(in, 24);
-    *token = cursor_u32(in);
+    uint32_t token = cursor_u32(in);
     uint32_t offset = cursor_u32(in);
     uint64_t address = id_pair(cursor_u16(in), offset);
-    return check(reading, cursor_ok(in) && *token != NO_ID &&
+    return check(reading, cursor_ok(in) && token != NO_ID &&
                               id_map_get(&reading->token_by_address, address) == NO_ID) &&
-           id_map_put(&reading->token_by_address, address, *token);
-}
-
-static bool add_kickoff(struct reading *reading, struct cursor *in, uint32_t token)
-{
-    static const uint8_t dotnet[] = GUID_BYTES(0xc6ea3fc9, 0x59b3, 0x49d6, 0xbc250902bbabb460);
-    static const char wanted[] = "a\0s\0y\0n\0c\0M\0e\0t\0h\0o\0d\0I\0n\0f\0o";
-    struct bytes vendor = cursor_bytes(in, sizeof dotnet);
-    cursor_skip(in, 4);
-    struct bytes name = cursor_utf16z(in);
-    uint32_t kickoff = cursor_u32(in);
-    if (!cursor_ok(in) || !guid_equal(vendor, dotnet) || name.size != sizeof wanted ||
-        memcmp(name.data, wanted, sizeof wanted) != 0 || kickoff == NO_ID)
-        return true;
-    return id_map_put(&reading->store->kickoff_by_token, token, kickoff);
+           id_map_put(&reading->token_by_address, address, token);
 }
 
 static bool read_managed_procedures(struct reading *reading, struct bytes symbols)
 {
     id_map_deinit(&reading->token_by_address);
     struct cursor in = cursor_at(symbols, min_u64(symbols.size, 4));
-    uint32_t token = 0;
     bool ok = true;
     for (struct record record; ok && dbi_next_record(&in, &record);)
         if (record.kind == S_GMANPROC || record.kind == S_LMANPROC)
-            ok = add_managed_procedure(reading, &record.fields, &token);
-        else if (record.kind == S_OEM && token != 0)
-            ok = add_kickoff(reading, &record.fields, token);
+            ok = add_managed_procedure(reading, &record.fields);
     return ok && check(reading, cursor_ok(&in));
 }
 

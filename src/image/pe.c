@@ -304,22 +304,6 @@ const char *pe_kind_name(enum pe_kind kind)
     return names[kind];
 }
 
-const char *pe_machine_name(enum pe_machine machine)
-{
-    switch (machine) {
-    case MACHINE_X86:
-        return "x86";
-    case MACHINE_X64:
-        return "x64";
-    case MACHINE_ARM:
-        return "arm";
-    case MACHINE_ARM64:
-        return "arm64";
-    default:
-        return "other";
-    }
-}
-
 bool debug_identity_equal(const struct debug_identity *a, const struct debug_identity *b)
 {
     return a->is_present && b->is_present && a->age == b->age &&

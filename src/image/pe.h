@@ -112,9 +112,6 @@ struct pe_section pe_decode_section(const uint8_t *header);
 /* "native", "il", "ngen" or "readytorun". */
 const char *pe_kind_name(enum pe_kind kind);
 
-/* "x86", "x64", "arm", "arm64" or "other". */
-const char *pe_machine_name(enum pe_machine machine);
-
 /* Whether both are present and have one GUID and age. */
 bool debug_identity_equal(const struct debug_identity *a, const struct debug_identity *b);
 

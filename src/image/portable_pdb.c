@@ -9,8 +9,6 @@ enum {
     DOCUMENT_DIGEST = 2,
     LINES_DOCUMENT = 0,
     LINES_POINTS = 1,
-    MACHINE_MOVE_NEXT = 0,
-    MACHINE_KICKOFF = 1,
     EXTRA_OWNER = 0,
     EXTRA_KIND = 1,
     EXTRA_VALUE = 2,
@@ -135,16 +133,6 @@ bool portable_pdb_read_method(const struct portable_pdb *pdb, uint32_t token, st
     if (!ok)
         store->points.count = first;
     return line_store_add_method(store, token, first) && ok;
-}
-
-uint32_t portable_pdb_kickoff(const struct portable_pdb *pdb, uint32_t token)
-{
-    const struct ecma *metadata = &pdb->metadata;
-    uint32_t row = ecma_search(metadata, TABLE_STATE_MACHINE, MACHINE_MOVE_NEXT, token_row(token));
-    uint32_t move_next = ecma_cell(metadata, TABLE_STATE_MACHINE, row, MACHINE_MOVE_NEXT);
-    if (row == 0 || make_token(TABLE_METHOD_DEF, move_next) != token)
-        return 0;
-    return make_token(TABLE_METHOD_DEF, ecma_cell(metadata, TABLE_STATE_MACHINE, row, MACHINE_KICKOFF));
 }
 
 static struct bytes find_extra(const struct ecma *metadata, uint32_t owner, const uint8_t kind[16])

@@ -20,9 +20,6 @@ bool portable_pdb_init(struct portable_pdb *pdb, struct bytes file, const char *
 bool portable_pdb_read_method(const struct portable_pdb *pdb, uint32_t token, struct line_store *store,
                               struct error *error);
 
-/* A token, or 0. */
-uint32_t portable_pdb_kickoff(const struct portable_pdb *pdb, uint32_t token);
-
 /* For embedded.h and source_link.h. Empty if there is none. */
 struct bytes portable_pdb_packed_source(const struct portable_pdb *pdb, uint32_t document);
 struct bytes portable_pdb_source_link(const struct portable_pdb *pdb);

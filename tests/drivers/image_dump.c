@@ -80,13 +80,29 @@ static void print_identity(const char *what, const struct debug_identity *identi
         printf("%s\t%s\t%s\n", what, debug_key(identity).text, identity->name);
 }
 
+static const char *machine_name(enum pe_machine machine)
+{
+    switch (machine) {
+    case MACHINE_X86:
+        return "x86";
+    case MACHINE_X64:
+        return "x64";
+    case MACHINE_ARM:
+        return "arm";
+    case MACHINE_ARM64:
+        return "arm64";
+    default:
+        return "other";
+    }
+}
+
 static bool show_headers(struct job *job)
 {
     const struct pe *pe = &job->pe;
     if (!pe_init(&job->pe, job->source, PE_HEADERS, &job->error))
         return false;
-    printf("image\t%s\t%s\t%x\t%x\t%x\n", pe_kind_name(pe->kind), pe_machine_name(pe->machine),
-           (unsigned)pe->os, pe->timestamp, pe->image_size);
+    printf("image\t%s\t%s\t%x\t%x\t%x\n", pe_kind_name(pe->kind), machine_name(pe->machine), (unsigned)pe->os,
+           pe->timestamp, pe->image_size);
     print_identity("il_pdb", &pe->il_pdb);
     print_identity("native_pdb", &pe->native_pdb);
     print_identity("r2rmap", &pe->r2rmap);
@@ -281,7 +297,7 @@ static bool show_documents(struct job *job)
     struct source *source = getenv("SOURCE") ? source_open(getenv("SOURCE"), &job->error) : NULL;
     require(!source || file_read(source, 0, source->size, &file, &job->error));
     print_identity("identity", line_table_identity(job->lines));
-    for (uint32_t i = 0; i < line_table_document_count(job->lines); i++) {
+    for (uint32_t i = 0; line_table_document(job->lines, i); i++) {
         const struct source_document *document = line_table_document(job->lines, i);
         printf("document\t%s\t%s\t", document->path, kinds[document->checksum.kind]);
         print_hex(document->checksum.digest, sizeof document->checksum.digest);
@@ -319,8 +335,6 @@ static bool show_lines(struct job *job)
                   : code.size > 0 && line_table_code_range(table, code, &range))
             printf("range\t%x\t%s\t%x\t%x\n", token ? token : offset,
                    line_table_document(table, range.document)->path, range.first, range.last);
-        if (offset == 0 && line_table_kickoff(table, token))
-            printf("kickoff\t%x\t%x\n", token, line_table_kickoff(table, token));
     }
     return had_no_trouble(job);
 }

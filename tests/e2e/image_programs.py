@@ -103,8 +103,6 @@ var pdb = MetadataReaderProvider.FromPortablePdbStream(File.OpenRead(args[0])).G
 foreach (var handle in pdb.MethodDebugInformation) {
     int token = MetadataTokens.GetToken(handle.ToDefinitionHandle());
     var method = pdb.GetMethodDebugInformation(handle);
-    if (!method.GetStateMachineKickoffMethod().IsNil)
-        Print("kickoff", token, MetadataTokens.GetToken(method.GetStateMachineKickoffMethod()));
     foreach (var point in method.GetSequencePoints())
         Print("point", token, point.Offset, point.IsHidden ? 0 : point.StartLine, point.EndLine,
               pdb.GetString(pdb.GetDocument(point.Document).Name));

@@ -16,17 +16,15 @@ SHORT = "class Short { int F() => 1; }\n"
 
 class LinesCase(ImageCase):
     def look_up(self, pdb, queries):
-        """{(token, offset): (path, line, hidden)}, {token or RVA: (path, first, last)}, {token: kickoff}"""
+        """{(token, offset): (path, line, hidden)}, {token or RVA: (path, first, last)}"""
         text = "".join("\t".join(f"{n:x}" for n in query) + "\n" for query in queries)
-        lines, ranges, kickoffs = {}, {}, {}
+        lines, ranges = {}, {}
         for kind, key, *rest in self.dump("lines", pdb, input=text.encode()):
             if kind == "line":
                 lines[int(key, 16), int(rest[0], 16)] = (rest[1], int(rest[2], 16), rest[3] == "1")
-            elif kind == "range":
-                ranges[int(key, 16)] = (rest[0], int(rest[1], 16), int(rest[2], 16))
             else:
-                kickoffs[int(key, 16)] = int(rest[0], 16)
-        return lines, ranges, kickoffs
+                ranges[int(key, 16)] = (rest[0], int(rest[1], 16), int(rest[2], 16))
+        return lines, ranges
 
     def documents(self, pdb):
         """{file name: (algorithm, digest, URL, embedded source)}"""
@@ -82,12 +80,9 @@ class Managed(LinesCase):
     def truth(self, pdb):
         """Queries for every IL offset, and what look_up must give for them."""
         reader = compile_csharp(self, [self.save(PDB_READER.encode(), "Reader.cs")])
-        points, queries, lines, ranges, kickoffs = defaultdict(dict), [], {}, {}, {}
-        for kind, token, *rest in run_csharp(self, reader, pdb):
-            if kind == "kickoff":
-                kickoffs[int(token)] = int(rest[0])
-            else:
-                points[int(token)][int(rest[0])] = (rest[3], int(rest[1]), int(rest[2]))
+        points, queries, lines, ranges = defaultdict(dict), [], {}, {}
+        for _, token, *rest in run_csharp(self, reader, pdb):
+            points[int(token)][int(rest[0])] = (rest[3], int(rest[1]), int(rest[2]))
         for token in range(0x06000001, max(points) + 3):
             place, is_hidden = None, False
             for offset in range(max(points[token], default=0) + 2):
@@ -101,8 +96,8 @@ class Managed(LinesCase):
             if shown:
                 _, firsts, lasts = zip(*(point for point in shown if point[0] == shown[0][0]))
                 ranges[token] = (shown[0][0], min(firsts), max(lasts))
-        self.assertEqual((len(kickoffs), len(ranges) > 2100), (2, True))
-        return queries, (lines, ranges, kickoffs)
+        self.assertGreater(len(ranges), 2100)
+        return queries, (lines, ranges)
 
     def test_portable_and_embedded_pdbs_read_as_dotnet_reads_them(self):
         program = self.build("portable")
@@ -119,7 +114,7 @@ class Managed(LinesCase):
 
         frames = [frame for frame in run_csharp(self, program) if frame[0] == program.name]
         places = {(int(frame[1]), int(frame[4])): (frame[5], int(frame[6])) for frame in frames}
-        lines, _, _ = self.look_up(pdb, places)
+        lines, _ = self.look_up(pdb, places)
         self.assertEqual({key: line[:2] for key, line in lines.items()}, places)
         self.assertGreaterEqual(sum(line[2] for line in lines.values()), 2, "frames at hidden points")
 
@@ -129,11 +124,9 @@ class Managed(LinesCase):
         pdb = program.with_suffix(".pdb")
         self.assertTrue(pdb.read_bytes().startswith(b"Microsoft C/C++ MSF"))
         queries, truth = self.truth(self.build("portable", "-optimize", on_windows=True).with_suffix(".pdb"))
-        lines, ranges, kickoffs = self.look_up(pdb, queries)
+        lines, ranges = self.look_up(pdb, queries)
         self.check_same(lines, truth[0])
         self.check_same(ranges, truth[1])
-        self.assertEqual(len(kickoffs.items() & truth[2].items()), len(kickoffs))
-        self.assertEqual(len(kickoffs), 1, "that of the async method")
         self.check_documents(pdb, "sha256")
         self.check_identity(program, pdb, "il_pdb")
 
@@ -145,7 +138,7 @@ class Native(LinesCase):
         return dll, dll.with_suffix(".pdb")
 
     def every_line(self, pdb, rvas=range(0x1000, 0x1800)):
-        lines, _, _ = self.look_up(pdb, [(0, rva) for rva in rvas])
+        lines, _ = self.look_up(pdb, [(0, rva) for rva in rvas])
         return {rva: (path, line) for (_, rva), (path, line, _) in lines.items()}
 
     def test_every_byte_has_the_line_that_llvm_gives(self):
@@ -182,7 +175,7 @@ class Native(LinesCase):
     def test_the_lines_of_a_function(self):
         _, pdb = self.build("x64")
         dispatch = next(symbol for symbol in self.symbols(pdb) if symbol.name == "dispatch")
-        _, ranges, _ = self.look_up(pdb, [(0, dispatch.rva, dispatch.size)])
+        _, ranges = self.look_up(pdb, [(0, dispatch.rva, dispatch.size)])
         first = NATIVE_SOURCE.split("\n").index("{") + 1
         self.assertEqual(ranges, {dispatch.rva: (str(self.folder / "native.cpp"), first, first + 6)})
 

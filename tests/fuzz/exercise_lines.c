@@ -8,7 +8,7 @@ enum {
 
 static void check_document(const struct line_table *table, bool is_found, const uint32_t *document)
 {
-    require(!is_found || *document < line_table_document_count(table));
+    require(!is_found || line_table_document(table, *document) != NULL);
 }
 
 void exercise_lines(struct line_table *table)
@@ -16,7 +16,7 @@ void exercise_lines(struct line_table *table)
     if (!table)
         return;
     struct buffer text = {0};
-    for (uint32_t i = 0; i < min_u64(line_table_document_count(table), LOOKUPS); i++) {
+    for (uint32_t i = 0; i < LOOKUPS && line_table_document(table, i); i++) {
         const struct source_document *document = line_table_document(table, i);
         buffer_text(&text, document->path);
         line_table_source_url(table, i, &text);
@@ -32,7 +32,6 @@ void exercise_lines(struct line_table *table)
         check_document(table, line_table_find_rva(table, code.rva, &line), &line.document);
         check_document(table, line_table_method_range(table, METHOD_TABLE + i, &range), &range.document);
         check_document(table, line_table_code_range(table, code, &range), &range.document);
-        line_table_kickoff(table, METHOD_TABLE + i);
     }
     fuzz_explained(!line_table_trouble(table), line_table_trouble(table));
     buffer_deinit(&text);
