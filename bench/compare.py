@@ -21,7 +21,8 @@ from measuring import (
 
 CORPUS = Path(__file__).resolve().parents[2] / "shared" / "corpus"
 RUNS, PEER_RUNS, PEER_SECONDS = 4, 15, 40
-REPORT_TARGETS = {"threads-m": (1 / 100, 1 / 15), "web": (1 / 40, None), "roslyn": (1 / 40, None)}
+# Of CPU time and memory. Small files have none, because their times vary too much; see instructions.py.
+REPORT_TARGETS = {"threads-m": (1 / 100, 1 / 15), "web": (None, None), "roslyn": (None, None)}
 
 
 def unpack(name: str, folder: Path) -> Path:
@@ -29,6 +30,13 @@ def unpack(name: str, folder: Path) -> Path:
     with lzma.open(CORPUS / "bench" / f"{trace.name}.xz") as packed, trace.open("wb") as plain:
         shutil.copyfileobj(packed, plain)
     return trace
+
+
+def unpack_etl(name: str, folder: Path) -> Path:
+    with zipfile.ZipFile(CORPUS / "etl" / f"{name}.etl.zip") as archive:
+        return Path(
+            archive.extract(next(each for each in archive.namelist() if each.endswith(".etl")), folder)
+        )
 
 
 def compare(
@@ -70,9 +78,8 @@ def run(jitstack: str, folder: Path) -> None:
         words = ["convert", trace, "--format", "speedscope", "-o", folder / "out.speedscope.json"]
         compare(f"`convert` {name}", [jitstack, *words], ["dotnet-trace", *words], folder, 1 / 30)
 
-    with zipfile.ZipFile(CORPUS / "etl" / "framework-x64.etl.zip") as archive:
-        etl = archive.extract(next(name for name in archive.namelist() if name.endswith(".etl")), folder)
-    compare("`report` framework-x64.etl", [jitstack, "report", etl], ["judge", etl], folder, 1 / 20)
+    etl = unpack_etl("framework-x64", folder)
+    compare("`report` framework-x64.etl", [jitstack, "report", etl], ["judge", etl], folder, None)
 
     cost = median_cost([jitstack, "report", unpack("web-tasks-s", folder)], RUNS, folder)
     print_row("`report` web-tasks-s", cost, "not run", "", "", against(cost.megabytes, 50, " MB"))

@@ -1,11 +1,15 @@
-"""Runs jitstack on generated traces of 500 MB and 5 GB. Needs 6 GB in the temporary folder."""
+"""Runs jitstack on generated traces of 500 MB and 5 GB, and of 20,000 and 200,000 methods.
+
+Needs 6 GB in the temporary folder.
+"""
 
 import argparse
+import itertools
 import os
 import tempfile
 from pathlib import Path
 
-from generate import generate
+from generate import generate, generate_methods
 from measuring import (
     Command,
     Cost,
@@ -70,6 +74,18 @@ def run(jitstack: str, trace: Path) -> None:
     trace.unlink()
 
 
+def run_methods(jitstack: str, folder: Path, suffix: str, *, with_rundown: bool) -> None:
+    few, many = (
+        generate_methods(folder / f"{count}{suffix}", count, with_rundown=with_rundown)
+        for count in (20_000, 200_000)
+    )
+    # In turn, so that a change in the machine's speed meets both.
+    pairs = [[measure([jitstack, "report", trace], folder) for trace in (few, many)] for _ in range(3 * RUNS)]
+    small, large = (median_of(list(costs)) for costs in zip(*pairs, strict=True))
+    label = f"`report`, 200,000 methods from {'a rundown' if with_rundown else 'loads'}, {suffix[1:]}"
+    print_ratios(label, large, "A tenth of the methods and samples", small, 13)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jitstack")
@@ -79,6 +95,8 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for name in ("large.etl", "large.nettrace"):
             run(arguments.jitstack, Path(scratch) / name)
+        for suffix, with_rundown in itertools.product((".etl", ".nettrace"), (False, True)):
+            run_methods(arguments.jitstack, Path(scratch), suffix, with_rundown=with_rundown)
 
 
 if __name__ == "__main__":
