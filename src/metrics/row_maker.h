@@ -51,8 +51,12 @@ static inline bool row_maker_make(struct row_maker *maker, const struct stacked_
     const struct cached_thread *last = &maker->threads[event->tid % CACHED_THREADS];
     if (last->serial == 0 || last->serial != event->stack.serial || last->tid != event->tid ||
         last->pid != event->pid || last->sample != event->sample ||
-        !span_contains(last->row_span, event->time))
-        return row_maker_make_anew(maker, event, row);
+        !span_contains(last->row_span, event->time)) {
+        struct profile_row made = {0}; /* so that the caller's row can stay in registers */
+        bool ok = row_maker_make_anew(maker, event, &made);
+        *row = made;
+        return ok;
+    }
     *row = (struct profile_row){last->thread, last->node, last->shape, 1, 1};
     return true;
 }

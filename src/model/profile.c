@@ -10,38 +10,27 @@ void profile_deinit(struct profile *profile)
     vector_free(&profile->stacked_kinds);
 }
 
-static uint32_t find_row(struct profile *profile, const struct profile_row *row)
+uint32_t profile_find_row(struct profile *profile, uint32_t thread, uint32_t node, enum stack_shape shape)
 {
-    while (profile->last_rows.count <= row->thread)
+    while (profile->last_rows.count <= thread)
         if (!vector_push(&profile->last_rows, NO_ID))
             return NO_ID;
-    uint64_t key = id_pair(row->thread << 2 | (uint32_t)row->shape, row->node);
+    uint64_t key = id_pair(thread << 2 | (uint32_t)shape, node);
     uint32_t id = id_map_get(&profile->row_ids, key);
     if (id == NO_ID) {
         id = (uint32_t)profile->rows.count;
-        if (!vector_push(&profile->rows, (struct profile_row){row->thread, row->node, row->shape, 0, 0}) ||
+        if (!vector_push(&profile->rows, (struct profile_row){thread, node, shape, 0, 0}) ||
             !id_map_put(&profile->row_ids, key, id))
             return NO_ID;
-        profile->has_stacks |= row->node != ROOT_NODE && row->shape != STACK_ADDRESS_ONLY;
+        profile->has_stacks |= node != ROOT_NODE && shape != STACK_ADDRESS_ONLY;
     }
-    return profile->last_rows.items[row->thread] = id;
+    return profile->last_rows.items[thread] = id;
 }
 
-bool profile_add(struct profile *profile, struct profile_row row, int64_t time)
+bool profile_keep_sample(struct profile *profile, int64_t time, uint64_t weight, uint32_t row)
 {
-    /* A thread that waits has the same stack again and again. */
-    uint32_t id = row.thread < profile->last_rows.count ? profile->last_rows.items[row.thread] : NO_ID;
-    if (id == NO_ID || profile->rows.items[id].node != row.node || profile->rows.items[id].shape != row.shape)
-        id = find_row(profile, &row);
-    if (id == NO_ID)
-        return false;
-    row.weight = min_u64(row.weight, INT64_MAX - profile->weight); /* so that no sum of weights overflows */
-    profile->rows.items[id].count += row.count;
-    profile->rows.items[id].weight += row.weight;
-    profile->count += row.count;
-    profile->weight += row.weight;
-    return !profile->keeps_order ||
-           vector_push(&profile->samples, (struct profile_sample){time, row.weight, row.thread, id});
+    return vector_push(&profile->samples,
+                       (struct profile_sample){time, weight, profile->rows.items[row].thread, row});
 }
 
 uint32_t profile_recorded_stack(const struct profile *profile, const struct profile_row *row)

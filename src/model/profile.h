@@ -96,8 +96,26 @@ struct profile {
 
 void profile_deinit(struct profile *profile);
 
-/* Adds the row's count and weight. */
-bool profile_add(struct profile *profile, struct profile_row row, int64_t time);
+/* The rarer parts of profile_add. The first adds a row that is new, and gives NO_ID when out of memory. */
+uint32_t profile_find_row(struct profile *profile, uint32_t thread, uint32_t node, enum stack_shape shape);
+bool profile_keep_sample(struct profile *profile, int64_t time, uint64_t weight, uint32_t row);
+
+/* Adds the row's count and weight. It is inline because it runs for every sample. */
+static inline bool profile_add(struct profile *profile, struct profile_row row, int64_t time)
+{
+    /* A thread that waits has the same stack again and again. */
+    uint32_t id = row.thread < profile->last_rows.count ? profile->last_rows.items[row.thread] : NO_ID;
+    if (id == NO_ID || profile->rows.items[id].node != row.node || profile->rows.items[id].shape != row.shape)
+        id = profile_find_row(profile, row.thread, row.node, row.shape);
+    if (id == NO_ID)
+        return false;
+    row.weight = min_u64(row.weight, INT64_MAX - profile->weight); /* so that no sum of weights overflows */
+    profile->rows.items[id].count += row.count;
+    profile->rows.items[id].weight += row.weight;
+    profile->count += row.count;
+    profile->weight += row.weight;
+    return !profile->keeps_order || profile_keep_sample(profile, time, row.weight, id);
+}
 
 /* The row's stack as it was recorded. A sample's own address stands in only if no sample has a stack. */
 uint32_t profile_recorded_stack(const struct profile *profile, const struct profile_row *row);

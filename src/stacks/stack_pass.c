@@ -1,5 +1,8 @@
 #include "stacks/stack_pass.h"
 
+static const struct event_tag SAMPLE_TAG = {
+    .amount = 1, .id = NO_ID, .is_wanted = true, .counts_without_stack = true};
+
 void stack_pass_init(struct stack_pass *pass, const struct stack_source *source,
                      const struct stack_consumer *consumers, size_t count)
 {
@@ -23,8 +26,12 @@ bool stack_pass_add(void *context, const struct event *event)
     if (stacked.sample == CPU_SAMPLE)
         stacked.weight_ns =
             decode_universal_weight(event) * stack_source_interval_ns(pass->source, event->file);
-    for (const struct stack_consumer *consumer = pass->consumers; consumer < pass->consumers + pass->count;
-         consumer++) {
+    /* A plain report has one consumer, which takes every sample without seeing it. */
+    if (pass->count == 1 && pass->needs == NEEDS_SAMPLES)
+        return stacked.sample == NOT_A_SAMPLE ||
+               pass->consumers->take(pass->consumers->self, SAMPLE_TAG, &stacked);
+    const struct stack_consumer *end = pass->consumers + pass->count;
+    for (const struct stack_consumer *consumer = pass->consumers; consumer < end; consumer++) {
         struct event_tag tag;
         if (!consumer_tag_event(consumer, event, stacked.sample != NOT_A_SAMPLE, &tag) ||
             (tag.is_wanted && (tag.counts_without_stack || event->stack.count > 0) &&
