@@ -122,6 +122,10 @@ TEST(calendar_times_survive_a_round_trip)
     assert_int_equal(filetime_from_calendar(&(struct calendar_time){.year = 1970, .month = 1, .day = 1}),
                      116444736000000000);
     assert_int_equal(calendar_from_filetime(116444736000000000).weekday, 4);
+    struct calendar_time first = calendar_from_filetime(0);
+    assert_int_equal(first.year * 10000 + first.month * 100 + first.day, 16010101);
+    struct calendar_time last = calendar_from_filetime(2650467743999999999);
+    assert_int_equal(last.year * 10000 + last.month * 100 + last.day, 99991231);
     uint64_t seed = 1;
     for (int i = 0; i < 10000; i++) {
         int64_t filetime =
