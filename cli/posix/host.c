@@ -18,10 +18,12 @@
 static volatile sig_atomic_t interruptions;
 
 #if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
-static bool is_unlimited(int resource)
+static bool has_unlimited_memory(void)
 {
-    struct rlimit limit;
-    return getrlimit(resource, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY;
+    struct rlimit space;
+    struct rlimit data;
+    return getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur == RLIM_INFINITY &&
+           getrlimit(RLIMIT_DATA, &data) == 0 && data.rlim_cur == RLIM_INFINITY;
 }
 #endif
 
@@ -38,7 +40,7 @@ void host_expect_trace(void)
     static char *padding; /* never used or freed: later blocks begin in the first large page */
     if (padding)
         return;
-    int heap_size = is_unlimited(RLIMIT_AS) && is_unlimited(RLIMIT_DATA) ? LARGE_HEAP : HEAP_STEP;
+    int heap_size = has_unlimited_memory() ? LARGE_HEAP : HEAP_STEP;
     mallopt(M_MMAP_THRESHOLD, HEAP_STEP / 2);
     mallopt(M_TRIM_THRESHOLD, heap_size + HEAP_STEP);
     mallopt(M_TOP_PAD, heap_size);
