@@ -31,7 +31,9 @@ bool decode_kernel_process(const struct event *event, struct kernel_process *pro
     process->pid = cursor_u32(&in);
     process->parent_pid = cursor_u32(&in);
     bool has_ids = cursor_ok(&in);
-    cursor_skip(&in, type->version >= 1 ? 8 : 0);                   /* session, exit status */
+    cursor_skip(&in, type->version >= 1 ? 4 : 0); /* session */
+    process->exit_code = type->version >= 1 ? (int32_t)cursor_u32(&in) : 0;
+    process->has_exit_code = type->id == KERNEL_END && type->version >= 1 && cursor_ok(&in);
     cursor_skip(&in, type->version >= 3 ? event->pointer_size : 0); /* page directory */
     cursor_skip(&in, type->version >= 4 ? 4 : 0);                   /* flags */
     skip_sid(&in, event->pointer_size);
@@ -47,8 +49,24 @@ bool decode_kernel_thread(const struct event *event, struct kernel_thread *threa
     struct cursor in = cursor_over(event->payload);
     uint32_t first = cursor_u32(&in);
     uint32_t second = cursor_u32(&in);
-    *thread = event->type->version == 0 ? (struct kernel_thread){second, first}
-                                        : (struct kernel_thread){first, second};
+    *thread = event->type->version == 0 ? (struct kernel_thread){.pid = second, .tid = first}
+                                        : (struct kernel_thread){.pid = first, .tid = second};
+    bool has_ids = cursor_ok(&in);
+    cursor_skip(&in, 7 * event->pointer_size + 8); /* stacks, addresses, tag, priorities, flags */
+    struct bytes name = cursor_utf16z(&in);
+    if (event->type->version >= 3 && cursor_ok(&in))
+        thread->name = name;
+    return has_ids;
+}
+
+bool decode_thread_naming(const struct event *event, struct kernel_thread *thread)
+{
+    if (event->type->provider != PROVIDER_KERNEL_THREAD || event->type->id != KERNEL_THREAD_SET_NAME)
+        return false;
+    struct cursor in = cursor_over(event->payload);
+    thread->pid = cursor_u32(&in);
+    thread->tid = cursor_u32(&in);
+    thread->name = cursor_utf16z(&in);
     return cursor_ok(&in);
 }
 

@@ -14,6 +14,7 @@ enum {
     KERNEL_IMAGE_LOAD = 10,
     KERNEL_CONTEXT_SWITCH = 36,
     KERNEL_PROCESS_DEFUNCT = 39,
+    KERNEL_THREAD_SET_NAME = 72,
 };
 
 enum {
@@ -47,6 +48,8 @@ struct kernel_process {
     uint64_t key;
     uint32_t pid;
     uint32_t parent_pid;
+    bool has_exit_code;
+    int32_t exit_code;
     struct bytes image_name;   /* 8-bit */
     struct bytes command_line; /* UTF-16 */
 };
@@ -54,6 +57,7 @@ struct kernel_process {
 struct kernel_thread {
     uint32_t pid;
     uint32_t tid;
+    struct bytes name; /* UTF-16; empty if it has none */
 };
 
 struct kernel_image {
@@ -90,9 +94,10 @@ struct kernel_stack {
     struct raw_stack frames;
 };
 
-/* These five also return false for an event of another kind. */
+/* These six also return false for an event of another kind. */
 bool decode_kernel_process(const struct event *event, struct kernel_process *process);
 bool decode_kernel_thread(const struct event *event, struct kernel_thread *thread);
+bool decode_thread_naming(const struct event *event, struct kernel_thread *thread);
 bool decode_kernel_image(const struct event *event, struct kernel_image *image);
 bool decode_image_identity(const struct event *event, struct image_identity *identity);
 bool decode_kernel_sample(const struct event *event, struct kernel_sample *sample);

@@ -10,6 +10,11 @@ static inline bool is_universal_sample(const struct event_type *type)
     return type->provider == PROVIDER_UNIVERSAL_EVENTS && strcmp(type->name, "cpu") == 0;
 }
 
+static inline bool is_universal_switch(const struct event_type *type)
+{
+    return type->provider == PROVIDER_UNIVERSAL_EVENTS && strcmp(type->name, "cswitch") == 0;
+}
+
 /* How many of the file's sample intervals it stands for. */
 static inline uint64_t decode_universal_weight(const struct event *event)
 {

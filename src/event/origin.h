@@ -11,8 +11,9 @@ struct event_origin {
     struct bytes labels; /* format 6: these three as stored, without their ids */
     struct bytes thread;
     struct bytes capture_thread_row;
-    int64_t sorted_until; /* no later event in the file is older than this */
-    uint64_t events_lost; /* in the whole file, as far as it has been read */
+    struct bytes thread_name; /* format 6: UTF-8; empty if it has none */
+    int64_t sorted_until;     /* no later event in the file is older than this */
+    uint64_t events_lost;     /* in the whole file, as far as it has been read */
 };
 
 #endif

@@ -40,6 +40,15 @@ static bool describe_runtime(struct evidence *evidence, const struct event *even
            evidence_keep_text(evidence, ENCODING_UTF16, platform.architecture, &runtime->architecture);
 }
 
+static void note_least_version(struct evidence *evidence, const struct event *event)
+{
+    if (event->type->provider == PROVIDER_EVENTPIPE || event->type->id != CLR_RUNTIME_INFORMATION)
+        return;
+    uint32_t major = (uint32_t)max_u64(4, decode_clr_major_version(event));
+    if (evidence->runtime_major == 0 || major < evidence->runtime_major)
+        evidence->runtime_major = major;
+}
+
 static bool keep_pdb_id(struct evidence *evidence, const struct clr_pdb *pdb, struct pdb_id *id)
 {
     if (pdb->guid.size > 0)
@@ -81,6 +90,7 @@ bool clr_records_add_event(struct evidence *evidence, const struct event *event)
     if (is_il_map(event->type))
         return il_maps_add_map(evidence, event);
     if (!decode_clr_evidence(event, &decoded)) {
+        note_least_version(evidence, event);
         struct bytes command_line = decode_command_line(event);
         return describe_runtime(evidence, event) &&
                (command_line.size == 0 || add_command_line(evidence, event, command_line));

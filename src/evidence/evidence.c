@@ -19,6 +19,8 @@ void evidence_deinit(struct evidence *evidence)
     vector_free(&evidence->volumes);
     vector_free(&evidence->universal_records);
     vector_free(&evidence->perf_map_lines);
+    file_names_deinit(&evidence->file_names);
+    id_map_deinit(&evidence->row_names);
     free(evidence->files);
     id_map_deinit(&evidence->pids_sampling_allocations);
 }
@@ -75,6 +77,40 @@ bool evidence_add_process(struct evidence *evidence, struct process_record recor
     return keep_name(evidence, is_named_after_assembly ? assembly : name, &record.name) &&
            keep_name(evidence, is_named_after_assembly ? name : assembly, &record.other_name) &&
            process_table_add(&evidence->timeline->processes, record);
+}
+
+bool evidence_name_thread(struct evidence *evidence, struct thread_name record, enum encoding encoding,
+                          struct bytes name)
+{
+    return evidence_keep_text(evidence, encoding, name, &record.name) &&
+           thread_table_add_name(&evidence->timeline->threads, record);
+}
+
+void evidence_write_path(const struct evidence *evidence, struct bytes path, struct buffer *out)
+{
+    for (size_t i = 0; i < evidence->volumes.count; i++) {
+        const char *device = timeline_string(evidence->timeline, evidence->volumes.items[i].device);
+        size_t size = strlen(device);
+        if (size == 0 || size >= path.size || !text_equal_folded((struct bytes){path.data, size}, device) ||
+            (device[size - 1] != '\\' && path.data[size] != '\\'))
+            continue;
+        buffer_text(out, timeline_string(evidence->timeline, evidence->volumes.items[i].drive));
+        path = (struct bytes){path.data + size, path.size - size};
+        break;
+    }
+    buffer_append(out, path.data, path.size);
+}
+
+bool evidence_write_file_name(struct evidence *evidence, uint64_t key, int64_t time, struct buffer *out)
+{
+    struct bytes name = file_names_find(&evidence->file_names, key, time);
+    if (name.size == 0)
+        return false;
+    evidence->text.size = 0;
+    text_to_utf8(&evidence->converter, ENCODING_UTF16, name, &evidence->text);
+    evidence_write_path(evidence, buffer_bytes(&evidence->text), out);
+    out->failed |= evidence->text.failed;
+    return true;
 }
 
 bool evidence_init(struct evidence *evidence, struct recording *recording, struct timeline *timeline,

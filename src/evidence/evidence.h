@@ -6,6 +6,7 @@
 #include "decode/clr_events.h"
 #include "decode/recorded_run.h"
 #include "event/recording.h"
+#include "evidence/file_names.h"
 #include "model/timeline.h"
 
 struct clr_record {
@@ -87,6 +88,7 @@ struct file_evidence {
     struct time_span samples; /* empty if it has none */
     bool has_ending;
     struct recorded_ending ending;
+    int64_t ending_time;
 };
 
 struct converted_texts {
@@ -112,10 +114,16 @@ struct evidence {
     VECTOR(struct volume) volumes;
     VECTOR(struct universal_record) universal_records;
     VECTOR(struct code_body) perf_map_lines;
+    struct file_names file_names;
+    struct id_map row_names; /* by process and thread: the name that a nettrace last gave it */
     struct file_evidence *files;
 
     /* What the trace holds, for the metrics. */
     bool has_stacks;
+    bool has_switches; /* the Windows kernel's, like the next */
+    bool has_ready_events;
+    bool has_universal_switches;
+    uint32_t runtime_major; /* the least among the processes; 4 for any before .NET 5, and 0 if unknown */
     bool has_runtime_event[512]; /* by id */
     uint64_t cpu_samples;
     uint64_t idle_samples; /* how many of cpu_samples are of idle processors */
@@ -134,6 +142,15 @@ bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struc
 /* Adds a record about a process, from its runtime or from the kernel, and names the process after the file
  * in `program`. */
 bool evidence_add_process(struct evidence *evidence, struct process_record record, const char *program);
+
+bool evidence_name_thread(struct evidence *evidence, struct thread_name record, enum encoding encoding,
+                          struct bytes name);
+
+/* Appends a UTF-8 path, with a drive letter in place of its device where the trace gives one. */
+void evidence_write_path(const struct evidence *evidence, struct bytes path, struct buffer *out);
+
+/* Appends the UTF-8 name that a kernel file key had at the time. False if it is unknown. */
+bool evidence_write_file_name(struct evidence *evidence, uint64_t key, int64_t time, struct buffer *out);
 
 static inline void evidence_note_sample_time(struct evidence *evidence, uint32_t file, int64_t time)
 {

@@ -1,5 +1,6 @@
 #include "evidence/gather.h"
 
+#include "event/origin.h"
 #include "evidence/clr_lifetimes.h"
 #include "evidence/clr_records.h"
 #include "evidence/kernel_evidence.h"
@@ -19,9 +20,27 @@ static void note_kind(struct evidence *evidence, const struct event *event)
         evidence->has_runtime_event[type->id] = true;
 }
 
+/* In nettrace 6 every event of a thread has its name, so only a change is noted. */
+static bool note_thread_name(struct evidence *evidence, const struct event *event)
+{
+    struct bytes name = event->origin->thread_name;
+    uint64_t key = id_pair(event->pid, 0) ^ event->tid;
+    uint32_t id = id_map_get(&evidence->row_names, key);
+    if (id != NO_ID && bytes_equal(name, timeline_string(evidence->timeline, id)))
+        return true;
+    uint32_t kept;
+    if (!evidence_keep_text(evidence, ENCODING_UTF8, name, &kept))
+        return false;
+    struct thread_name record = {.tid = event->tid, .time = event->time, .pid = event->pid, .name = kept};
+    return kept == id || (id_map_put(&evidence->row_names, key, kept) &&
+                          thread_table_add_name(&evidence->timeline->threads, record));
+}
+
 bool evidence_add_event(struct evidence *evidence, const struct event *event)
 {
     note_kind(evidence, event);
+    if (event->origin && event->origin->thread_name.size > 0 && !note_thread_name(evidence, event))
+        return false;
     switch (event->type->provider) {
     case PROVIDER_SAMPLE_PROFILER:
         evidence->files[event->file].is_managed = true;
@@ -87,7 +106,7 @@ static bool describe_processes(struct evidence *evidence)
         process->is_managed |= evidence->files[i].is_managed;
         process->has_lost_events |= has_losses;
         if (evidence->files[i].has_ending)
-            recorder_notes_describe_ending(process, &evidence->files[i].ending);
+            recorder_notes_describe_ending(process, &evidence->files[i]);
     }
     for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
         timeline_process(timeline, i)->has_lost_events |= machine_has_losses;

@@ -15,6 +15,8 @@ static bool add_process(struct evidence *evidence, const struct event *event,
         .parent_pid = process->parent_pid,
         .key = process->key,
         .time = event->time,
+        .has_exit_code = process->has_exit_code,
+        .exit_code = process->exit_code,
     };
     uint32_t program;
     return evidence_keep_text(evidence, ENCODING_UTF16, process->command_line, &record.command_line) &&
@@ -29,6 +31,16 @@ static bool note_process_exists(struct evidence *evidence, uint32_t pid, int64_t
                              (struct process_record){.news = PROCESS_ACTIVE, .pid = pid, .time = time});
 }
 
+static bool name_thread(struct evidence *evidence, const struct event *event,
+                        const struct kernel_thread *thread)
+{
+    struct thread_name record = {.tid = thread->tid,
+                                 .time = event->time,
+                                 .pid = thread->pid,
+                                 .is_start = event->type->id == KERNEL_START};
+    return evidence_name_thread(evidence, record, ENCODING_UTF16, thread->name);
+}
+
 static bool add_thread(struct evidence *evidence, const struct event *event,
                        const struct kernel_thread *thread)
 {
@@ -39,7 +51,7 @@ static bool add_thread(struct evidence *evidence, const struct event *event,
         .is_start = event->type->id == KERNEL_START,
         .is_exit = event->type->id == KERNEL_END,
     };
-    return thread_table_add(&evidence->timeline->threads, record) &&
+    return thread_table_add(&evidence->timeline->threads, record) && name_thread(evidence, event, thread) &&
            (!record.is_start || note_process_exists(evidence, thread->pid, event->time));
 }
 
@@ -128,6 +140,19 @@ bool kernel_evidence_add_event(struct evidence *evidence, const struct event *ev
         evidence->idle_samples += is_idle_sample(event);
         return true;
     }
+    uint32_t woken;
+    if (type->provider == PROVIDER_KERNEL_THREAD && type->id == KERNEL_CONTEXT_SWITCH) {
+        evidence->has_switches = true;
+        return true;
+    }
+    if (type->provider == PROVIDER_KERNEL_FILE)
+        return file_names_add_event(&evidence->file_names, event);
+    if (decode_ready_thread(event, &woken)) {
+        evidence->has_ready_events = true;
+        return true;
+    }
+    if (decode_thread_naming(event, &thread))
+        return name_thread(evidence, event, &thread);
     if (decode_kernel_process(event, &process))
         return add_process(evidence, event, &process);
     if (decode_kernel_thread(event, &thread))
@@ -145,21 +170,14 @@ bool kernel_evidence_add_event(struct evidence *evidence, const struct event *ev
 static bool use_drive_letter(struct evidence *evidence, uint32_t *path_id)
 {
     struct bytes path = bytes_of(timeline_string(evidence->timeline, *path_id));
-    for (size_t i = 0; i < evidence->volumes.count; i++) {
-        const char *device = timeline_string(evidence->timeline, evidence->volumes.items[i].device);
-        size_t size = strlen(device);
-        if (size == 0 || size >= path.size || !text_equal_folded((struct bytes){path.data, size}, device) ||
-            (device[size - 1] != '\\' && path.data[size] != '\\'))
-            continue;
-        evidence->text.size = 0;
-        buffer_text(&evidence->text, timeline_string(evidence->timeline, evidence->volumes.items[i].drive));
-        buffer_append(&evidence->text, path.data + size, path.size - size);
-        *path_id = evidence->text.failed
-                       ? NO_ID
-                       : intern_add(&evidence->timeline->strings, evidence->text.data, evidence->text.size);
-        return *path_id != NO_ID;
-    }
-    return true;
+    if (path.size == 0)
+        return true;
+    evidence->text.size = 0;
+    evidence_write_path(evidence, path, &evidence->text);
+    *path_id = evidence->text.failed
+                   ? NO_ID
+                   : intern_add(&evidence->timeline->strings, evidence->text.data, evidence->text.size);
+    return *path_id != NO_ID;
 }
 
 static bool is_runtime(const char *path)

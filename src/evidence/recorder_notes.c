@@ -4,8 +4,10 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
 {
     struct recorded_target target;
     struct file_evidence *file = &evidence->files[event->file];
-    if (decode_recorded_ending(event, &file->ending))
+    if (decode_recorded_ending(event, &file->ending)) {
         file->has_ending = true;
+        file->ending_time = event->time;
+    }
     if (!decode_recorded_target(event, &target))
         return true;
     struct process_record record = {.news = PROCESS_NAMED,
@@ -18,8 +20,9 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
            process_table_add(&evidence->timeline->processes, record);
 }
 
-void recorder_notes_describe_ending(struct process *process, const struct recorded_ending *ending)
+void recorder_notes_describe_ending(struct process *process, const struct file_evidence *file)
 {
+    const struct recorded_ending *ending = &file->ending;
     static const enum run_ending endings[] = {
         [RECORDED_ASKED] = RUN_STOPPED,        [RECORDED_DURATION] = RUN_STOPPED,
         [RECORDED_EVENT] = RUN_STOPPED,        [RECORDED_OUTPUT_FAILED] = RUN_RECORDER_FAILED,
@@ -28,6 +31,8 @@ void recorder_notes_describe_ending(struct process *process, const struct record
     /* If one of several recordings saw the process end, the others must not overwrite that. */
     if (process->ending != RUN_EXITED && process->ending != RUN_DIED)
         process->ending = endings[ending->cause];
+    if (endings[ending->cause] == RUN_EXITED || endings[ending->cause] == RUN_DIED)
+        process->exit_time = min_i64(process->exit_time, file->ending_time);
     process->lacks_last_events |= ending->was_abandoned || ending->is_cut_short;
     if (ending->exit_status >= 0) {
         process->has_exit_code = true;

@@ -6,6 +6,6 @@
 
 /* Ignores events that are not the recorder's notes. */
 bool recorder_notes_add_event(struct evidence *evidence, const struct event *event);
-void recorder_notes_describe_ending(struct process *process, const struct recorded_ending *ending);
+void recorder_notes_describe_ending(struct process *process, const struct file_evidence *file);
 
 #endif

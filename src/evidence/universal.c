@@ -65,6 +65,8 @@ bool universal_add_event(struct evidence *evidence, const struct event *event)
     if (event->type->provider == PROVIDER_UNIVERSAL_EVENTS) {
         if (is_universal_sample(event->type))
             evidence_add_sample(evidence, event, &evidence->cpu_samples);
+        else
+            evidence->has_universal_switches |= is_universal_switch(event->type);
         return true;
     }
     if (id <= PROCESS_EXIT)

@@ -33,6 +33,7 @@ static bool add_process(struct process_table *table, uint32_t pid, int64_t start
         .other_name = NO_ID,
         .command_line = NO_ID,
         .owns_pid = {start, INT64_MAX},
+        .start_time = INT64_MIN,
         .exit_time = INT64_MAX,
         .knows_precompiled_code_until = INT64_MIN,
     };
@@ -80,8 +81,14 @@ static void describe(struct process *process, const struct process_record *recor
     if (record->key != 0)
         process->key = record->key;
     process->is_traced_from_start |= record->news == PROCESS_STARTED;
+    if (record->news == PROCESS_STARTED)
+        process->start_time = record->time;
     if (record->news == PROCESS_EXITED)
         process->exit_time = record->time;
+    if (record->has_exit_code) {
+        process->has_exit_code = true;
+        process->exit_code = record->exit_code;
+    }
 }
 
 /* What has the id long after an exit is another process, even if nothing records its start. */

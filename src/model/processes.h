@@ -30,6 +30,7 @@ struct process {
     uint64_t key; /* the kernel's own identity for it, or 0 */
     struct time_span
         owns_pid;          /* from its start to that of the id's next owner, which can be a nameless one */
+    int64_t start_time;    /* INT64_MIN if it was not seen to start */
     int64_t exit_time;     /* INT64_MAX if it was not seen to exit */
     uint32_t later_owners; /* how many of the following processes have the same id */
     bool is_recorded;      /* the trace describes it */
@@ -70,6 +71,8 @@ struct process_record {
     uint32_t order;
     uint64_t key;
     int64_t time;
+    bool has_exit_code;
+    int32_t exit_code;
 };
 
 struct process_table {

@@ -27,6 +27,15 @@ uint32_t timeline_add_found_body(struct timeline *timeline, struct code_body bod
     return body.name == NO_ID ? NO_ID : intern_add(&timeline->code.bodies, &body, sizeof body);
 }
 
+const char *timeline_thread_name(const struct timeline *timeline, uint32_t process, uint64_t tid)
+{
+    if (process == NO_ID)
+        return "";
+    const struct process *owner = timeline_process(timeline, process);
+    return timeline_string(timeline,
+                           thread_table_find_name(&timeline->threads, owner->pid, tid, owner->owns_pid));
+}
+
 uint32_t timeline_find_image(const struct timeline *timeline, struct place place, int64_t time,
                              struct time_span *span)
 {

@@ -101,6 +101,9 @@ uint32_t timeline_add_found_body(struct timeline *timeline, struct code_body bod
 uint32_t timeline_find_image(const struct timeline *timeline, struct place place, int64_t time,
                              struct time_span *span);
 
+/* Not escaped; "" if the thread has none. */
+const char *timeline_thread_name(const struct timeline *timeline, uint32_t process, uint64_t tid);
+
 static inline bool pdb_id_is_known(const struct pdb_id *id)
 {
     static const uint8_t zeros[sizeof id->guid];

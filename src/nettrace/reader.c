@@ -213,6 +213,7 @@ static NOT_INLINE bool publish_thread_and_labels(struct nettrace_reader *reader)
     reader->base.event.pid = is_lost ? LOST_PID : thread->pid;
     reader->base.event.tid = thread->tid;
     origin->thread = thread->row;
+    origin->thread_name = thread->name;
     struct event *event = &reader->base.event;
     event->type = reader->type;
     event->type = metadata_table_refine(&reader->metadata, event, origin->labels);

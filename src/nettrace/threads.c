@@ -47,7 +47,7 @@ static void read_thread_row(struct cursor *row, struct nettrace_thread *thread)
             cursor_counted(row);
             break;
         case THREAD_NAME:
-            cursor_counted(row);
+            thread->name = cursor_counted(row);
             break;
         default: /* its size is unknown */
             return;
@@ -73,6 +73,8 @@ bool nettrace_threads_define(struct nettrace_threads *table, struct cursor *in)
         uint32_t kept = intern_add(&table->rows, row.at, cursor_left(&row));
         if (kept == NO_ID)
             return false;
+        row = cursor_over(intern_bytes(&table->rows, kept)); /* which outlives the block */
+        thread->name = (struct bytes){0};
         read_thread_row(&row, thread);
         /* A thread with no id is known by its index, which a copy of the row would not keep. */
         thread->row = thread->tid == NO_TID ? (struct bytes){0} : intern_bytes(&table->rows, kept);

@@ -13,6 +13,7 @@ struct nettrace_thread {
     bool writes_rundown;
     bool is_defined;
     struct bytes row; /* its description in format 6 */
+    struct bytes name;
 };
 
 struct nettrace_threads {
