@@ -100,6 +100,7 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     result->profile.keeps_order = options.keep_order;
     result->stacks.keeps_offsets = options.il_offsets || options.lines;
     result->profile.lists_kinds = options.list_kinds;
+    result->profile.sums_up_runtime = options.list_kinds;
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
               trace_fill_profiles(trace, &result->profile, 1, &filter, &events, error) &&

@@ -69,3 +69,11 @@ struct bytes decode_clr_exception_type(const struct event *event)
 {
     return event->type->version >= 1 ? read_type_name(cursor_over(event->payload)) : (struct bytes){0};
 }
+
+struct bytes decode_clr_exception_message(const struct event *event)
+{
+    struct cursor in = cursor_over(event->payload);
+    cursor_utf16z(&in);
+    struct bytes message = cursor_utf16z(&in);
+    return event->type->version >= 1 && cursor_ok(&in) ? message : (struct bytes){0};
+}

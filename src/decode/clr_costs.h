@@ -28,7 +28,8 @@ bool decode_clr_allocation(const struct event *event, struct clr_allocation *all
 /* Of a ContentionStop event. False if it has no duration, or one that is no time. */
 bool decode_clr_wait_ns(const struct event *event, uint64_t *nanoseconds);
 
-/* Of an ExceptionThrown event: UTF-16, and empty if it names none. */
+/* Of an ExceptionThrown event: UTF-16, and empty if it has none. */
 struct bytes decode_clr_exception_type(const struct event *event);
+struct bytes decode_clr_exception_message(const struct event *event);
 
 #endif

@@ -28,8 +28,12 @@ static bool copy_event(struct queued_event *slot, const struct event *event)
     slot->event = *event;
     slot->origin = *event->origin;
     struct bytes stack = raw_stack_bytes(&event->stack);
-    struct bytes *parts[] = {&slot->event.payload, &stack, &slot->origin.labels, &slot->origin.thread,
-                             &slot->origin.capture_thread_row};
+    struct bytes *parts[] = {&slot->event.payload,
+                             &stack,
+                             &slot->origin.labels,
+                             &slot->origin.thread,
+                             &slot->origin.capture_thread_row,
+                             &slot->origin.thread_name};
     size_t size = 0;
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         size += parts[i]->size;

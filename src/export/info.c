@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "export/causes.h"
 #include "export/labels.h"
+#include "export/runtime_info.h"
 #include "export/text_layout.h"
 #include "export/verdict.h"
 
@@ -145,6 +146,7 @@ static void write_processes(struct buffer *out, const struct info *info)
     for (size_t i = 0; i < info->process_count; i++) {
         const struct process_summary *summary = &info->processes[i];
         const struct process *process = timeline_process(info->timeline, summary->process);
+        write_life_text(out, info->subject.overview, process);
         if (summary->samples == 0 && !process->is_managed) {
             others++;
             continue;
@@ -191,14 +193,16 @@ static void write_process_identity(struct json *json, const struct timeline *tim
     json_string(json, name_key, process->name == NO_ID ? NULL : timeline_string(timeline, process->name));
 }
 
-static void write_process_json(struct json *json, const struct timeline *timeline,
+static void write_process_json(struct json *json, const struct info *info,
                                const struct process_summary *summary)
 {
+    const struct timeline *timeline = info->timeline;
     const struct process *process = timeline_process(timeline, summary->process);
     json_open(json, NULL, '{');
     write_process_identity(json, timeline, summary->process, "name");
     json_string(json, "command_line",
                 process->command_line == NO_ID ? NULL : timeline_string(timeline, process->command_line));
+    write_life_json(json, info->subject.overview, process);
     json_boolean(json, "managed", process->is_managed);
     json_string(json, "rundown", rundown_keys[process->rundown]);
     json_unsigned(json, "methods", summary->bodies);
@@ -206,6 +210,8 @@ static void write_process_json(struct json *json, const struct timeline *timelin
     json_unsigned(json, "images_with_pdb_identity", summary->identified_images);
     json_unsigned(json, "samples", summary->samples);
     write_frame_counts_json(json, &summary->frames);
+    if (info->subject.profile->sums_up_runtime && process->is_managed)
+        write_runtime_json(json, info->subject, summary->process);
     json_close(json, '}');
 }
 
@@ -277,10 +283,12 @@ static void write_json(struct buffer *out, const struct info *info)
     json_close(&json, '}');
     if (profile->lists_kinds)
         write_kinds_json(&json, profile);
+    if (profile->sums_up_runtime)
+        write_runtime_json(&json, info->subject, NO_ID);
     write_files_json(&json, info->subject.overview);
     json_open(&json, "processes", '[');
     for (size_t i = 0; i < info->process_count; i++)
-        write_process_json(&json, info->timeline, &info->processes[i]);
+        write_process_json(&json, info, &info->processes[i]);
     json_close(&json, ']');
     write_causes_json(&json, info);
     json_close(&json, '}');
@@ -300,6 +308,7 @@ bool write_info(struct buffer *out, struct subject subject, struct process_choic
         write_files(out, subject.overview);
         write_stack_notes(out, &info);
         write_kinds(out, subject.profile);
+        write_runtime_text(out, subject);
         write_processes(out, &info);
         write_causes(out, &info);
     }

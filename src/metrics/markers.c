@@ -1,6 +1,7 @@
 #include "metrics/markers.h"
 
 #include "base/escape.h"
+#include "decode/clr_activity.h"
 #include "decode/clr_costs.h"
 #include "event/origin.h"
 
@@ -8,11 +9,6 @@ enum {
     MAX_OF_A_KIND = 32768,
     MAX_TEXT_BYTES = 1024, /* of one name, in UTF-16 */
     HALF_SLOTS = 4096,
-    CLR_GC_START = 1,
-    CLR_GC_STOP = 2,
-    CLR_METHOD_LOAD = 141,
-    CLR_METHOD_LOAD_VERBOSE = 143,
-    CLR_JITTING_STARTED = 145,
     GC_BACKGROUND = 1,
 };
 

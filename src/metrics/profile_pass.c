@@ -1,6 +1,7 @@
 #include "metrics/profile_pass.h"
 
 #include "metrics/markers.h"
+#include "metrics/runtime_sums.h"
 #include "metrics/stacked_kinds.h"
 #include "stacks/stack_pass.h"
 
@@ -8,6 +9,7 @@ struct profile_pass {
     struct row_maker rows;
     struct marker_collector markers;
     struct kind_counter kinds;
+    struct runtime_collector runtime;
     struct metric_run runs[MAX_CONSUMERS];
     size_t run_count;
     struct stack_consumer consumers[MAX_CONSUMERS];
@@ -46,6 +48,11 @@ static bool add_extras(struct profile_pass *pass, struct profile *profile, struc
         if (!marker_collector_init(&pass->markers, profile, rows->source->evidence, rows->filter, error))
             return false;
     }
+    if (profile->sums_up_runtime) {
+        pass->consumers[pass->consumer_count++] = runtime_consumer(&pass->runtime);
+        if (!runtime_collector_init(&pass->runtime, profile, &pass->rows))
+            return false;
+    }
     if (!profile->lists_kinds)
         return true;
     pass->consumers[pass->consumer_count++] = kind_consumer(&pass->kinds);
@@ -66,6 +73,7 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
             metric_of(run->profile)->deinit(run->state);
         free(run->state);
     }
+    runtime_collector_deinit(&pass.runtime);
     kind_counter_deinit(&pass.kinds);
     marker_collector_deinit(&pass.markers);
     row_maker_deinit(&pass.rows);

@@ -8,6 +8,7 @@ void profile_deinit(struct profile *profile)
     vector_free(&profile->samples);
     vector_free(&profile->markers);
     vector_free(&profile->stacked_kinds);
+    vector_free(&profile->runtimes);
 }
 
 uint32_t profile_find_row(struct profile *profile, uint32_t thread, uint32_t node, enum stack_shape shape)

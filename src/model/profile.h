@@ -3,6 +3,7 @@
 #define JITSTACK_MODEL_PROFILE_H
 
 #include "model/metric.h"
+#include "model/runtime_summary.h"
 #include "model/stack_table.h"
 
 enum stack_shape {
@@ -74,6 +75,7 @@ struct profile {
     bool keeps_order;
     bool has_stacks;
     bool lists_kinds;
+    bool sums_up_runtime;
     bool is_of_chosen_events;
     struct time_span span; /* the filter's */
     uint64_t count;
@@ -92,6 +94,7 @@ struct profile {
     VECTOR(struct marker) markers;             /* only if keeps_order; in the order of their starts */
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
     uint64_t of_unlisted_kinds;                /* events with a stack, in a trace of too many kinds */
+    VECTOR(struct runtime_summary) runtimes; /* only if sums_up_runtime; of the processes with such events */
 };
 
 void profile_deinit(struct profile *profile);

@@ -310,7 +310,9 @@ static enum read_status next_event(struct reader *base, struct error *error)
     struct nettrace_reader *reader = (struct nettrace_reader *)base;
     if (!reader->capturer || !reader->are_rows_compressed || cursor_left(&reader->rows) == 0)
         return read_any_event(base, error);
-    if (reader->tallies_samples && reader->skips_stacks && is_thread_sample(reader->type))
+    /* A thread's name comes only with its events, which may all be samples. */
+    if (reader->tallies_samples && reader->skips_stacks && is_thread_sample(reader->type) &&
+        !reader->threads.has_names)
         tally_samples(reader);
     const uint8_t *next = read_short_row(reader->rows.at, cursor_left(&reader->rows), &reader->row);
     if (!next)

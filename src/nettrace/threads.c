@@ -76,6 +76,7 @@ bool nettrace_threads_define(struct nettrace_threads *table, struct cursor *in)
         row = cursor_over(intern_bytes(&table->rows, kept)); /* which outlives the block */
         thread->name = (struct bytes){0};
         read_thread_row(&row, thread);
+        table->has_names |= thread->name.size > 0;
         /* A thread with no id is known by its index, which a copy of the row would not keep. */
         thread->row = thread->tid == NO_TID ? (struct bytes){0} : intern_bytes(&table->rows, kept);
         thread->tid = thread->tid == NO_TID ? key : thread->tid;

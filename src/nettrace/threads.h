@@ -21,6 +21,7 @@ struct nettrace_threads {
     VECTOR(struct nettrace_thread) threads;
     struct intern rows;
     uint32_t default_pid;
+    bool has_names;
 };
 
 void nettrace_threads_deinit(struct nettrace_threads *table);

@@ -66,6 +66,7 @@ static bool hold(struct relog *relog, struct event event)
         origin.labels = keep_bytes(relog, origin.labels);
         origin.thread = keep_bytes(relog, origin.thread);
         origin.capture_thread_row = keep_bytes(relog, origin.capture_thread_row);
+        origin.thread_name = keep_bytes(relog, origin.thread_name);
         event.origin = keep(relog, &origin, sizeof origin);
     }
     relog->has_failed =
