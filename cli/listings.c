@@ -8,6 +8,7 @@ static const struct option_spec list_options[] = {
 
 static const struct option_spec wpr_options[] = {
     {"output", 'o', "OUT", "the .wprp file to write (default: standard output)"},
+    {"cpu-only", 0, NULL, "leave out waits, disk I/O and shutdown phases, for a smaller trace"},
     FORCE_OPTION,
     {0},
 };
@@ -37,7 +38,9 @@ static enum exit_status run_list_profiles(struct arguments *arguments)
 static enum exit_status run_wpr_profile(struct arguments *arguments)
 {
     const char *path = option_value(arguments, "output");
-    jst_wpr_options options = {.size = sizeof options, .force = option_value(arguments, "force")};
+    jst_wpr_options options = {.size = sizeof options,
+                               .force = option_value(arguments, "force"),
+                               .cpu_only = option_value(arguments, "cpu-only") != NULL};
     return arguments->operand_count > 0 ? refuse_operand(arguments)
                                         : status_of(jst_write_wpr_profile_with(&options, path ? path : "-"));
 }
@@ -63,7 +66,7 @@ const struct command list_profiles_command = {
 const struct command wpr_profile_command = {
     .name = "wpr-profile",
     .summary = "Writes a Windows Performance Recorder profile for shutdown traces.",
-    .usage = "-o OUT.wprp",
+    .usage = "[--cpu-only] -o OUT.wprp",
     .example = "-o shutdown.wprp",
     .groups = {wpr_options},
     .run = run_wpr_profile,

@@ -636,7 +636,8 @@ jst_error *jst_write_collect_profiles(const jst_list_options *options, const cha
 
 typedef struct jst_wpr_options {
     size_t size;
-    bool force; /* the profile may replace a trace, or an archive of one */
+    bool force;      /* the profile may replace a trace, or an archive of one */
+    size_t cpu_only; /* if not 0: no waits, disk I/O or shutdown phases. A bool would lie in padding. */
 } jst_wpr_options;
 
 /* A profile for Windows Performance Recorder. The first has the default options. */

@@ -43,6 +43,6 @@ jst_error *jst_write_wpr_profile_with(const jst_wpr_options *options, const char
         return api_result(false, &error);
     struct output output;
     bool ok = output_open(&output, path, (struct output_guard){.force = known.force}, &error);
-    write_wpr_profile(&output.pending);
+    write_wpr_profile(&output.pending, known.cpu_only != 0);
     return api_finish_output(&output, ok, &error);
 }

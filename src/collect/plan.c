@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "collect/provider_syntax.h"
+#include "decode/clr_activity.h"
 #include "decode/clr_events.h"
 
 enum {
@@ -14,6 +15,7 @@ enum {
 };
 
 static const uint64_t KEYWORD_ENTRIES = 0x2000000000;
+static const uint64_t KEYWORD_HANDLE_WAITS = 0x40000000000; /* from .NET 9 on */
 /* A session needs a provider, even if nothing has that name. */
 static const struct provider_request placeholder = {.name = "Jitstack-Placeholder", .arguments = ""};
 static const struct provider_request sampler = {
@@ -82,6 +84,7 @@ static bool add_profile(struct collect_plan *plan, const struct collect_profile 
 {
     struct session_request *session = &plan->sessions[SESSION_MAIN];
     *rundown |= profile->rundown;
+    plan->verbose |= profile->verbose;
     return parse_providers(profile->providers, &plan->storage, unite, session, error) &&
            (!profile->samples || unite(session, sampler));
 }
@@ -90,7 +93,7 @@ static bool add_profiles(struct collect_plan *plan, const struct collect_choice 
                          struct error *error)
 {
     *rundown = choice->profiles ? 0 : RUNDOWN_AT_START | RUNDOWN_AT_END;
-    bool takes_defaults = !choice->profiles && !choice->providers && !choice->clr_events;
+    bool takes_defaults = !choice->profiles && !choice->providers;
     for (const struct collect_profile *profile = collect_profiles; takes_defaults && profile->name; profile++)
         if (profile->is_default && !add_profile(plan, profile, rundown, error))
             return false;
@@ -112,8 +115,11 @@ static bool add_profiles(struct collect_plan *plan, const struct collect_choice 
 
 static bool plan_names(struct collect_plan *plan)
 {
-    /* The start of a compilation, memory for its code, and the start of an entry's lookup. */
-    static const uint32_t unwanted_ids[] = {145, 146, 160};
+    /* Memory for a method's code, the start of an entry's lookup, and that of a compilation. */
+    static const uint32_t unwanted_ids[] = {146, 160, CLR_JITTING_STARTED};
+    uint32_t unwanted_count = COUNT_OF(unwanted_ids) - (plan->verbose & VERBOSE_JIT_STARTS ? 1 : 0);
+    uint64_t keywords = RUNDOWN_KEYWORDS | KEYWORD_ENTRIES |
+                        (plan->verbose & VERBOSE_HANDLE_WAITS ? KEYWORD_HANDLE_WAITS : 0);
     struct session_request *main_session = &plan->sessions[SESSION_MAIN];
     plan->has_names = true;
     if (plan->runtime.name && plan->runtime.level < LEVEL_VERBOSE) {
@@ -122,9 +128,8 @@ static bool plan_names(struct collect_plan *plan)
         if (!unite(&plan->sessions[SESSION_RUNTIME], plan->runtime))
             return false;
     }
-    return unite(main_session,
-                 (struct provider_request){RUNTIME_PROVIDER, "", RUNDOWN_KEYWORDS | KEYWORD_ENTRIES,
-                                           LEVEL_VERBOSE, unwanted_ids, COUNT_OF(unwanted_ids)});
+    return unite(main_session, (struct provider_request){RUNTIME_PROVIDER, "", keywords, LEVEL_VERBOSE,
+                                                         unwanted_ids, unwanted_count});
 }
 
 static bool plan_sessions(struct collect_plan *plan, uint32_t megabytes, unsigned rundown)
@@ -182,7 +187,10 @@ bool collect_plan_keeps(const struct collect_plan *plan, enum session_kind kind,
         return kind != SESSION_RUNTIME;
     if (!plan->has_names)
         return true;
-    if (decode_clr_event(event, &decoded) || is_il_map(type))
+    if (decode_clr_event(event, &decoded) || is_il_map(type) ||
+        (plan->verbose & VERBOSE_JIT_STARTS && type->id == CLR_JITTING_STARTED) ||
+        (plan->verbose & VERBOSE_HANDLE_WAITS &&
+         (type->id == CLR_HANDLE_WAIT_START || type->id == CLR_HANDLE_WAIT_STOP)))
         return kind == SESSION_MAIN;
     /* Older runtimes let a session have some events of another's level. */
     return plan->runtime.name && kind == plan->runtime_session && type->level <= plan->runtime.level &&

@@ -38,6 +38,7 @@ enum session_kind {
 struct collect_plan {
     struct session_request sessions[SESSION_KIND_COUNT]; /* one that is not needed has no providers */
     bool has_names;
+    unsigned verbose;                /* bits of enum verbose_events, which come with the names */
     struct provider_request runtime; /* as the user wants it; without a name if not at all */
     enum session_kind runtime_session;
     struct arena storage;

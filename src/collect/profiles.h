@@ -1,4 +1,4 @@
-/* Named sets of providers. The names are dotnet-trace's. */
+/* Named sets of providers. Most of the names are dotnet-trace's. */
 #ifndef JITSTACK_COLLECT_PROFILES_H
 #define JITSTACK_COLLECT_PROFILES_H
 
@@ -12,6 +12,12 @@ enum rundown_times {
     RUNDOWN_AT_END = 2,
 };
 
+/* Verbose events that are taken without the others of that level. */
+enum verbose_events {
+    VERBOSE_JIT_STARTS = 1,
+    VERBOSE_HANDLE_WAITS = 2,
+};
+
 struct collect_profile {
     const char *name;
     const char *description;
@@ -19,6 +25,7 @@ struct collect_profile {
     bool is_default;
     bool samples;
     unsigned rundown; /* bits of enum rundown_times */
+    unsigned verbose; /* bits of enum verbose_events */
 };
 
 /* Ends with one that has no name. */

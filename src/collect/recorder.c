@@ -212,6 +212,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     merger->target_pid = target->own_pid;
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
     return !merger->target_name.failed &&
+           thread_watch_start(&merger->threads, target->endpoint.pid, target->own_pid, error) &&
            (!merger->plan->has_names ||
             image_watch_start(&merger->images, target->endpoint.pid, target->own_pid, error));
 }
@@ -391,8 +392,10 @@ bool recorder_run(struct recorder *recorder, struct error *error)
     for (size_t i = 0; i < merger->session_count && !recorder->is_abandoned; i++)
         recorder->is_abandoned = !stop_session(recorder, &merger->sessions[i], &later);
     if (has_lost_target(recorder) && recorder->stop_cause != STOP_OUTPUT_FAILED &&
-        (ok || error->kind == ERROR_TARGET))
+        (ok || error->kind == ERROR_TARGET)) {
         recorder->stop_cause = STOP_TARGET_DIED;
+        session_merger_note_death(merger, recorder->stopped);
+    }
     leave_sessions(recorder);
     double asked_at = recorder->target.launch.asked_at;
     if (asked_at > 0 &&

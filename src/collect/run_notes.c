@@ -30,6 +30,19 @@ bool note_target(struct event_queue *queue, const struct trace_header *header, s
     return ok;
 }
 
+bool note_thread_name(struct event_queue *queue, const struct trace_header *header, int64_t time,
+                      const struct recorded_thread *thread)
+{
+    static const struct event_type type = {
+        .provider = PROVIDER_JITSTACK, .id = JITSTACK_THREAD, .provider_name = "Jitstack", .name = "Thread"};
+    struct buffer payload = {0};
+    encode_recorded_thread(thread, &payload);
+    struct event event = event_of(&type, header, time, &payload);
+    bool ok = !payload.failed && event_queue_push(queue, &event);
+    buffer_deinit(&payload);
+    return ok;
+}
+
 bool note_ending(struct writer *writer, const struct trace_header *header, int64_t time,
                  const struct recorded_ending *ending)
 {

@@ -1,4 +1,4 @@
-/* The first and the last event of a recording: which process it is of, and how it ended. */
+/* The recorder's own events: which process a recording is of, the names of its threads, and how it ended. */
 #ifndef JITSTACK_COLLECT_RUN_NOTES_H
 #define JITSTACK_COLLECT_RUN_NOTES_H
 
@@ -6,8 +6,10 @@
 #include "event/event_queue.h"
 #include "event/writer.h"
 
-/* Both are false when out of memory, and the second also if the write fails. The name is UTF-16. */
+/* All are false when out of memory, and the last also if the write fails. The name is UTF-16. */
 bool note_target(struct event_queue *queue, const struct trace_header *header, struct bytes name);
+bool note_thread_name(struct event_queue *queue, const struct trace_header *header, int64_t time,
+                      const struct recorded_thread *thread);
 bool note_ending(struct writer *writer, const struct trace_header *header, int64_t time,
                  const struct recorded_ending *ending);
 

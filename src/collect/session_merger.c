@@ -3,6 +3,10 @@
 #include "collect/run_notes.h"
 #include "event/origin.h"
 #include "nettrace/reader.h"
+#include "os/now.h"
+
+/* A runtime that has events sends them sooner than this. */
+static const double SILENCE_SECONDS = 0.5;
 
 void session_merger_deinit(struct session_merger *merger)
 {
@@ -14,6 +18,7 @@ void session_merger_deinit(struct session_merger *merger)
     }
     buffer_deinit(&merger->target_name);
     image_watch_deinit(&merger->images);
+    thread_watch_deinit(&merger->threads);
     event_queue_deinit(&merger->queue);
 }
 
@@ -100,6 +105,13 @@ static bool look_for_images(struct session_merger *merger)
            image_watch_look(&merger->images, &first->header, merger->latest[0], &merger->queue);
 }
 
+static bool look_for_threads(struct session_merger *merger, bool is_last)
+{
+    const struct reader *first = merger->sessions[0].reader;
+    return !first ||
+           thread_watch_look(&merger->threads, &first->header, merger->latest[0], &merger->queue, is_last);
+}
+
 bool session_merger_receive(struct session_merger *merger, struct session *session, struct error *error)
 {
     session->is_busy = true;
@@ -109,10 +121,13 @@ bool session_merger_receive(struct session_merger *merger, struct session *sessi
     if (!session->reader)
         return true;
     enum read_status status;
+    int64_t latest = merger->latest[0];
     while ((status = session->reader->next(session->reader, error)) == READ_EVENT)
         if (!take_event(merger, session, &session->reader->event))
             return false;
     session->has_ended = status != READ_WAIT;
+    if (merger->latest[0] > latest || merger->latest_came_at == 0)
+        merger->latest_came_at = steady_seconds();
     /* With INT64_MIN, only the events that the queue has no room for are written. */
     return status != READ_FAILED && look_for_images(merger) && write_queued(merger, INT64_MIN);
 }
@@ -137,11 +152,22 @@ bool session_merger_tick(struct session_merger *merger)
             until = min_i64(until, session->sorted_until);
         session->is_busy = false;
     }
-    return look_for_images(merger) && write_and_flush(merger, until);
+    return look_for_images(merger) && look_for_threads(merger, false) && write_and_flush(merger, until);
+}
+
+void session_merger_note_death(struct session_merger *merger, double died_at)
+{
+    const struct reader *first = merger->sessions[0].reader;
+    double silence = died_at - merger->latest_came_at;
+    if (!first || silence < SILENCE_SECONDS)
+        return;
+    const struct trace_clock *clock = &first->header.clock;
+    int64_t latest = max_i64(merger->latest[0], clock->start_ticks);
+    merger->latest[0] = clock_ticks_at(clock, clock_seconds(clock, latest) + silence);
 }
 
 bool session_merger_write_all(struct session_merger *merger)
 {
     merger->is_holding = false;
-    return write_and_flush(merger, INT64_MAX);
+    return look_for_threads(merger, true) && write_and_flush(merger, INT64_MAX);
 }

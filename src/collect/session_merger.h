@@ -8,6 +8,7 @@
 #include "collect/journal.h"
 #include "collect/plan.h"
 #include "collect/stop_rule.h"
+#include "collect/thread_watch.h"
 #include "event/event_queue.h"
 
 enum {
@@ -39,8 +40,10 @@ struct session_merger {
     struct buffer target_name; /* UTF-16 */
     uint32_t target_pid;       /* in its own namespace */
     struct image_watch images;
+    struct thread_watch threads;
     struct event_queue queue;
     int64_t latest[HELD_TICKS]; /* the latest time seen: now, and at the last ticks */
+    double latest_came_at;      /* in steady seconds */
     bool is_holding;            /* a rundown is under way, whose events all come at its end */
     bool has_met_stop_rule;
 };
@@ -53,6 +56,8 @@ struct session *session_merger_add(struct session_merger *merger, enum session_k
 bool session_merger_receive(struct session_merger *merger, struct session *session, struct error *error);
 /* Call it about ten times a second. */
 bool session_merger_tick(struct session_merger *merger);
+/* The target died at that steady time. If it had long been silent, the recording's end moves on to then. */
+void session_merger_note_death(struct session_merger *merger, double died_at);
 /* Writes the events that are still held, once the sessions have ended. */
 bool session_merger_write_all(struct session_merger *merger);
 /* Leaves out a snapshot that has been or may still be taken again. */

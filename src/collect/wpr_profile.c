@@ -1,12 +1,12 @@
 #include "collect/wpr_profile.h"
 
-static const char DECLARATIONS[] =
+static const char COLLECTORS[] =
     "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n"
-    "<!-- CPU samples of .NET Framework and .NET programs that can be named without a final rundown.\n"
+    "<!-- A trace of .NET Framework and .NET programs that can be named without a final rundown.\n"
     "     Record with:  wpr -start THIS.wprp -filemode -recordtempto FOLDER\n"
     "     Just before:  wpr -capturestateondemand, then wpr -flush\n"
     "     Then restart: \"Shut down\" only hibernates services while Fast Startup is on\n"
-    "     Afterwards:   jitstack repair FOLDER/*.etl -o shutdown.etl -->\n"
+    "     Afterwards:   jitstack %s FOLDER/*.etl -->\n"
     "<WindowsPerformanceRecorder Version=\"1.0\" Author=\"jitstack\">\n"
     "  <Profiles>\n"
     "    <SystemCollector Id=\"Kernel\" Name=\"NT Kernel Logger\">\n"
@@ -16,18 +16,9 @@ static const char DECLARATIONS[] =
     "    <EventCollector Id=\"Code\" Name=\"jitstack code\">\n"
     "      <BufferSize Value=\"256\"/>\n"
     "      <Buffers Value=\"1024\"/>\n"
-    "    </EventCollector>\n"
-    "    <SystemProvider Id=\"Samples\">\n"
-    "      <Keywords>\n"
-    "        <Keyword Value=\"ProcessThread\"/>\n"
-    "        <Keyword Value=\"Loader\"/>\n"
-    "        <Keyword Value=\"SampledProfile\"/>\n"
-    "        <Keyword Value=\"CpuConfig\"/>\n"
-    "      </Keywords>\n"
-    "      <Stacks>\n"
-    "        <Stack Value=\"SampledProfile\"/>\n"
-    "      </Stacks>\n"
-    "    </SystemProvider>\n"
+    "    </EventCollector>\n";
+
+static const char RUNTIME_PROVIDERS[] =
     "    <!-- Microsoft-Windows-DotNETRuntime: loader 0x8, JIT 0x10, IL maps 0x20000, and the first use of\n"
     "         ReadyToRun methods 0x2000000000. Not 0x80, with which a capture-state request unloads every "
     "method. -->\n"
@@ -53,27 +44,70 @@ static const char DECLARATIONS[] =
     "      </CaptureStateOnDemand>\n"
     "    </EventProvider>\n";
 
-/* WPR wants a profile for each logging mode, although only a file outlasts a shutdown. */
-static const char PROFILE[] = "    <Profile Id=\"Jitstack.Verbose.%s\" Name=\"Jitstack\" Description=\".NET "
-                              "CPU samples that survive a shutdown\"\n"
-                              "             DetailLevel=\"Verbose\" LoggingMode=\"%s\">\n"
-                              "      <Collectors>\n"
-                              "        <SystemCollectorId Value=\"Kernel\">\n"
-                              "          <SystemProviderId Value=\"Samples\"/>\n"
-                              "        </SystemCollectorId>\n"
-                              "        <EventCollectorId Value=\"Code\">\n"
-                              "          <EventProviders>\n"
-                              "            <EventProviderId Value=\"Runtime\"/>\n"
-                              "            <EventProviderId Value=\"Rundown\"/>\n"
-                              "          </EventProviders>\n"
-                              "        </EventCollectorId>\n"
-                              "      </Collectors>\n"
-                              "    </Profile>\n";
+/* Each list ends with NULL. */
+static const char *const cpu_keywords[] = {"ProcessThread", "Loader", "SampledProfile", "CpuConfig", NULL};
+static const char *const cpu_stacks[] = {"SampledProfile", NULL};
+static const char *const wait_keywords[] = {"CSwitch",  "ReadyThread", "DiskIO", "DiskIOInit",
+                                            "Filename", "HardFaults",  NULL};
+/* A switch has the stack of a wait that ends, so one that never does needs that of the thread's rundown. */
+static const char *const wait_stacks[] = {"CSwitch",       "ReadyThread",   "DiskReadInit", "DiskWriteInit",
+                                          "DiskFlushInit", "ThreadDCStart", "ThreadDCEnd",  NULL};
+static const char *const phase_providers[] = {"Wininit",    "Winlogon",     "Services", "Winsrv",
+                                              "Subsys-Csr", "Kernel-Power", NULL};
+static const char *const none[] = {NULL};
 
-void write_wpr_profile(struct buffer *out)
+static void write_values(struct buffer *out, const char *element, const char *const *values)
 {
-    buffer_text(out, DECLARATIONS);
-    buffer_format(out, PROFILE, "File", "File");
-    buffer_format(out, PROFILE, "Memory", "Memory");
+    for (; *values; values++)
+        buffer_format(out, "        <%s Value=\"%s\"/>\n", element, *values);
+}
+
+static void write_kernel_provider(struct buffer *out, bool is_cpu_only)
+{
+    buffer_text(out, "    <SystemProvider Id=\"System\">\n      <Keywords>\n");
+    write_values(out, "Keyword", cpu_keywords);
+    write_values(out, "Keyword", is_cpu_only ? none : wait_keywords);
+    buffer_text(out, "      </Keywords>\n      <Stacks>\n");
+    write_values(out, "Stack", cpu_stacks);
+    write_values(out, "Stack", is_cpu_only ? none : wait_stacks);
+    buffer_text(out, "      </Stacks>\n    </SystemProvider>\n");
+}
+
+static void write_profile(struct buffer *out, const char *mode, const char *const *phases)
+{
+    buffer_format(out,
+                  "    <Profile Id=\"Jitstack.Verbose.%s\" Name=\"Jitstack\" "
+                  "Description=\"A .NET trace that survives a shutdown\"\n"
+                  "             DetailLevel=\"Verbose\" LoggingMode=\"%s\">\n"
+                  "      <Collectors>\n"
+                  "        <SystemCollectorId Value=\"Kernel\">\n"
+                  "          <SystemProviderId Value=\"System\"/>\n"
+                  "        </SystemCollectorId>\n"
+                  "        <EventCollectorId Value=\"Code\">\n"
+                  "          <EventProviders>\n"
+                  "            <EventProviderId Value=\"Runtime\"/>\n"
+                  "            <EventProviderId Value=\"Rundown\"/>\n",
+                  mode, mode);
+    for (; *phases; phases++)
+        buffer_format(out, "            <EventProviderId Value=\"%s\"/>\n", *phases);
+    buffer_text(out, "          </EventProviders>\n"
+                     "        </EventCollectorId>\n"
+                     "      </Collectors>\n"
+                     "    </Profile>\n");
+}
+
+void write_wpr_profile(struct buffer *out, bool is_cpu_only)
+{
+    const char *const *phases = is_cpu_only ? none : phase_providers;
+    buffer_format(out, COLLECTORS, is_cpu_only ? "report" : "timeline");
+    write_kernel_provider(out, is_cpu_only);
+    buffer_text(out, RUNTIME_PROVIDERS);
+    for (const char *const *name = phases; *name; name++)
+        buffer_format(
+            out, "    <EventProvider Id=\"%s\" Name=\"Microsoft-Windows-%s\" NonPagedMemory=\"true\"/>\n",
+            *name, *name);
+    /* WPR wants a profile for each logging mode, although only a file outlasts a shutdown. */
+    write_profile(out, "File", phases);
+    write_profile(out, "Memory", phases);
     buffer_text(out, "  </Profiles>\n</WindowsPerformanceRecorder>\n");
 }

@@ -4,6 +4,6 @@
 
 #include "base/buffer.h"
 
-void write_wpr_profile(struct buffer *out);
+void write_wpr_profile(struct buffer *out, bool is_cpu_only);
 
 #endif

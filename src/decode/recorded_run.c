@@ -9,6 +9,16 @@ bool decode_recorded_target(const struct event *event, struct recorded_target *t
     return cursor_ok(&in);
 }
 
+bool decode_recorded_thread(const struct event *event, struct recorded_thread *thread)
+{
+    if (event->type->provider != PROVIDER_JITSTACK || event->type->id != JITSTACK_THREAD)
+        return false;
+    struct cursor in = cursor_over(event->payload);
+    thread->tid = cursor_u64(&in);
+    thread->name = cursor_utf16z(&in);
+    return cursor_ok(&in);
+}
+
 bool decode_recorded_ending(const struct event *event, struct recorded_ending *ending)
 {
     if (event->type->provider != PROVIDER_JITSTACK || event->type->id != JITSTACK_ENDING)
@@ -26,6 +36,13 @@ bool decode_recorded_ending(const struct event *event, struct recorded_ending *e
 void encode_recorded_target(const struct recorded_target *target, struct buffer *out)
 {
     buffer_append(out, target->name.data, target->name.size);
+    buffer_integer(out, 0, 2);
+}
+
+void encode_recorded_thread(const struct recorded_thread *thread, struct buffer *out)
+{
+    buffer_integer(out, thread->tid, 8);
+    buffer_append(out, thread->name.data, thread->name.size);
     buffer_integer(out, 0, 2);
 }
 

@@ -1,5 +1,5 @@
 /* The events in which `jitstack collect` notes what it recorded, and how the recording ended. Every recording
- * starts with the first, so one that lacks the second was not finished. */
+ * starts with its target, so one that lacks an ending was not finished. */
 #ifndef JITSTACK_DECODE_RECORDED_RUN_H
 #define JITSTACK_DECODE_RECORDED_RUN_H
 
@@ -9,6 +9,11 @@
 /* The process is the event's own. */
 struct recorded_target {
     struct bytes name; /* UTF-16, not escaped; empty if it is unknown */
+};
+
+struct recorded_thread {
+    uint64_t tid;
+    struct bytes name; /* UTF-16, not escaped */
 };
 
 /* Files hold these numbers. */
@@ -33,8 +38,10 @@ struct recorded_ending {
 
 /* False for any other event, and for a short one. */
 bool decode_recorded_target(const struct event *event, struct recorded_target *target);
+bool decode_recorded_thread(const struct event *event, struct recorded_thread *thread);
 bool decode_recorded_ending(const struct event *event, struct recorded_ending *ending);
 void encode_recorded_target(const struct recorded_target *target, struct buffer *out);
+void encode_recorded_thread(const struct recorded_thread *thread, struct buffer *out);
 void encode_recorded_ending(const struct recorded_ending *ending, struct buffer *out);
 
 #endif

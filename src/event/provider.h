@@ -40,6 +40,7 @@ enum {
     JITSTACK_IMAGE = 2,  /* where a ReadyToRun image is loaded */
     JITSTACK_TARGET = 3, /* the name of the recorded process */
     JITSTACK_ENDING = 4, /* how the recording ended */
+    JITSTACK_THREAD = 5, /* the name of one of its threads */
 };
 
 /* In the byte order of trace files. */

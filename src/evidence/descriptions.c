@@ -6,7 +6,6 @@
 #include <string.h>
 
 enum {
-    THREAD_SET_NAME = 72,
     MANIFEST_ID = 0xfffe,
 };
 
@@ -28,8 +27,8 @@ enum description description_of(const struct event *event)
         return type->id <= KERNEL_RUNDOWN_END || type->id == KERNEL_PROCESS_DEFUNCT ? DESCRIBES_PROCESS
                                                                                     : DESCRIBES_NOTHING;
     case PROVIDER_KERNEL_THREAD:
-        return type->id <= KERNEL_RUNDOWN_END || type->id == THREAD_SET_NAME ? DESCRIBES_PROCESS
-                                                                             : DESCRIBES_NOTHING;
+        return type->id <= KERNEL_RUNDOWN_END || type->id == KERNEL_THREAD_SET_NAME ? DESCRIBES_PROCESS
+                                                                                    : DESCRIBES_NOTHING;
     case PROVIDER_KERNEL_IMAGE:
     case PROVIDER_IMAGE_ID:
     case PROVIDER_EVENTPIPE:

@@ -8,6 +8,11 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
         file->has_ending = true;
         file->ending_time = event->time;
     }
+    struct recorded_thread thread;
+    if (decode_recorded_thread(event, &thread))
+        return evidence_name_thread(
+            evidence, (struct thread_name){.tid = thread.tid, .time = event->time, .pid = event->pid},
+            ENCODING_UTF16, thread.name);
     if (!decode_recorded_target(event, &target))
         return true;
     struct process_record record = {.news = PROCESS_NAMED,

@@ -297,6 +297,7 @@ static const struct known_event jitstack_events[] = {
     [JITSTACK_IMAGE] = {"Image", "ImageBase:x8 ImageSize:u4 TimeDateStamp:u4 R2RMapSignature:g FileName:w"},
     [JITSTACK_TARGET] = {"Target", "ProcessName:w"},
     [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4"},
+    [JITSTACK_THREAD] = {"Thread", "OSThreadID:u8 ThreadName:w"},
 };
 
 #define UNIVERSAL_PROCESS "NamespaceId:v Name:c NamespaceName:c"

@@ -55,9 +55,11 @@ static const struct known_event thread_events[] = {
     [4] = {"Thread/DCStop", THREAD},
     [36] = {"Thread/CSwitch",
             "NewThreadID:tid OldThreadID NewThreadPriority:i1 OldThreadPriority:i1 0-1 NewThreadQuantum:i1 "
-            "OldThreadQuantum:i1 2+ PreviousCState:u1 SpareByte:u1 0+ " WAIT_REASON " OldThreadWaitMode:u1 "
-            "OldThreadState:u1=Initialized,Ready,Running,Standby,Terminated,Wait,Transition,DeferredReady "
-            "OldThreadWaitIdealProcessor:u1 NewThreadWaitTime Reserved"},
+            "OldThreadQuantum:i1 2+ PreviousCState:u1 SpareByte:u1 0+ " WAIT_REASON
+            " 0-2 OldThreadWaitMode:u1 3+ ThreadFlags:u1 OldThreadWaitMode:^&1 0+ "
+            "OldThreadState:u1=Initialized,Ready,Running,Standby,Terminated,Wait,Transition,DeferredReady,"
+            "GateWait,WaitingForProcessInSwap "
+            "OldThreadWaitIdealProcessor:u1 2+ NewThreadWaitTime Reserved 5+ Reserved2"},
     [37] = {"Thread/CompCS", ""},
     [50] = {"Dispatcher/ReadyThread",
             "AwakenedThreadID:tid AdjustReason:u1 AdjustIncrement:i1 Flags:u1 Reserved:u1"},

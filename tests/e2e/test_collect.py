@@ -47,13 +47,14 @@ class Content(Recording):
                 [kind for kind in kinds if kind.startswith(("Method", "Thread/Sample", "GC/Alloc"))], []
             )
 
-    def test_names_bring_no_verbose_events_and_come_once(self):
+    def test_names_bring_no_other_verbose_events_and_come_once(self):
         for version in VERSIONS:
             kinds = self.kinds(version)
             self.assertGreater(
                 min(kinds[kind] for kind in ("GC/Start", "Thread/Sample", "Method/LoadVerbose")), 0
             )
-            self.assertEqual((kinds["GC/AllocationTick"], kinds["Method/JittingStarted"]), (0, 0))
+            self.assertEqual(kinds["GC/AllocationTick"], 0)
+            self.assertGreater(kinds["Method/JittingStarted"], 0)
             loads = Counter(
                 (event["event"], str(event["fields"]))
                 for event in self.events
@@ -384,3 +385,31 @@ class WithoutARuntime(Case):
             int(root.find(".//EventProvider/Keywords/Keyword").get("Value"), 16) & 0x20098, 0x20018
         )
         self.assertEqual(root.find(".//Stack").get("Value"), "SampledProfile")
+
+    def test_the_wpr_profile_records_waits_unless_it_is_cpu_only(self):
+        def contents(*options):
+            root = ElementTree.fromstring(self.jitstack("wpr-profile", *options).out)
+            names = {provider.get("Id"): provider.get("Name") for provider in root.iter("EventProvider")}
+            return {
+                *(
+                    f"{element.tag} {element.get('Value')}"
+                    for element in root.iterfind(".//SystemProvider/*/*")
+                ),
+                *(names[used.get("Value")] for used in root.iter("EventProviderId")),
+            }
+
+        whole, light = contents(), contents("--cpu-only")
+        self.assertLessEqual(
+            {"Keyword SampledProfile", "Stack SampledProfile", "Keyword Loader"}, light & whole
+        )
+        self.assertLessEqual(
+            {
+                *(
+                    f"Keyword {name}"
+                    for name in ("CSwitch", "ReadyThread", "DiskIO", "Filename", "HardFaults")
+                ),
+                *(f"Stack {name}" for name in ("CSwitch", "ReadyThread", "ThreadDCStart")),
+                *(f"Microsoft-Windows-{name}" for name in ("Wininit", "Winlogon", "Services")),
+            },
+            whole - light,
+        )

@@ -391,6 +391,19 @@ class Selection(Listing):
         self.assertEqual(self.names(trace, "--thread", TID), ["Thread/DCStart", "PerfInfo/Sample"])
         self.assertEqual(self.names(trace, "--event", "Kernel.Thread:1"), ["Thread/Start"])
 
+    def test_every_version_of_a_switch_is_decoded_whole(self):
+        trace = app_trace()
+        for version, size in enumerate((16, 24, 24, 24, 28), 1):
+            payload = pack("<II8B3I", TID, 7, 8, 9, 1, 0, 6, 97 if version > 2 else 1, 9, 2, 898, 0, 15)
+            trace.kernel(version, 5, 36, payload[:size], version=version, kind="perfinfo")
+        switches = [event["fields"] for event in self.events(trace, "--event", "kernel:Thread/CSwitch")]
+        keys = ("OldThreadWaitMode", "OldThreadState", "NewThreadWaitTime", "ThreadFlags", "Reserved2")
+        wait = [1, "WaitingForProcessInSwap"]
+        self.assertEqual(
+            [[fields[key] for key in keys if key in fields] for fields in switches],
+            [wait, [*wait, 898], [*wait, 898, 97], [*wait, 898, 97], [*wait, 898, 97, 15]],
+        )
+
     def test_a_selector_that_matches_nothing_is_named_among_good_ones(self):
         trace = Nettrace()
         trace.event(1, "First", stack=[1])

@@ -29,5 +29,7 @@ static inline void close_files_from(int first)
 
 /* Appends /proc/PID/NAME. False, with errno, if it cannot be read. */
 bool read_process_file(uint32_t pid, const char *name, struct buffer *out);
+/* The id that a process or thread has in its own namespace, from the text of its status file; or 0. */
+uint32_t innermost_id(const char *status);
 
 #endif

@@ -69,18 +69,25 @@ bool running_environment_has(uint32_t pid, const char *text)
     return found;
 }
 
+uint32_t innermost_id(const char *status)
+{
+    const char *line = strstr(status, "\nNSpid:");
+    if (!line)
+        return 0;
+    const char *innermost = line + 1 + strcspn(line + 1, "\n");
+    while (innermost[-1] >= '0' && innermost[-1] <= '9')
+        innermost--;
+    return (uint32_t)strtoul(innermost, NULL, 10);
+}
+
 static void read_status(struct running_process *process, const char *text)
 {
     const char *line = strstr(text, "\nTgid:");
     uint32_t group = line ? (uint32_t)strtoul(line + strlen("\nTgid:"), NULL, 10) : 0;
     process->owner_pid = group == process->pid ? 0 : group;
-    line = strstr(text, "\nNSpid:");
-    if (!line)
-        return;
-    const char *innermost = line + 1 + strcspn(line + 1, "\n");
-    while (innermost[-1] >= '0' && innermost[-1] <= '9')
-        innermost--;
-    process->own_pid = (uint32_t)strtoul(innermost, NULL, 10);
+    uint32_t own_pid = innermost_id(text);
+    if (own_pid != 0)
+        process->own_pid = own_pid;
 }
 
 static const char *find_temporary_folder(struct bytes environment)
