@@ -20,7 +20,7 @@ class Pauses
         }
     }
 
-    // The heap is large enough that the time to suspend and to restart hardly counts.
+    // Collects each generation, the oldest also in the background.
     static void Collect()
     {
         for (int round = 0; round < 12; round++)
