@@ -1,6 +1,7 @@
 #include "export/runtime_info.h"
 
 #include "base/escape.h"
+#include "base/search.h"
 
 static double seconds_at(const struct overview *overview, int64_t time)
 {
@@ -37,9 +38,13 @@ static void add_summary(struct runtime_summary *sum, const struct runtime_summar
 static struct runtime_summary sum_up(const struct profile *profile, uint32_t process)
 {
     struct runtime_summary sum = {.process = process};
-    for (size_t i = 0; i < profile->runtimes.count; i++)
-        if (process == NO_ID || profile->runtimes.items[i].process == process)
-            add_summary(&sum, &profile->runtimes.items[i]);
+    const struct runtime_summary *parts = profile->runtimes.items;
+    size_t first = 0;
+    if (process != NO_ID)
+        COUNT_LEADING(first, profile->runtimes.count, i, parts[i].process < process);
+    for (size_t i = first; i < profile->runtimes.count && (process == NO_ID || parts[i].process == process);
+         i++)
+        add_summary(&sum, &parts[i]);
     return sum;
 }
 

@@ -296,6 +296,13 @@ static bool add_text(struct runtime_collector *collector, const struct buffer *w
     return *id != NO_ID;
 }
 
+static int compare_summaries(const void *left, const void *right)
+{
+    const struct runtime_summary *a = left;
+    const struct runtime_summary *b = right;
+    return COMPARE(a->process, b->process);
+}
+
 static bool finish(void *self)
 {
     struct runtime_collector *collector = self;
@@ -311,6 +318,7 @@ static bool finish(void *self)
                                      &last->node)))
             return false;
     }
+    vector_sort(&collector->profile->runtimes, compare_summaries);
     return true;
 }
 

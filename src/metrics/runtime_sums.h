@@ -21,7 +21,8 @@ bool runtime_collector_init(struct runtime_collector *collector, struct profile 
                             struct row_maker *rows);
 void runtime_collector_deinit(struct runtime_collector *collector);
 
-/* When it finishes, the profile has a summary of each selected process that has such events. */
+/* When it finishes, the profile has a summary of each selected process that has such events, in the order of
+ * the processes. */
 struct stack_consumer runtime_consumer(struct runtime_collector *collector);
 
 #endif
