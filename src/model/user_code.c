@@ -1,0 +1,98 @@
+#include "model/user_code.h"
+
+#include "base/text.h"
+
+/* A self-contained program has the framework in its own folder, so names count as well as folders. Each
+ * stands for itself, and for all that begin with it and a dot. */
+static const char *const framework_modules[] = {
+    "System",
+    "mscorlib",
+    "netstandard",
+    "Microsoft.AspNetCore",
+    "Microsoft.Extensions",
+    "Microsoft.Win32",
+    "Microsoft.CSharp",
+    "Microsoft.VisualBasic",
+    "Microsoft.Net",
+    "Microsoft.JSInterop",
+    "WindowsBase",
+    "PresentationCore",
+    "PresentationFramework",
+    "FSharp.Core",
+    "Anonymously Hosted DynamicMethods Assembly",
+    "clr",
+    "clrjit",
+    "clrgc",
+    "coreclr",
+    "hostfxr",
+    "hostpolicy",
+    "dotnet",
+    "mscoree",
+    "mscoreei",
+    "mscorwks",
+    "libcoreclr",
+    "libclrjit",
+    "libclrgc",
+    "libhostfxr",
+    "libhostpolicy",
+    "libSystem",
+    "libc",
+    "libm",
+    "libpthread",
+    "libstdc++",
+    "libgcc_s",
+    "ld-linux-x86-64",
+    "ld-linux-aarch64",
+    "ld-musl-x86_64",
+    "ld-musl-aarch64",
+    "vmlinux",
+    "ntoskrnl",
+    "ntdll",
+    "kernel32",
+    "kernelbase",
+};
+
+static const char *const system_folders[] = {
+    "/shared/Microsoft.",     "\\shared\\Microsoft.",    "\\Windows\\",    "\\SystemRoot\\", "/lib/modules/",
+    "/lib/x86_64-linux-gnu/", "/lib/aarch64-linux-gnu/", "/usr/lib64/lib",
+};
+
+static bool is_of_framework(const char *name, size_t size)
+{
+    for (size_t i = 0; i < COUNT_OF(framework_modules); i++) {
+        size_t known = strlen(framework_modules[i]);
+        if (known <= size && (known == size || name[known] == '.') &&
+            text_equal_folded((struct bytes){(const uint8_t *)name, known}, framework_modules[i]))
+            return true;
+    }
+    return false;
+}
+
+static const char *path_of(const struct timeline *timeline, const struct frame *frame)
+{
+    uint32_t module = frame->body == NO_ID ? NO_ID : code_map_body(&timeline->code, frame->body)->module;
+    if (module != NO_ID)
+        return timeline_string(timeline, timeline->modules.items[module].path);
+    return frame->image == NO_ID ? "" : timeline_string(timeline, timeline->images.items[frame->image].path);
+}
+
+bool is_user_code(const struct timeline *timeline, const struct frame *frame, const char *name)
+{
+    const char *separator = strchr(name, '!');
+    if (frame->label != NO_ID || !separator || *name == '?' || *name == '[')
+        return false;
+    const char *method = separator + 1;
+    if (strncmp(name, "ManagedModule!", strlen("ManagedModule!")) == 0) /* its namespace must tell */
+        return !is_of_framework(method, strlen(method)) &&
+               strncmp(method, "Interop+", strlen("Interop+")) != 0 &&
+               strncmp(method, "dynamicClass.", strlen("dynamicClass.")) != 0;
+    const char *path = path_of(timeline, frame);
+    /* ASP.NET keeps the pages that it compiles under the Windows folder. */
+    bool is_compiled_page = text_contains(path, "\\Temporary ASP.NET Files\\");
+    for (size_t i = 0; !is_compiled_page && i < COUNT_OF(system_folders); i++)
+        if (text_contains(path, system_folders[i]))
+            return false;
+    bool is_in_kernel =
+        frame->image != NO_ID && timeline->images.items[frame->image].base >= timeline->lowest_kernel_address;
+    return !is_in_kernel && !is_of_framework(name, (size_t)(separator - name));
+}
