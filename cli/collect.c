@@ -1,8 +1,8 @@
 #include "collect_console.h"
+#include "times.h"
 #include "trimming.h"
 
 #include <ctype.h>
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,7 +16,7 @@ static const struct option_spec options[] = {
     {"output", 'o', "OUT", "the file to write, or - to stream (default: NAME_DATE_TIME.nettrace)"},
     FORCE_OPTION,
     {"format", 0, "FORMAT", "also convert the recording: speedscope, chromium, or another of convert's"},
-    {"duration", 0, "TIME", "stop after [dd:]hh:mm:ss, or 30s, 5m, 2h"},
+    {"duration", 0, "TIME", "stop after [dd:]hh:mm:ss, or 30s, 1m30s, 2h"},
     {"profile", 0, "NAME,...", "what to record; see `jitstack list-profiles`"},
     {"providers", 0, "LIST", "NAME[:KEYWORDS[:LEVEL[:KEY=VALUE;...]]],..."},
     {"clrevents", 0, "NAME+...", "the runtime's events by keyword, such as gc+contention"},
@@ -81,52 +81,11 @@ static bool read_switches(const struct arguments *arguments, jst_collect_options
     return true;
 }
 
-/* Moves `*text` past digits, and past a fraction if `takes_fraction`. NAN if there are none. */
-static double take_number(const char **text, bool takes_fraction)
-{
-    char digits[32];
-    size_t size = strspn(*text, takes_fraction ? "0123456789." : "0123456789");
-    snprintf(digits, sizeof digits, "%.*s", (int)size, *text);
-    *text += size;
-    char *end;
-    double number = strtod(digits, &end);
-    return size > 0 && end == digits + size ? number : NAN;
-}
-
-/* A number with a unit, or .NET's [d.]hh:mm[:ss] and d:hh:mm:ss. NAN if it is neither. */
-static double seconds_in(const char *text)
-{
-    int colons = 0;
-    for (const char *at = text; *at; at++)
-        colons += *at == ':';
-    if (colons == 0) {
-        double number = take_number(&text, true);
-        return number * (!*text || is_word(text, "s") ? 1
-                         : is_word(text, "m")         ? 60
-                         : is_word(text, "h")         ? 3600
-                                                      : NAN);
-    }
-    static const double units[] = {86400, 3600, 60, 1};
-    bool has_days = colons == 3 || text[strcspn(text, ".:")] == '.';
-    double seconds = 0;
-    for (int i = !has_days; i < 4; i++) {
-        seconds += take_number(&text, i == 3) * units[i];
-        if (!*text)
-            return i >= 2 ? seconds : NAN;
-        if (*text++ != (i == 0 && colons < 3 ? '.' : ':'))
-            break;
-    }
-    return NAN;
-}
-
 static bool read_time(const struct arguments *arguments, const char *name, double *seconds)
 {
     const char *text = option_value(arguments, name);
-    *seconds = text ? seconds_in(text) : 0;
-    if (!text || (*seconds > 0 && isfinite(*seconds)))
-        return true;
-    usage_error(arguments, "--%s needs a time such as 00:00:30 or 30s, not \"%s\"", name, text);
-    return false;
+    *seconds = 0;
+    return !text || parse_duration(arguments, name, text, seconds);
 }
 
 static bool read_positive(const struct arguments *arguments, const char *name, uint32_t *value)

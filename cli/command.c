@@ -4,14 +4,13 @@
 
 #include <errno.h>
 #include <getopt.h>
-#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    MAX_OPTIONS = 48,
+    MAX_OPTIONS = 64,
     FIRST_LONG_ID = 256,
 };
 
@@ -227,16 +226,5 @@ bool parse_count(const struct arguments *arguments, const char *name, const char
     if (*text >= '0' && *text <= '9' && *end == 0 && errno == 0)
         return true;
     usage_error(arguments, "--%s needs a whole number, not \"%s\"", name, text);
-    return false;
-}
-
-bool parse_seconds(const struct arguments *arguments, const char *name, const char *text, double *value)
-{
-    char *end;
-    *value = strtod(text, &end);
-    if (end != text && *end == 0 && isfinite(*value) && *value >= 0)
-        return true;
-    usage_error(arguments, "--%s needs seconds from the start of the trace, such as 1.5, not \"%s\"", name,
-                text);
     return false;
 }

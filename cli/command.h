@@ -82,9 +82,8 @@ const char *option_value(const struct arguments *arguments, const char *name);
 /* Every value of an option that can be repeated, in a new array. */
 const char **option_values(const struct arguments *arguments, const char *name, size_t *count);
 
-/* These print what is wrong with `text`, the value of the option `name`, and return false. */
+/* Prints what is wrong with `text`, the value of the option `name`, and returns false. */
 bool parse_count(const struct arguments *arguments, const char *name, const char *text, uint64_t *value);
-bool parse_seconds(const struct arguments *arguments, const char *name, const char *text, double *value);
 
 enum exit_status usage_error(const struct arguments *arguments, const char *format, ...) PRINTF_LIKE(2);
 

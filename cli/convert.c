@@ -35,6 +35,7 @@ const struct command convert_command = {
     .summary = "Writes a trace's stacks for a flame graph viewer.",
     .usage = "TRACE... -o OUT [options]",
     .example = "app.nettrace --metric time -o app.html",
-    .groups = {options, metric_options, detail_options, filter_options, symbol_options, input_options},
+    .groups = {options, metric_options, stack_options, detail_options, filter_options, symbol_options,
+               input_options},
     .run = run,
 };

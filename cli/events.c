@@ -30,6 +30,7 @@ static void warn_of_no_events(const jst_events_options *events)
 {
     const jst_filter *filter = events->filter;
     bool is_filtered = events->selector_count > 0 || filter->process_count > 0 || filter->thread_count > 0 ||
+                       filter->thread_name_count > 0 || filter->last_seconds > 0 ||
                        filter->from_seconds > 0 || filter->to_seconds > 0;
     print_warning("%s", is_filtered
                             ? "no event matches the filters; without them, all are listed with their names"

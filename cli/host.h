@@ -20,6 +20,8 @@ void host_expand(const char *word, void (*add)(void *context, const char *path),
 double host_seconds(void);
 
 bool host_is_terminal(FILE *stream);
+/* 0 if it is no terminal, or its width is not known. */
+size_t host_terminal_columns(FILE *stream);
 /* Whether it is a terminal that obeys escape sequences. */
 bool host_takes_escapes(FILE *stream);
 

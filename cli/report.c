@@ -6,26 +6,30 @@
 
 enum {
     DEFAULT_ROWS = 20,
+    TREE_ROWS = 40,
     DOTNET_TRACE_ROWS = 5,
 };
 
 static const struct option_spec options[] = {
-    {"number", 'n', "N", "show N rows (default 20; 0 shows all)"},
+    {"number", 'n', "N", "show N rows (default 20, or 40 of a tree; 0 shows all)"},
     {"inclusive", 0, NULL, "rank by total cost, callees included, instead of self cost"},
+    {"tree", 0, NULL, "show a call tree, from the outermost callers down"},
     {"callers", 0, "METHOD", "show who calls the method (its name, or a part of it)"},
     {"callees", 0, "METHOD", "show what the method calls"},
     {"method", 0, "METHOD", "show both"},
+    {"full-names", 0, NULL, "show whole frame names, not C# names fitted to the terminal"},
     {"raw", 0, NULL, "keep PollGC and throw helpers instead of charging their callers"},
     {"diff", 0, "BASE", "show the methods that gained and lost since this trace (repeatable)"},
     {"scale", 0, "TO", "scale the base to the same total (default) or seconds, or none"},
     {"base-process", 0, "NAME", "for the base, in place of --process"},
-    {"base-thread", 0, "TID", "for the base, in place of --thread"},
-    {"base-from", 0, "SECONDS", "for the base, in place of --from and --to"},
-    {"base-to", 0, "SECONDS", "likewise"},
+    {"base-thread", 0, "NAME|TID", "for the base, in place of --thread"},
+    {"base-from", 0, "TIME", "for the base, in place of --from, --to and --last"},
+    {"base-to", 0, "TIME", "likewise"},
+    {"base-last", 0, "DURATION", "likewise"},
     {"base-perf-map", 0, "FILE", "the base's perf map"},
     {"json", 0, NULL, "write JSON"},
     {"open", 0, NULL, "also show a flame graph in the web browser"},
-    {"verbose", 'v', NULL, NULL}, /* dotnet-trace's flag for whole signatures, which are always shown here */
+    {"verbose", 'v', NULL, NULL}, /* dotnet-trace's spelling of --full-names */
     {0},
 };
 
@@ -67,8 +71,9 @@ static const struct option_spec *meaning_for_base(const char *name)
 
 static bool applies_to_base(const struct arguments *arguments, const char *name)
 {
-    if (strcmp(name, "from") == 0 || strcmp(name, "to") == 0)
-        return !option_value(arguments, "base-from") && !option_value(arguments, "base-to");
+    if (strcmp(name, "from") == 0 || strcmp(name, "to") == 0 || strcmp(name, "last") == 0)
+        return !option_value(arguments, "base-from") && !option_value(arguments, "base-to") &&
+               !option_value(arguments, "base-last");
     if (strcmp(name, "process") == 0)
         return !option_value(arguments, "base-process");
     if (strcmp(name, "thread") == 0)
@@ -129,6 +134,8 @@ static enum exit_status run_diff(const struct arguments *arguments, const jst_re
         .inclusive = report->inclusive,
         .raw = report->raw,
         .json = report->json,
+        .columns = report->columns,
+        .full_names = report->full_names,
     };
     if (report->method || option_value(arguments, "open"))
         return usage_error(arguments, "--diff cannot go with --callers, --callees, --method or --open");
@@ -154,7 +161,9 @@ static enum exit_status open_page(const jst_profile *profile)
 
 static enum exit_status run(struct arguments *arguments)
 {
-    uint64_t rows = take_top_n(arguments) ? DOTNET_TRACE_ROWS : DEFAULT_ROWS;
+    uint64_t rows = take_top_n(arguments)             ? DOTNET_TRACE_ROWS
+                    : option_value(arguments, "tree") ? TREE_ROWS
+                                                      : DEFAULT_ROWS;
     const char *number = option_value(arguments, "number");
     if (number && !parse_count(arguments, "number", number, &rows))
         return EXIT_USAGE;
@@ -164,9 +173,15 @@ static enum exit_status run(struct arguments *arguments)
         .inclusive = option_value(arguments, "inclusive"),
         .raw = option_value(arguments, "raw"),
         .json = option_value(arguments, "json"),
+        .columns = output_columns(),
+        .full_names = option_value(arguments, "full-names") || option_value(arguments, "verbose"),
+        .tree = option_value(arguments, "tree"),
     };
     if (!read_method(arguments, &report))
         return usage_error(arguments, "--callers, --callees and --method must name the same method");
+    if (report.tree && (report.method || option_value(arguments, "diff")))
+        return usage_error(arguments,
+                           "--tree cannot go with --callers, --callees, --method or --diff; try --focus");
     if (option_value(arguments, "diff"))
         return run_diff(arguments, &report);
     for (size_t i = 0; i < arguments->option_count; i++) {
@@ -190,6 +205,7 @@ const struct command report_command = {
     .summary = "Shows the hottest methods, under a verdict on the trace's health.",
     .usage = "TRACE... [topN] [options]",
     .example = "shutdown.etl.zip --process MyService --inclusive -n 10",
-    .groups = {options, metric_options, detail_options, filter_options, symbol_options, input_options},
+    .groups = {options, metric_options, stack_options, detail_options, filter_options, symbol_options,
+               input_options},
     .run = run,
 };

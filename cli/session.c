@@ -2,13 +2,16 @@
 
 #include "host.h"
 #include "progress.h"
+#include "times.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
-    LONGEST_TIMEOUT_SECONDS = 24 * 60 * 60
+    LONGEST_TIMEOUT_SECONDS = 24 * 60 * 60,
+    USUAL_COLUMNS = 120,
 };
 
 const struct option_spec input_options[] = {
@@ -22,16 +25,24 @@ const struct option_spec symbol_options[] = {
     {"symbol-server", 0, "URL", "download missing ones from this server (repeatable)"},
     {"use-symbol-servers", 0, NULL, "and from the servers in _NT_SYMBOL_PATH"},
     {"symbol-cache", 0, "DIR", "keep downloads here, not in the user's cache folder"},
-    {"symbol-timeout", 0, "SECONDS", "give up on a server that is silent for this long (default 30)"},
+    {"symbol-timeout", 0, "TIME", "give up on a server that is silent for this long (default 30s)"},
     {"no-symbols", 0, NULL, "use only the names that the trace itself holds"},
     {0},
 };
 
 const struct option_spec filter_options[] = {
     {"process", 0, "NAME|PID", "only this process (repeatable)"},
-    {"thread", 0, "TID", "only this thread (repeatable)"},
-    {"from", 0, "SECONDS", "only from this time on, counted from the start of the trace"},
-    {"to", 0, "SECONDS", "only before this time"},
+    {"thread", 0, "NAME|TID", "only this thread (repeatable)"},
+    {"from", 0, "TIME", "only from this time of the trace on: 1.5, 250ms, 1m30s"},
+    {"to", 0, "TIME", "only before this time"},
+    {"last", 0, "DURATION", "only this long before the end, or before --to"},
+    {0},
+};
+
+const struct option_spec stack_options[] = {
+    {"focus", 0, "TEXT", "only stacks with this in a frame's name (repeatable)"},
+    {"exclude", 0, "TEXT", "no stacks with this in a frame's name (repeatable)"},
+    {"my-code", 0, NULL, "charge the framework and the OS to the nearest caller in your code"},
     {0},
 };
 
@@ -77,22 +88,38 @@ static bool read_metric(const struct arguments *arguments, jst_metric *metric)
     return !name;
 }
 
+/* Digits are an id, and anything else is a name. */
+static bool read_threads(const struct arguments *arguments, jst_filter *filter)
+{
+    size_t count;
+    const char **texts = option_values(arguments, "thread", &count);
+    uint64_t *ids = allocate(count, sizeof *ids);
+    filter->threads = ids;
+    filter->thread_names = texts;
+    for (size_t i = 0; i < count; i++) {
+        if (texts[i][strspn(texts[i], "0123456789")] != 0)
+            texts[filter->thread_name_count++] = texts[i];
+        else if (!parse_count(arguments, "thread", texts[i], &ids[filter->thread_count++]))
+            return false;
+    }
+    return true;
+}
+
 bool read_filter(const struct arguments *arguments, jst_filter *filter)
 {
     filter->size = sizeof *filter;
     filter->processes = option_values(arguments, "process", &filter->process_count);
-    const char **texts = option_values(arguments, "thread", &filter->thread_count);
-    uint64_t *threads = allocate(filter->thread_count, sizeof *threads);
-    filter->threads = threads;
-    bool ok = true;
-    for (size_t i = 0; ok && i < filter->thread_count; i++)
-        ok = parse_count(arguments, "thread", texts[i], &threads[i]);
-    free((void *)texts);
-
+    bool ok = read_threads(arguments, filter);
     const char *from = option_value(arguments, "from");
     const char *to = option_value(arguments, "to");
     ok = ok && (!from || parse_seconds(arguments, "from", from, &filter->from_seconds)) &&
          (!to || parse_seconds(arguments, "to", to, &filter->to_seconds));
+    const char *last = option_value(arguments, "last");
+    ok = ok && (!last || parse_duration(arguments, "last", last, &filter->last_seconds));
+    if (ok && last && from) {
+        usage_error(arguments, "--last cannot go with --from");
+        return false;
+    }
     if (ok && to && filter->to_seconds <= filter->from_seconds) {
         usage_error(arguments, "--to must be later than %s", from ? "--from" : "0");
         return false;
@@ -113,11 +140,12 @@ static bool read_symbol_options(const struct arguments *arguments, jst_open_opti
     }
     free((void *)servers);
     const char *timeout = option_value(arguments, "symbol-timeout");
-    uint64_t seconds = 0;
-    ok = ok && (!timeout || parse_count(arguments, "symbol-timeout", timeout, &seconds));
+    double seconds = 0;
+    ok = ok && (!timeout || strcmp(timeout, "0") == 0 ||
+                parse_duration(arguments, "symbol-timeout", timeout, &seconds));
     options->symbol_paths = paths;
     options->symbol_timeout_seconds =
-        seconds < LONGEST_TIMEOUT_SECONDS ? (uint32_t)seconds : LONGEST_TIMEOUT_SECONDS;
+        seconds < LONGEST_TIMEOUT_SECONDS ? (uint32_t)ceil(seconds) : LONGEST_TIMEOUT_SECONDS;
     options->symbol_cache = option_value(arguments, "symbol-cache");
     options->use_symbol_servers = option_value(arguments, "use-symbol-servers");
     options->no_symbols = option_value(arguments, "no-symbols");
@@ -128,6 +156,18 @@ void free_filter(jst_filter *filter)
 {
     free((void *)filter->processes);
     free((void *)filter->threads);
+    free((void *)filter->thread_names);
+}
+
+size_t output_columns(void)
+{
+    const char *text = getenv("COLUMNS");
+    char *end = NULL;
+    long given = text ? strtol(text, &end, 10) : 0;
+    if (given > 0 && *end == 0)
+        return (size_t)given;
+    size_t columns = host_terminal_columns(stdout);
+    return columns ? columns : USUAL_COLUMNS;
 }
 
 static void print_warnings(struct session *session)
@@ -179,11 +219,16 @@ enum exit_status session_open_profile(struct session *session, const struct argu
         .list_kinds = arguments->command->lists_event_kinds,
         .by_version = option_value(arguments, "by-version"),
         .il_offsets = option_value(arguments, "il") || arguments->command->needs_lines,
-        .lines = option_value(arguments, "lines") || arguments->command->needs_lines};
+        .lines = option_value(arguments, "lines") || arguments->command->needs_lines,
+        .my_code = option_value(arguments, "my-code")};
+    options.focus = option_values(arguments, "focus", &options.focus_count);
+    options.exclude = option_values(arguments, "exclude", &options.exclude_count);
     options.il_maps = option_values(arguments, "il-map", &options.il_map_count);
     options.selectors = option_values(arguments, "event", &options.selector_count);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_create(session->trace, &options, &session->profile));
+    free((void *)options.focus);
+    free((void *)options.exclude);
     free((void *)options.selectors);
     free((void *)options.il_maps);
     print_warnings(session);

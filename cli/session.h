@@ -6,6 +6,7 @@
 
 extern const struct option_spec input_options[];
 extern const struct option_spec filter_options[];
+extern const struct option_spec stack_options[];
 extern const struct option_spec detail_options[];
 extern const struct option_spec symbol_options[];
 extern const struct option_spec metric_options[];
@@ -13,6 +14,9 @@ extern const struct option_spec metric_options[];
 /* Fills a zeroed filter. False after a message. Always call free_filter. */
 bool read_filter(const struct arguments *arguments, jst_filter *filter);
 void free_filter(jst_filter *filter);
+
+/* The width that text is fitted to: COLUMNS, or else the terminal's, or else 120. */
+size_t output_columns(void);
 
 struct session {
     const struct arguments *arguments;

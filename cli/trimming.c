@@ -1,5 +1,7 @@
 #include "trimming.h"
 
+#include "times.h"
+
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +10,7 @@ const struct option_spec trim_options[] = {
     {"children", 0, NULL, "with --process, also its descendants"},
     {"provider", 0, "PROVIDER[:ID|NAME]", "only these events (repeatable)"},
     {"prune-rundown", 0, NULL, "drop the methods that no kept stack uses"},
-    {"shift-events", 0, "PROVIDER:ID=WHEN", "move events to start, end or a time in seconds (repeatable)"},
+    {"shift-events", 0, "PROVIDER:ID=WHEN", "move events to start, end or a time (repeatable)"},
     {0},
 };
 

@@ -183,6 +183,9 @@ typedef struct jst_filter {
     size_t thread_count;
     double from_seconds; /* since the start of the recording */
     double to_seconds;   /* exclusive; 0 is the end */
+    double last_seconds; /* in place of from_seconds: only this long before the end, or before to_seconds */
+    const char *const *thread_names; /* these threads too; whole names, in any case */
+    size_t thread_name_count;
 } jst_filter;
 
 /* Profiles */
@@ -234,6 +237,13 @@ typedef struct jst_profile_options {
     bool lines;                 /* " [File.cs:42]" */
     const char *const *il_maps; /* paths of files that say how a profiler rewrote IL; see docs/lines.md */
     size_t il_map_count;
+
+    /* Each text matches a frame that has it in its name, or in the C# name that reports show, in any case. */
+    const char *const *focus; /* keep only the stacks that match one of these */
+    size_t focus_count;
+    const char *const *exclude; /* drop the stacks that match one of these */
+    size_t exclude_count;
+    bool my_code; /* drop the frames of the framework and the OS, and the stacks that have no others */
 } jst_profile_options;
 
 /* Reads the trace again, and resolves each stack at its own time. */
@@ -292,6 +302,9 @@ typedef struct jst_report_options {
     bool inclusive; /* rank by total cost, not self cost */
     bool raw;       /* do not charge PollGC helpers to their callers */
     bool json;
+    size_t columns;  /* the width that text is fitted to; 0 is any */
+    bool full_names; /* in text, whole frame names and not C# names */
+    bool tree;       /* a call tree, whose rows `limit` counts; not with `method` */
 } jst_report_options;
 
 jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report_options *options,
@@ -311,6 +324,8 @@ typedef struct jst_diff_options {
     bool inclusive; /* compare total cost, not self cost */
     bool raw;
     bool json;
+    size_t columns; /* as for a report */
+    bool full_names;
 } jst_diff_options;
 
 /* The methods that gained and lost since `base`, which must have the same metric. Neither may be empty. */

@@ -181,6 +181,15 @@ bool host_is_terminal(FILE *stream)
     return GetConsoleMode(handle_of(stream), &mode);
 }
 
+/* An older console starts a new line when its last column is written. */
+size_t host_terminal_columns(FILE *stream)
+{
+    CONSOLE_SCREEN_BUFFER_INFO info;
+    if (!GetConsoleScreenBufferInfo(handle_of(stream), &info))
+        return 0;
+    return (size_t)(info.srWindow.Right - info.srWindow.Left);
+}
+
 bool host_takes_escapes(FILE *stream)
 {
     DWORD mode;

@@ -98,7 +98,8 @@ bool api_read_filter(const jst_filter *given, struct filter_choice *choice, stru
     jst_filter known;
     bool ok = api_read_options(&known, sizeof known, given, error);
     *choice = (struct filter_choice){known.processes,    known.process_count, known.threads,
-                                     known.thread_count, known.from_seconds,  known.to_seconds};
+                                     known.thread_count, known.from_seconds,  known.to_seconds,
+                                     known.last_seconds, known.thread_names,  known.thread_name_count};
     return ok;
 }
 

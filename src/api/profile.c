@@ -11,6 +11,7 @@
 #include "export/speedscope.h"
 #include "export/sqlite.h"
 #include "export/why_empty.h"
+#include "model/stack_choice.h"
 #include "trace/naming.h"
 #include "trace/profiles.h"
 
@@ -65,7 +66,7 @@ bool jst_format_needs_order(jst_format format)
 static bool choose_processes(struct process_choice *choice, const struct timeline *timeline,
                              const struct filter *filter)
 {
-    choice->count = filter->thread_count > 0 ? 0 : timeline->processes.processes.count;
+    choice->count = filter_picks_threads(filter) ? 0 : timeline->processes.processes.count;
     choice->is_taken = allocate_zeroed(choice->count, sizeof *choice->is_taken);
     for (uint32_t i = 0; choice->is_taken && i < choice->count; i++)
         choice->is_taken[i] = filter_takes_process(filter, timeline, i);
@@ -108,8 +109,12 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
               choose_processes(&result->processes, &trace->timeline, &filter);
     selector_list_deinit(&events);
     result->wanted = (struct frame_details){options.by_version, options.il_offsets, options.lines};
-    return ok && trace_name_profile(trace, &result->profile, result->wanted, options.il_maps,
-                                    options.il_map_count, error);
+    struct stack_choice stacks = {options.focus, options.focus_count, options.exclude, options.exclude_count,
+                                  options.my_code};
+    return ok &&
+           trace_name_profile(trace, &result->profile, result->wanted, options.il_maps, options.il_map_count,
+                              error) &&
+           profile_narrow(&result->profile, &stacks);
 }
 
 jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *options, jst_profile **profile)
@@ -146,6 +151,8 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
     jst_report_options known;
     if (!api_read_options(&known, sizeof known, options, &error))
         return api_result(false, &error);
+    if (known.tree && known.method)
+        return api_result(error_set(&error, ERROR_BAD_ARGUMENT, "a tree cannot go with a method"), &error);
     struct report_options report = {
         .limit = known.limit ? known.limit : SIZE_MAX,
         .method = known.method,
@@ -154,6 +161,8 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
         .by_total = known.inclusive,
         .is_raw = known.raw,
         .as_json = known.json,
+        .as_tree = known.tree,
+        .style = {known.columns, known.full_names},
     };
     struct output output;
     bool ok = trace_open_output(profile->trace, &output, path, &error) &&
@@ -183,6 +192,7 @@ jst_error *jst_profile_write_diff(const jst_profile *profile, const jst_profile 
         .by_total = known.inclusive,
         .is_raw = known.raw,
         .as_json = known.json,
+        .style = {known.columns, known.full_names},
     };
     VECTOR(struct file_identity) inputs = {0};
     const struct trace *traces[] = {profile->trace, base->trace};

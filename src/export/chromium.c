@@ -61,7 +61,7 @@ static bool begin_thread(void *context, uint32_t id)
     write_process_label(out, ESCAPE_JSON, profile->stacks->timeline, thread->process);
     buffer_text(out, "\"}}");
     begin_metadata(writer, "thread_name");
-    write_thread_label(out, thread->tid);
+    write_named_thread_label(out, ESCAPE_JSON, profile->stacks->timeline, thread->process, thread->tid);
     buffer_text(out, "\"}}");
     return pid != NO_ID && tid != NO_ID && !writer->place.failed;
 }

@@ -8,10 +8,10 @@ struct cost_text {
     char text[32];
 };
 
-/* A count, or with one decimal milliseconds or millions of bytes. */
+/* A count, a time with its unit, or millions of bytes with one decimal. */
 struct cost_text cost_text(const struct metric_info *metric, uint64_t cost);
 
-/* What follows a column's name: "", " ms" or " MB". */
+/* What follows a column's name: "" or " MB". */
 const char *cost_heading(const struct metric_info *metric);
 
 #endif

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "export/causes.h"
 #include "export/cost_text.h"
+#include "export/method_table.h"
 #include "export/text_layout.h"
 #include "export/verdict.h"
 #include "export/why_empty.h"
@@ -10,7 +11,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 /* With this many points between the two shares of named frames, names that came and went blur the result. */
 static const double NAMING_GAP = 5;
@@ -30,6 +30,7 @@ struct diff {
     struct change_list changes;
     const char *notes[2]; /* what makes the comparison doubtful */
     size_t note_count;
+    struct name_column names;
     bool has_shown_inferred;
 };
 
@@ -87,36 +88,74 @@ static double total_change(const struct diff *diff)
                      (double)diff->base.subject.profile->weight * diff->scale;
 }
 
-static void write_row(struct diff *diff, const struct cost_change *method)
+static struct cost_columns columns_of(const struct diff *diff, const struct side *side)
 {
     const struct profile *now = diff->now.subject.profile;
+    const struct profile *base = diff->base.subject.profile;
+    struct cost_columns columns =
+        cost_columns_for(now->weight > base->weight ? now : base, 3, diff->options->style);
+    columns.profile = side->subject.profile;
+    return columns;
+}
+
+/* The change has two columns more than a cost, for its signs. */
+static size_t width_before_names(const struct diff *diff)
+{
+    return 3 * columns_of(diff, &diff->now).width + 2 + GRADE_MARK_WIDTH;
+}
+
+static void write_row(struct diff *diff, struct buffer *out, const struct cost_change *method)
+{
+    struct cost_columns columns = columns_of(diff, &diff->now);
     char change[sizeof(struct cost_text) + 1];
     snprintf(change, sizeof change, "%c%s", method->change > 0 ? '+' : '-',
-             cost_text(now->metric, (uint64_t)fmin(fabs(method->change) + 0.5, 0x1p63)).text);
-    buffer_format(
-        diff->out, "%11s %5.1f%%%11s %5.1f%%%11s %+6.1f%%", cost_text(now->metric, method->base).text,
-        percent(method->base, diff->base.subject.profile->weight), cost_text(now->metric, method->cost).text,
-        percent(method->cost, now->weight), change, share_of_change(diff, method->change));
+             cost_text(columns.profile->metric, (uint64_t)fmin(fabs(method->change) + 0.5, 0x1p63)).text);
+    write_cost_cell(out, columns_of(diff, &diff->base), method->base);
+    write_cost_cell(out, columns, method->cost);
+    buffer_format(out, " %*s %+6.1f%%", columns.cost_width, columns.cost_width ? change : "",
+                  share_of_change(diff, method->change));
     diff->has_shown_inferred |= method->grade == GRADE_INFERRED;
-    buffer_text(diff->out, method->grade == GRADE_INFERRED ? " ~ " : "   ");
-    escape_text(diff->out, ESCAPE_TERMINAL, method->name);
-    buffer_text(diff->out, "\n");
+    buffer_text(out, grade_mark(method->grade));
+    name_column_write(&diff->names, out, method->name);
+    buffer_text(out, "\n");
 }
 
 static void write_table(struct diff *diff, bool gained)
 {
-    const char *unit = cost_heading(diff->now.subject.profile->metric);
-    int width = 18 - (int)strlen(unit);
+    struct cost_columns columns = columns_of(diff, &diff->now);
+    struct buffer rows = {0};
     size_t count = 0;
-    buffer_format(diff->out, "\n%*s%s%*s%s%*s%s%11s%s\n", width - 7, "Base", unit, width, "Now", unit, width,
-                  "Change", unit, "", gained ? "Gained" : "Lost");
+    buffer_text(&rows, "\n");
+    write_cost_heading(&rows, columns, "Base");
+    write_cost_heading(&rows, columns, "Now");
+    buffer_text(&rows, " ");
+    write_cost_heading(&rows, columns, "Change");
+    buffer_format(&rows, "    %s\n", gained ? "Gained" : "Lost");
     for (size_t i = 0; i < diff->changes.methods.count; i++)
         if ((diff->changes.methods.items[i].change > 0) == gained && count++ < diff->options->limit)
-            write_row(diff, &diff->changes.methods.items[i]);
+            write_row(diff, &rows, &diff->changes.methods.items[i]);
+    int indent = (int)width_before_names(diff);
     if (count == 0)
-        buffer_format(diff->out, "%58snothing\n", "");
+        buffer_format(&rows, "%*snothing\n", indent, "");
     else if (count > diff->options->limit)
-        buffer_format(diff->out, "%58sand %s more\n", "", grouped(count - diff->options->limit).text);
+        buffer_format(&rows, "%*sand %s more\n", indent, "", grouped(count - diff->options->limit).text);
+    append_rows(diff->out, &rows, diff->options->style);
+}
+
+/* The two tables share their names, so that none reads as both gained and lost. */
+static bool settle_names(struct diff *diff)
+{
+    size_t room = room_after(diff->options->style, width_before_names(diff));
+    size_t counts[2] = {0};
+    for (size_t i = 0; i < diff->changes.methods.count; i++) {
+        const struct cost_change *method = &diff->changes.methods.items[i];
+        if (counts[method->change > 0]++ < diff->options->limit &&
+            !name_column_add(&diff->names, method->name, room))
+            return false;
+    }
+    return name_column_learn(&diff->names, diff->now.subject.profile->stacks) &&
+           name_column_learn(&diff->names, diff->base.subject.profile->stacks) &&
+           name_column_settle(&diff->names);
 }
 
 static double named_share(const struct side *side)
@@ -135,13 +174,8 @@ static void find_notes(struct diff *diff)
             "One trace names more of its frames, so a missing name can pass for a change.";
 }
 
-static void write_text(struct diff *diff)
+static void write_comparison(const struct diff *diff, struct buffer *out)
 {
-    struct buffer *out = diff->out;
-    buffer_text(out, "Base\n");
-    write_verdict(out, diff->base.subject, &diff->base.frames);
-    buffer_text(out, "\nNow\n");
-    write_verdict(out, diff->now.subject, &diff->now.frames);
     buffer_format(out, "\nChange:   in %s cost, ", diff->options->by_total ? "total" : "self");
     if (diff->options->scale == SCALE_NONE)
         buffer_text(out, "as recorded");
@@ -153,11 +187,28 @@ static void write_text(struct diff *diff)
     buffer_text(out, "\n");
     for (size_t i = 0; i < diff->note_count; i++)
         buffer_format(out, "Note:     %s\n", diff->notes[i]);
+}
+
+static bool write_text(struct diff *diff)
+{
+    struct buffer *out = diff->out;
+    struct text_style style = diff->options->style;
+    struct buffer comparison = {0};
+    write_fitted_lines(out, "", "Base", style);
+    write_fitted_verdict(out, diff->base.subject, style);
+    write_refitted(out, "\nNow\n", style);
+    write_fitted_verdict(out, diff->now.subject, style);
+    write_comparison(diff, &comparison);
+    append_rows(out, &comparison, (struct text_style){.columns = style.columns});
+    if (!settle_names(diff))
+        return false;
     write_table(diff, true);
     write_table(diff, false);
-    if (diff->has_shown_inferred)
-        buffer_text(
-            out, "\n~ Inferred, at least in part: the trace does not prove the code's size or lifetime.\n");
+    if (diff->has_shown_inferred) {
+        buffer_text(out, "\n");
+        write_inferred_note(out, style);
+    }
+    return true;
 }
 
 static void write_side_json(struct json *json, const char *key, const struct side *side)
@@ -216,6 +267,7 @@ bool write_diff(struct buffer *out, struct subject subject, struct subject base,
     struct diff diff = {
         .out = out,
         .options = options,
+        .names.style = options->style,
         .now = {.subject = subject, .frames = subject.profile->frame_counts},
         .base = {.subject = base, .frames = base.profile->frame_counts},
     };
@@ -227,7 +279,8 @@ bool write_diff(struct buffer *out, struct subject subject, struct subject base,
     if (ok && options->as_json)
         write_json(&diff);
     else if (ok)
-        write_text(&diff);
+        ok = write_text(&diff);
+    name_column_deinit(&diff.names);
     vector_free(&diff.changes.methods);
     costs_deinit(&diff.now.costs);
     costs_deinit(&diff.base.costs);

@@ -3,6 +3,7 @@
 #define JITSTACK_EXPORT_DIFF_H
 
 #include "base/error.h"
+#include "export/readable.h"
 #include "export/subject.h"
 
 /* What the base's costs are scaled to match, before they are subtracted. */
@@ -18,6 +19,7 @@ struct diff_options {
     bool by_total;
     bool is_raw;
     bool as_json;
+    struct text_style style;
 };
 
 bool write_diff(struct buffer *out, struct subject subject, struct subject base,

@@ -481,7 +481,7 @@ static bool write_track_identity(struct writer *writer, uint32_t id)
     uint32_t tid = claim_viewer_id(&writer->tids, has_thread ? track->tid : NO_ID, id);
     put_member(writer, "name", "\"");
     if (has_thread)
-        write_thread_label(json->out, track->tid);
+        write_named_thread_label(json->out, ESCAPE_JSON, timeline, track->process, track->tid);
     else
         put_text(writer, "Markers");
     put_text(writer, "\"");

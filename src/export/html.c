@@ -134,7 +134,8 @@ static void write_threads(struct page *page)
         page->thread_numbers[id] = ++count;
         const struct stack_thread *thread = &profile->stacks->threads.items[id];
         json_open(json, NULL, '{');
-        write_thread_label(&page->scratch, thread->tid);
+        write_named_thread_label(&page->scratch, ESCAPE_TERMINAL, profile->stacks->timeline, thread->process,
+                                 thread->tid);
         write_scratch(page, "label");
         write_id(json, "process", thread->process);
         write_process_label(&page->scratch, ESCAPE_TERMINAL, profile->stacks->timeline, thread->process);

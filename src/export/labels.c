@@ -20,3 +20,12 @@ void write_thread_label(struct buffer *out, uint64_t tid)
     else
         buffer_format(out, "Thread (%" PRIu64 ")", tid);
 }
+
+void write_named_thread_label(struct buffer *out, enum escape_style style, const struct timeline *timeline,
+                              uint32_t process, uint64_t tid)
+{
+    const char *name = process == NO_ID ? "" : timeline_thread_name(timeline, process, tid);
+    write_thread_label(out, tid);
+    buffer_text(out, *name ? " " : "");
+    escape_text(out, style, name);
+}

@@ -10,4 +10,8 @@ void write_process_label(struct buffer *out, enum escape_style style, const stru
                          uint32_t process);
 void write_thread_label(struct buffer *out, uint64_t tid);
 
+/* The same with the thread's name after it, if it has one. */
+void write_named_thread_label(struct buffer *out, enum escape_style style, const struct timeline *timeline,
+                              uint32_t process, uint64_t tid);
+
 #endif

@@ -86,14 +86,14 @@ static const char *starter_of(const struct stack_table *stacks, uint32_t node, c
     return NULL;
 }
 
-void name_column_learn(struct name_column *column, const struct stack_table *stacks)
+bool name_column_learn(struct name_column *column, const struct stack_table *stacks)
 {
-    struct id_map machines = {0}; /* cells by name; without memory, names only say less */
-    for (uint32_t i = 0; !column->style.full_names && i < column->cells.count; i++) {
+    struct id_map machines = {0}; /* cells by name */
+    bool ok = true;
+    for (uint32_t i = 0; ok && !column->style.full_names && i < column->cells.count; i++) {
         const char *name = column->cells.items[i].name.frame_name;
         uint32_t id = is_state_machine(name) ? intern_find(&stacks->names, name, strlen(name)) : NO_ID;
-        if (id != NO_ID && !id_map_put(&machines, id, i))
-            break;
+        ok = id == NO_ID || id_map_put(&machines, id, i);
     }
     for (uint32_t node = 0; machines.count > 0 && node < stacks->tree.nodes.count; node++) {
         const struct frame *frame = node_frame(stacks, node);
@@ -109,6 +109,7 @@ void name_column_learn(struct name_column *column, const struct stack_table *sta
             name->state_machine = STATE_MACHINE_ASYNC;
     }
     id_map_deinit(&machines);
+    return ok;
 }
 
 static void write_cell(const struct name_column *column, const struct name_cell *cell, struct buffer *out)

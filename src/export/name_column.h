@@ -25,7 +25,7 @@ void name_column_deinit(struct name_column *column);
 bool name_column_add(struct name_column *column, const char *frame_name, size_t room);
 
 /* Learns what the stacks tell about the names' state machines. Call it before settling. */
-void name_column_learn(struct name_column *column, const struct stack_table *stacks);
+bool name_column_learn(struct name_column *column, const struct stack_table *stacks);
 
 bool name_column_settle(struct name_column *column);
 void name_column_write(const struct name_column *column, struct buffer *out, const char *frame_name);

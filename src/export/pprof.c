@@ -269,6 +269,9 @@ static void write_sample(struct writer *writer, const struct profile_row *row)
     write_thread_label(&writer->text, thread->tid);
     write_label(writer, "thread", LABEL_TEXT, keep_text(writer));
     write_label(writer, "tid", LABEL_NUMBER, thread->tid);
+    const char *thread_name = timeline_thread_name(profile->stacks->timeline, thread->process, thread->tid);
+    if (*thread_name)
+        write_label(writer, "thread_name", LABEL_TEXT, string_id(writer, thread_name));
     end_message(writer, PROFILE_SAMPLE);
 }
 

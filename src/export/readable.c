@@ -5,6 +5,10 @@
 #include <stdio.h>
 #include <string.h>
 
+enum {
+    LONGEST_LABEL = 12
+};
+
 struct code_range {
     uint32_t first;
     uint32_t last;
@@ -160,8 +164,9 @@ void write_refitted(struct buffer *out, const char *lines, struct text_style sty
 {
     while (*lines) {
         const char *end = lines + strcspn(lines, "\n");
-        size_t word = strcspn(lines, " \n");
-        size_t prefix = word > 0 && strchr(":~", lines[word - 1]) ? word : 0;
+        size_t label = strcspn(lines, ":\n");
+        size_t prefix =
+            label < LONGEST_LABEL && lines[label] == ':' && lines[label + 1] == ' ' ? label + 1 : 0;
         prefix += strspn(lines + prefix, " ");
         if (style.columns > 0 && prefix > style.columns / 2 && columns_between(lines, end) > style.columns) {
             lines += strspn(lines, " ");

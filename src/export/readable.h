@@ -2,7 +2,7 @@
 #ifndef JITSTACK_EXPORT_READABLE_H
 #define JITSTACK_EXPORT_READABLE_H
 
-#include "export/csharp_name.h"
+#include "model/csharp_name.h"
 
 struct text_style {
     size_t columns; /* 0: no limit */

@@ -3,14 +3,15 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "export/causes.h"
-#include "export/cost_text.h"
+#include "export/method_table.h"
 #include "export/text_layout.h"
+#include "export/tree.h"
 #include "export/verdict.h"
 #include "export/why_empty.h"
 #include "model/costs.h"
 #include "model/name_match.h"
 
-#include <string.h>
+#include <stdio.h>
 
 struct report {
     struct buffer *out;
@@ -19,15 +20,15 @@ struct report {
     const struct report_options *options;
     struct costs costs;
     struct cost_list related;
-    bool has_shown_inferred;
 };
 
-static void keep_best_matches(struct cost_list *list, const char *wanted)
+static bool keep_best_matches(struct cost_list *list, const char *wanted)
 {
     enum match best = MATCH_PART;
     size_t kept = 0;
+    struct buffer scratch = {0};
     for (size_t i = 0; i < list->methods.count; i++) {
-        enum match match = match_name(list->methods.items[i].name, wanted);
+        enum match match = match_shown_name(list->methods.items[i].name, wanted, &scratch);
         if (match > best) {
             best = match;
             kept = 0;
@@ -36,41 +37,14 @@ static void keep_best_matches(struct cost_list *list, const char *wanted)
             list->methods.items[kept++] = list->methods.items[i];
     }
     list->methods.count = kept;
+    bool ok = !scratch.failed;
+    buffer_deinit(&scratch);
+    return ok;
 }
 
 static size_t shown_count(const struct report *report, const struct cost_list *list)
 {
     return (size_t)min_u64(list->methods.count, report->options->limit);
-}
-
-static void write_cost(const struct report *report, uint64_t cost)
-{
-    const struct profile *profile = report->subject.profile;
-    buffer_format(report->out, "%11s %5.1f%%", cost_text(profile->metric, cost).text,
-                  percent(cost, profile->weight));
-}
-
-static void write_name(struct report *report, const struct method_cost *method)
-{
-    report->has_shown_inferred |= method->grade == GRADE_INFERRED;
-    buffer_text(report->out, method->grade == GRADE_INFERRED ? " ~ " : "   ");
-    escape_text(report->out, ESCAPE_TERMINAL, method->name);
-    buffer_text(report->out, "\n");
-}
-
-static void write_related_text(struct report *report, enum relation relation)
-{
-    buffer_format(report->out, "%18s%11s\n", "", relation == RELATION_CALLERS ? "Called by" : "Calls");
-    for (size_t i = 0; i < shown_count(report, &report->related); i++) {
-        buffer_fill(report->out, ' ', 18);
-        write_cost(report, report->related.methods.items[i].total);
-        write_name(report, &report->related.methods.items[i]);
-    }
-    size_t hidden = report->related.methods.count - shown_count(report, &report->related);
-    if (hidden > 0)
-        buffer_format(report->out, "%39sand %s more\n", "", grouped(hidden).text);
-    else if (report->related.methods.count == 0)
-        buffer_format(report->out, "%39snothing\n", "");
 }
 
 static void open_method_json(struct json *json, const struct method_cost *method)
@@ -81,14 +55,11 @@ static void open_method_json(struct json *json, const struct method_cost *method
     json_unsigned(json, "total", method->total);
 }
 
-static bool write_related(struct report *report, const struct method_cost *method, enum relation relation)
+static bool write_related_json(struct report *report, const struct method_cost *method,
+                               enum relation relation)
 {
     if (!costs_related(&report->costs, method->id, relation, &report->related))
         return false;
-    if (!report->options->as_json) {
-        write_related_text(report, relation);
-        return true;
-    }
     json_open(&report->json, relation == RELATION_CALLERS ? "callers" : "callees", '[');
     for (size_t i = 0; i < shown_count(report, &report->related); i++) {
         open_method_json(&report->json, &report->related.methods.items[i]);
@@ -98,25 +69,17 @@ static bool write_related(struct report *report, const struct method_cost *metho
     return true;
 }
 
-static bool write_methods(struct report *report, const struct cost_list *list)
+static bool write_methods_json(struct report *report, const struct cost_list *list)
 {
     const struct report_options *options = report->options;
     for (size_t i = 0; i < shown_count(report, list); i++) {
         const struct method_cost *method = &list->methods.items[i];
-        if (options->as_json) {
-            open_method_json(&report->json, method);
-            json_unsigned(&report->json, "self", method->self);
-        } else {
-            buffer_text(report->out, i > 0 && options->method ? "\n" : "");
-            write_cost(report, method->self);
-            write_cost(report, method->total);
-            write_name(report, method);
-        }
-        if ((options->shows_callers && !write_related(report, method, RELATION_CALLERS)) ||
-            (options->shows_callees && !write_related(report, method, RELATION_CALLEES)))
+        open_method_json(&report->json, method);
+        json_unsigned(&report->json, "self", method->self);
+        if ((options->shows_callers && !write_related_json(report, method, RELATION_CALLERS)) ||
+            (options->shows_callees && !write_related_json(report, method, RELATION_CALLEES)))
             return false;
-        if (options->as_json)
-            json_close(&report->json, '}');
+        json_close(&report->json, '}');
     }
     return true;
 }
@@ -131,48 +94,34 @@ static void write_main_cause(struct report *report, const struct frame_counts *f
     if (frames->by_cause[main_cause] == 0)
         return;
     double share = percent(frames->by_cause[main_cause], frames->total);
-    buffer_format(report->out, "Unnamed:  %.1f%% of frames: %s (`jitstack info` has every cause)\n", share,
+    struct buffer text = {0};
+    buffer_format(&text, "%.1f%% of frames: %s (`jitstack info` has every cause)", share,
                   cause_text(main_cause));
+    write_fitted_lines(report->out, "Unnamed:  ", buffer_string(&text), report->options->style);
     if (share >= 5)
-        write_wrapped(report->out, "          ", cause_advice(main_cause, report->subject.overview));
-}
-
-static void write_notes(const struct report *report)
-{
-    const struct costs *costs = &report->costs;
-    uint64_t weight = report->subject.profile->weight;
-    if (report->has_shown_inferred || costs->cut_weight || costs->moved_weight)
-        buffer_text(report->out, "\n");
-    if (report->has_shown_inferred)
-        buffer_text(report->out,
-                    "~ Inferred, at least in part: the trace does not prove the code's size or lifetime.\n");
-    if (costs->cut_weight)
-        buffer_format(
-            report->out,
-            "%.1f%% is in stacks cut at the runtime's 100 frames, so outer callers' totals are too low.\n",
-            percent(costs->cut_weight, weight));
-    if (costs->moved_weight)
-        buffer_format(
-            report->out, "%.1f%% was in %s helpers and is charged to their callers (--raw keeps them).\n",
-            percent(costs->moved_weight, weight),
-            report->subject.profile->metric->hides_throw_helpers ? "the runtime's throw" : "PollGC");
+        write_fitted_lines(report->out, "          ", cause_advice(main_cause, report->subject.overview),
+                           report->options->style);
+    report->out->failed |= text.failed;
+    buffer_deinit(&text);
 }
 
 static bool write_text(struct report *report, const struct cost_list *list, const struct frame_counts *frames)
 {
-    const char *unit = cost_heading(report->subject.profile->metric);
-    write_verdict(report->out, report->subject, frames);
+    const struct report_options *options = report->options;
+    write_fitted_verdict(report->out, report->subject, options->style);
     write_main_cause(report, frames);
+    buffer_text(report->out, "\n");
     if (list->methods.count == 0) {
-        buffer_format(report->out, "\nNothing to show: %s.\n", why_empty(report->subject).text);
+        char text[sizeof(struct reason) + 32];
+        snprintf(text, sizeof text, "Nothing to show: %s.", why_empty(report->subject).text);
+        write_fitted_lines(report->out, "", text, options->style);
         return true;
     }
-    buffer_format(report->out, "\n%*s%s%*s%s%10sMethod\n", 11 - (int)strlen(unit), "Self", unit,
-                  18 - (int)strlen(unit), "Total", unit, "");
-    if (!write_methods(report, list))
-        return false;
-    write_notes(report);
-    return true;
+    if (options->as_tree)
+        return write_tree(report->out, &report->costs, options->limit, options->style);
+    struct method_table table = {
+        &report->costs, list, options->limit, options->shows_callers, options->shows_callees, options->style};
+    return write_method_table(report->out, &table);
 }
 
 static bool write_json(struct report *report, const struct cost_list *list, const struct frame_counts *frames)
@@ -186,8 +135,9 @@ static bool write_json(struct report *report, const struct cost_list *list, cons
     json_unsigned(json, "in_cut_stacks", report->costs.cut_weight);
     json_unsigned(json, "in_poll_helpers", report->costs.moved_weight);
     json_open(json, "methods", '[');
-    bool ok = write_methods(report, list);
+    bool ok = write_methods_json(report, list);
     json_close(json, ']');
+    ok = ok && (!report->options->as_tree || write_tree_json(json, &report->costs, report->options->limit));
     json_close(json, '}');
     return ok;
 }
@@ -204,8 +154,8 @@ bool write_report(struct buffer *out, struct subject subject, const struct repor
     if (ok && options->method && list.methods.count == 0) {
         ok = error_set(error, ERROR_NOTHING_SELECTED, "nothing to show: %s", why_empty(subject).text);
     } else if (ok && options->method) {
-        keep_best_matches(&list, options->method);
-        if (list.methods.count == 0)
+        ok = keep_best_matches(&list, options->method);
+        if (ok && list.methods.count == 0)
             ok = error_set(error, ERROR_NOTHING_SELECTED, "no method on the selected stacks matches \"%s\"%s",
                            printable(options->method).text,
                            !options->is_raw && text_contains(options->method, "PollGC")

@@ -1,8 +1,9 @@
-/* `jitstack report`: the hottest methods, or one method's callers and callees, under the verdict. */
+/* `jitstack report`: the hottest methods, one method's callers and callees, or a tree, under the verdict. */
 #ifndef JITSTACK_EXPORT_REPORT_H
 #define JITSTACK_EXPORT_REPORT_H
 
 #include "base/error.h"
+#include "export/readable.h"
 #include "export/subject.h"
 
 struct report_options {
@@ -13,6 +14,8 @@ struct report_options {
     bool by_total;
     bool is_raw;
     bool as_json;
+    bool as_tree;
+    struct text_style style;
 };
 
 bool write_report(struct buffer *out, struct subject subject, const struct report_options *options,

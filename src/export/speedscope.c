@@ -82,7 +82,8 @@ static bool begin_thread(void *context, uint32_t id)
     buffer_text(json->out, "\"");
     write_process_label(json->out, ESCAPE_JSON, writer->profile->stacks->timeline, thread->process);
     buffer_text(json->out, " ");
-    write_thread_label(json->out, thread->tid);
+    write_named_thread_label(json->out, ESCAPE_JSON, writer->profile->stacks->timeline, thread->process,
+                             thread->tid);
     buffer_text(json->out, "\"");
     json_string(json, "unit", weight_unit(writer->profile->metric, "none"));
     json_open(json, "events", '[');

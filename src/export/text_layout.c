@@ -1,6 +1,6 @@
 #include "export/text_layout.h"
 
-#include <string.h>
+#include "export/readable.h"
 
 double percent(uint64_t part, uint64_t whole)
 {
@@ -12,15 +12,5 @@ double percent(uint64_t part, uint64_t whole)
 
 void write_wrapped(struct buffer *out, const char *indent, const char *text)
 {
-    enum {
-        WIDTH = 100
-    };
-    while (*text) {
-        size_t size = strcspn(text, " ");
-        for (size_t next;
-             text[size] && (next = size + 1 + strcspn(text + size + 1, " ")) + strlen(indent) <= WIDTH;)
-            size = next;
-        buffer_format(out, "%s%.*s\n", indent, (int)size, text);
-        text += size + (text[size] != 0);
-    }
+    write_fitted_lines(out, indent, text, (struct text_style){.columns = PARAGRAPH_WIDTH});
 }

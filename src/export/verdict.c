@@ -1,6 +1,7 @@
 #include "export/verdict.h"
 
 #include "base/escape.h"
+#include "export/cost_text.h"
 #include "export/text_layout.h"
 
 #include <inttypes.h>
@@ -11,7 +12,7 @@ static const char HEADER_ONLY_ADVICE[] =
     "collect`.";
 
 static void write_health(struct buffer *out, const struct overview *overview,
-                         const struct frame_counts *frames)
+                         const struct frame_counts *frames, size_t columns)
 {
     buffer_text(out, overview->is_complete ? "Health:   complete" : "Health:   incomplete");
     if (overview->is_damaged)
@@ -34,7 +35,7 @@ static void write_health(struct buffer *out, const struct overview *overview,
         buffer_text(out, "; the recorder stopped without the last events");
     buffer_text(out, "\n");
     if (overview->is_header_only)
-        write_wrapped(out, "          ", HEADER_ONLY_ADVICE);
+        write_fitted_lines(out, "          ", HEADER_ONLY_ADVICE, (struct text_style){.columns = columns});
     if (overview->ending == RUN_EXITED || (overview->ending == RUN_DIED && overview->exit_code >= 0)) {
         buffer_text(out, overview->ending == RUN_DIED ? "Ended:    the process died"
                                                       : "Ended:    the process exited");
@@ -44,7 +45,22 @@ static void write_health(struct buffer *out, const struct overview *overview,
     }
 }
 
-void write_verdict(struct buffer *out, struct subject subject, const struct frame_counts *frames)
+static void write_left_out(struct buffer *out, const struct profile *profile)
+{
+    uint64_t whole = profile->weight + profile->left_out;
+    const char *unit = cost_heading(profile->metric);
+    buffer_format(out, "Left out: %.1f%% (%s%s of %s%s) by %s; percentages are of the rest",
+                  percent(profile->left_out, whole), cost_text(profile->metric, profile->left_out).text, unit,
+                  cost_text(profile->metric, whole).text, unit, profile->narrowed_by);
+    buffer_text(out,
+                profile->is_only_user_code
+                    ? ". Other code is charged to the nearest caller in yours, and left out if it has none\n"
+                    : "\n");
+}
+
+/* Only a paragraph of advice is fitted to `columns`. */
+static void write_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
+                        size_t columns)
 {
     const struct overview *overview = subject.overview;
     buffer_text(out, "Trace:    ");
@@ -54,10 +70,12 @@ void write_verdict(struct buffer *out, struct subject subject, const struct fram
                       plural(overview->files.count - 1));
     buffer_format(out, ", %.2f s, %s event%s\n", overview->seconds, grouped(overview->events).text,
                   plural(overview->events));
-    write_health(out, overview, frames);
+    write_health(out, overview, frames, columns);
     buffer_text(out, "Shows:    ");
     subject.profile->metric->describe(out, subject.profile, overview);
     buffer_text(out, "\n");
+    if (subject.profile->narrowed_by)
+        write_left_out(out, subject.profile);
     if (frames->total == 0)
         return;
     buffer_format(out, "Frames:   %.1f%% of %s named",
@@ -69,6 +87,20 @@ void write_verdict(struct buffer *out, struct subject subject, const struct fram
     if (frames->unknown)
         buffer_format(out, ", %.1f%% unknown", percent(frames->unknown, frames->total));
     buffer_text(out, "\n");
+}
+
+void write_verdict(struct buffer *out, struct subject subject, const struct frame_counts *frames)
+{
+    write_lines(out, subject, frames, PARAGRAPH_WIDTH);
+}
+
+void write_fitted_verdict(struct buffer *out, struct subject subject, struct text_style style)
+{
+    struct buffer lines = {0};
+    write_lines(&lines, subject, &subject.profile->frame_counts, style.columns);
+    write_refitted(out, buffer_string(&lines), style);
+    out->failed |= lines.failed;
+    buffer_deinit(&lines);
 }
 
 void write_frame_counts_json(struct json *json, const struct frame_counts *frames)
@@ -107,6 +139,8 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
     json_string(json, "sampling", samplings[overview->sampling]);
     json_string(json, "metric", subject.profile->metric->name);
     json_unsigned(json, "samples", subject.profile->count);
+    if (subject.profile->narrowed_by)
+        json_unsigned(json, "left_out", subject.profile->left_out);
     if (subject.profile->metric->counts_unfinished_waits)
         json_unsigned(json, "unfinished_waits", subject.profile->unfinished_waits);
     json_open(json, "metrics", '[');

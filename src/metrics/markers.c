@@ -56,7 +56,8 @@ static bool is_selected(const struct marker_collector *collector, const struct m
 {
     const struct filter *filter = collector->filter;
     return marker->start < filter->span.until && marker->end >= filter->span.from &&
-           (marker->tid == 0 || filter_takes_thread(filter, marker->tid)) &&
+           (marker->tid == 0 ||
+            filter_takes_thread(filter, collector->evidence->timeline, marker->process, marker->tid)) &&
            (marker->process == NO_ID ||
             filter_takes_process(filter, collector->evidence->timeline, marker->process));
 }

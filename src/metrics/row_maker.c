@@ -29,8 +29,8 @@ static struct cached_thread *find_thread(struct row_maker *maker, uint32_t pid, 
         .owns_pid = timeline_process(timeline, process)->owns_pid,
         .pid = pid,
         .thread = thread,
-        .is_selected =
-            filter_takes_process(maker->filter, timeline, process) && filter_takes_thread(maker->filter, tid),
+        .is_selected = filter_takes_process(maker->filter, timeline, process) &&
+                       filter_takes_thread(maker->filter, timeline, process, tid),
     };
     return slot;
 }

@@ -11,7 +11,7 @@ static bool count_event(void *self, struct event_tag tag, const struct stacked_e
     struct kind_counter *counter = self;
     struct timeline *timeline = counter->source->timeline;
     if (!span_contains(counter->filter->span, event->time) ||
-        !filter_takes_thread(counter->filter, event->tid))
+        !filter_takes_thread_at(counter->filter, timeline, event->pid, event->tid, event->time))
         return true;
     if (counter->filter->process_count > 0) {
         uint32_t process = process_table_get(&timeline->processes, event->pid, event->time);

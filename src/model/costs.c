@@ -215,3 +215,18 @@ bool costs_related(const struct costs *costs, uint32_t method, enum relation rel
     free(seen_in);
     return ok;
 }
+
+bool costs_path(const struct costs *costs, const struct weighted_stack *stack, struct method_path *path)
+{
+    struct walk walk = walk_from(costs, stack);
+    path->ids.count = 0;
+    for (uint32_t method; (method = walk_next(&walk)) != NO_ID;)
+        if (!vector_push(&path->ids, method))
+            return false;
+    for (size_t low = 0, high = path->ids.count; low + 1 < high; low++, high--) {
+        uint32_t method = path->ids.items[low];
+        path->ids.items[low] = path->ids.items[high - 1];
+        path->ids.items[high - 1] = method;
+    }
+    return true;
+}

@@ -53,4 +53,11 @@ bool costs_rank(const struct costs *costs, bool by_total, size_t most, struct co
 bool costs_related(const struct costs *costs, uint32_t method, enum relation relation,
                    struct cost_list *list);
 
+struct method_path {
+    VECTOR(uint32_t) ids;
+};
+
+/* The stack's methods, from its root to its leaf. */
+bool costs_path(const struct costs *costs, const struct weighted_stack *stack, struct method_path *path);
+
 #endif

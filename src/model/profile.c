@@ -34,6 +34,17 @@ bool profile_keep_sample(struct profile *profile, int64_t time, uint64_t weight,
                        (struct profile_sample){time, weight, profile->rows.items[row].thread, row});
 }
 
+void profile_swap_rows(struct profile *a, struct profile *b)
+{
+    struct profile before = *a;
+    a->rows = b->rows;
+    a->row_ids = b->row_ids;
+    a->last_rows = b->last_rows;
+    b->rows = before.rows;
+    b->row_ids = before.row_ids;
+    b->last_rows = before.last_rows;
+}
+
 uint32_t profile_recorded_stack(const struct profile *profile, const struct profile_row *row)
 {
     return row->shape == STACK_ADDRESS_ONLY && profile->has_stacks ? ROOT_NODE : row->node;

@@ -87,6 +87,10 @@ struct profile {
 
     struct frame_counts frame_counts; /* once frames are named */
 
+    const char *narrowed_by; /* such as `--focus "Load"`, escaped; NULL if every stack is kept */
+    uint64_t left_out;       /* the weight of the others */
+    bool is_only_user_code;
+
     VECTOR(struct profile_row) rows;
     struct id_map row_ids;
     VECTOR(uint32_t) last_rows;                /* by thread */
@@ -119,6 +123,9 @@ static inline bool profile_add(struct profile *profile, struct profile_row row, 
     profile->weight += row.weight;
     return !profile->keeps_order || profile_keep_sample(profile, time, row.weight, id);
 }
+
+/* Exchanges the rows and their indexes, and nothing else. */
+void profile_swap_rows(struct profile *a, struct profile *b);
 
 /* The row's stack as it was recorded. A sample's own address stands in only if no sample has a stack. */
 uint32_t profile_recorded_stack(const struct profile *profile, const struct profile_row *row);

@@ -90,3 +90,22 @@ uint32_t stack_table_thread(struct stack_table *table, uint32_t process, uint64_
     struct stack_thread thread = {tid, process};
     return vector_push(&table->threads, thread) && id_map_put(&table->thread_ids, key, id) ? id : NO_ID;
 }
+
+uint32_t *stack_table_rewrite(struct stack_table *table, frame_expander *expand, void *context)
+{
+    size_t old_count = table->tree.nodes.count;
+    uint32_t *new_nodes = allocate_zeroed(old_count, sizeof *new_nodes);
+    for (size_t i = 0; new_nodes && i < old_count; i++) {
+        struct stack_node node = table->tree.nodes.items[i];
+        const uint32_t *frames;
+        size_t count = expand(context, &node.frame, &frames);
+        new_nodes[i] = node.parent == ROOT_NODE ? ROOT_NODE : new_nodes[node.parent];
+        for (size_t k = 0; k < count; k++) {
+            if (!stack_tree_descend(&table->tree, &new_nodes[i], frames[k])) {
+                free(new_nodes);
+                return NULL;
+            }
+        }
+    }
+    return new_nodes;
+}

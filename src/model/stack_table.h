@@ -56,6 +56,13 @@ uint32_t stack_table_frame(struct stack_table *table, const struct resolution *r
 uint32_t stack_table_label(struct stack_table *table, struct bytes text);
 uint32_t stack_table_thread(struct stack_table *table, uint32_t process, uint64_t tid);
 
+/* Points at the frames that stand for `*frame`, outermost first, and gives their count. */
+typedef size_t frame_expander(void *context, const uint32_t *frame, const uint32_t **replacements);
+
+/* Adds each stack again with its frames replaced. Gives a new array with each old node's new node, or NULL.
+ */
+uint32_t *stack_table_rewrite(struct stack_table *table, frame_expander *expand, void *context);
+
 static inline const struct frame *node_frame(const struct stack_table *table, uint32_t node)
 {
     return &table->frames.items[table->tree.nodes.items[node].frame];

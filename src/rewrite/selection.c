@@ -96,7 +96,8 @@ static struct event_match match_of(struct selection *selection, const struct eve
 {
     const struct filter *filter = &selection->trim->filter;
     bool is_of_owner =
-        takes_process(selection, owner->pid, event->time) && filter_takes_thread(filter, owner->tid);
+        takes_process(selection, owner->pid, event->time) &&
+        filter_takes_thread_at(filter, selection->timeline, owner->pid, owner->tid, event->time);
     return (struct event_match){is_of_owner, is_of_provider,
                                 is_of_owner && is_of_provider && span_contains(filter->span, event->time)};
 }
@@ -166,7 +167,7 @@ static bool flush(void *context)
 bool selection_splits_processes(const struct trim *trim)
 {
     const struct filter *filter = &trim->filter;
-    return filter->thread_count > 0 || trim->providers.selectors.count > 0 ||
+    return filter_picks_threads(filter) || trim->providers.selectors.count > 0 ||
            filter->span.from != INT64_MIN || filter->span.until != INT64_MAX;
 }
 
@@ -197,8 +198,9 @@ static bool match_event(void *context, const struct event *event, struct event_m
 static bool takes_thread(void *context, uint32_t tid, int64_t time)
 {
     struct selection *selection = context;
-    return filter_takes_thread(&selection->trim->filter, tid) &&
-           takes_process(selection, pid_of_thread(selection, tid, time), time);
+    uint32_t pid = pid_of_thread(selection, tid, time);
+    return filter_takes_thread_at(&selection->trim->filter, selection->timeline, pid, tid, time) &&
+           takes_process(selection, pid, time);
 }
 
 bool selection_prepare(struct trim *trim, const struct evidence *evidence, struct error *error)

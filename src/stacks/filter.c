@@ -25,10 +25,23 @@ bool filter_takes_process(const struct filter *filter, const struct timeline *ti
     return filter->process_count == 0;
 }
 
-bool filter_takes_thread(const struct filter *filter, uint64_t tid)
+bool filter_takes_thread(const struct filter *filter, const struct timeline *timeline, uint32_t process,
+                         uint64_t tid)
 {
     for (size_t i = 0; i < filter->thread_count; i++)
         if (filter->threads[i] == tid)
             return true;
-    return filter->thread_count == 0;
+    for (size_t i = 0; process != NO_ID && i < filter->thread_name_count; i++)
+        if (text_equal_folded(bytes_of(filter->thread_names[i]),
+                              timeline_thread_name(timeline, process, tid)))
+            return true;
+    return !filter_picks_threads(filter);
+}
+
+bool filter_takes_thread_at(const struct filter *filter, const struct timeline *timeline, uint32_t pid,
+                            uint64_t tid, int64_t time)
+{
+    uint32_t process =
+        filter->thread_name_count > 0 ? process_table_find(&timeline->processes, pid, time) : NO_ID;
+    return filter_takes_thread(filter, timeline, process, tid);
 }

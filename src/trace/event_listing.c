@@ -32,8 +32,8 @@ static bool select_owner(struct event_listing *listing, struct decoded_event *de
     if (decoded->pid == NO_PID && decoded->tid != NO_TID &&
         listing->trace->recording.files.items[decoded->event->file].header.container == CONTAINER_ETL)
         decoded->pid = decoded->tid == 0 ? 0 : thread_table_find_pid(&timeline->threads, decoded->tid, time);
-    *is_selected =
-        filter_takes_thread(filter, decoded->tid) && (filter->process_count == 0 || decoded->pid != NO_PID);
+    *is_selected = filter_takes_thread_at(filter, timeline, decoded->pid, decoded->tid, time) &&
+                   (filter->process_count == 0 || decoded->pid != NO_PID);
     uint32_t process = process_table_find(&timeline->processes, decoded->pid, time);
     if (*is_selected && filter->process_count > 0) {
         process = process_table_get(&timeline->processes, decoded->pid, time);

@@ -13,10 +13,13 @@ struct filter_choice {
     const uint64_t *threads;
     size_t thread_count;
     double from_seconds;
-    double to_seconds; /* 0 for the end */
+    double to_seconds;   /* 0 for the end */
+    double last_seconds; /* 0 if from_seconds counts */
+    const char *const *thread_names;
+    size_t thread_name_count;
 };
 
-/* Refuses a process that the trace does not have. */
+/* Refuses a process or a thread's name that the trace does not have. */
 bool trace_make_filter(const struct trace *trace, const struct filter_choice *choice, struct filter *filter,
                        struct error *error);
 /* Leaves a stream live if the choice needs no more than each event tells. */

@@ -1,11 +1,13 @@
 /* The small parsers. An input's first byte chooses one, by its letter in the table below. */
 #include "collect/plan.h"
 #include "collect/stop_rule.h"
+#include "export/readable.h"
 #include "fuzz.h"
 #include "image/load_address.h"
 #include "image/r2rmap.h"
 #include "image/source_link.h"
 #include "image/undecorate.h"
+#include "model/name_match.h"
 #include "nettrace/blocks.h"
 #include "symbols/finder.h"
 #include "symbols/il_rewrites.h"
@@ -158,15 +160,32 @@ static void read_decorated_name(struct bytes input)
     buffer_deinit(&name);
 }
 
+static void read_frame_name(struct bytes input)
+{
+    char *text = copy_text(input);
+    struct buffer out = {0};
+    write_csharp_name(&out, (struct method_name){text, STATE_MACHINE_ASYNC, text}, NAME_EVERY_PART);
+    require(match_shown_name(text, text, &out) == MATCH_WHOLE);
+    match_shown_name(text, "A.B() async", &out);
+    for (size_t room = 1; room < 200; room *= 3) {
+        out.size = 0;
+        write_method_name(&out, text, (struct text_style){0}, room);
+        require(text_columns(buffer_string(&out)) <= room);
+        write_refitted(&out, text, (struct text_style){.columns = room});
+    }
+    buffer_deinit(&out);
+    free(text);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct {
         uint8_t letter;
         void (*read)(struct bytes input);
     } parsers[] = {
-        {'r', read_reply},       {'p', read_perf_map},    {'m', read_r2rmap},
-        {'i', read_il_map},      {'c', read_providers},   {'s', read_selector},
-        {'y', read_symbol_path}, {'l', read_source_link}, {'d', read_decorated_name},
+        {'r', read_reply},          {'p', read_perf_map},   {'m', read_r2rmap},      {'i', read_il_map},
+        {'c', read_providers},      {'s', read_selector},   {'y', read_symbol_path}, {'l', read_source_link},
+        {'d', read_decorated_name}, {'n', read_frame_name},
     };
     for (size_t i = 0; size > 0 && i < COUNT_OF(parsers); i++)
         if (data[0] == parsers[i].letter)

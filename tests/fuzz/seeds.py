@@ -141,6 +141,8 @@ def small_inputs():
         rb'l{"a": [{}, 1, null], "documents": {"C:\\src\\*": "https://example.invalid/\ud83d\ude00\/*"}}',
         b"d?Allocate@Heap@@QEAAPEAX_K@Z",
         b"d_Sleep@4",
+        b"nA!N.T`1+<>c__DisplayClass1_0+<<Load>b__0>d[System.__Canon].MoveNext() [a.cs:7]",
+        b"nA!N.T.System.IFace<T>.get_Item(class N.L`1<!!0[]>&,fnptr void(int32*),pMT: 0x7f)",
         b"d[COLD] Cart.Add$#Shop#6000001",
     ):
         keep("text", text)

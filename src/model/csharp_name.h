@@ -1,7 +1,7 @@
 /* A frame's name as a C# programmer writes it. Generated classes and methods are put under the method that
  * they came from, and what is not understood stays as it is. */
-#ifndef JITSTACK_EXPORT_CSHARP_NAME_H
-#define JITSTACK_EXPORT_CSHARP_NAME_H
+#ifndef JITSTACK_MODEL_CSHARP_NAME_H
+#define JITSTACK_MODEL_CSHARP_NAME_H
 
 #include "base/buffer.h"
 

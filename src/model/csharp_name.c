@@ -1,4 +1,4 @@
-#include "export/csharp_name.h"
+#include "model/csharp_name.h"
 
 #include <string.h>
 
@@ -229,8 +229,10 @@ static void write_type(const struct writer *writer, struct text type, int depth)
         type.end--;
     }
     if (starts_with(type, "pMT:")) { /* the runtime gave an address, which says nothing */
-        put(writer, writer->parts & NAME_ARGUMENT_NAMESPACES ? type : (struct text){type.at, type.at});
-        buffer_text(writer->out, writer->parts & NAME_ARGUMENT_NAMESPACES ? "" : "?");
+        if (writer->parts & NAME_ARGUMENT_NAMESPACES)
+            put(writer, type);
+        else
+            buffer_text(writer->out, "?");
         return;
     }
     if (skip(&type, "fnptr ") || skip(&type, "method ")) {
@@ -437,6 +439,9 @@ static const char *write_method(const struct writer *writer, struct method *meth
         put(writer, method->module);
         buffer_text(writer->out, "!");
     }
+    bool is_constructor = equals(method->member, ".ctor") || equals(method->member, ".cctor");
+    if (is_constructor)
+        buffer_text(writer->out, equals(method->member, ".ctor") ? "new " : "static ");
     if (writer->parts & NAME_NAMESPACE)
         put(writer, method->name_space);
     struct text closure = {method->classes.at, method->classes.at};
@@ -454,7 +459,11 @@ static const char *write_method(const struct writer *writer, struct method *meth
             return state_machine_note(name.state_machine, origin);
         }
         buffer_text(writer->out, ".");
-        class = (struct text){method->member.at, method->member.end};
+    }
+    if (is_constructor) {
+        writer->out->size -= writer->out->size > 0 && writer->out->data[writer->out->size - 1] == '.';
+        write_arguments(writer, method->arguments);
+        return "";
     }
     if (size_of(method->interface) > 0) {
         write_type(writer, method->interface, 0);
