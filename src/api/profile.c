@@ -11,6 +11,7 @@
 #include "export/speedscope.h"
 #include "export/sqlite.h"
 #include "export/why_empty.h"
+#include "model/compact_profile.h"
 #include "model/stack_choice.h"
 #include "trace/naming.h"
 #include "trace/profiles.h"
@@ -224,6 +225,17 @@ jst_error *jst_profile_write_info(const jst_profile *profile, const jst_info_opt
     return api_finish_output(&output, ok, &error);
 }
 
+static bool write_export(const struct format *format, struct output *output, struct subject subject)
+{
+    if (!subject.profile->narrowed_by)
+        return format->write(output, subject);
+    struct compact_profile copy;
+    bool ok = compact_profile_init(&copy, subject.profile) &&
+              format->write(output, (struct subject){subject.overview, &copy.profile});
+    compact_profile_deinit(&copy);
+    return ok;
+}
+
 jst_error *jst_profile_export(const jst_profile *profile, jst_format format, const char *path)
 {
     API_REQUIRE(profile);
@@ -242,6 +254,6 @@ jst_error *jst_profile_export(const jst_profile *profile, jst_format format, con
                           &error);
     struct output output;
     bool ok = trace_open_output(profile->trace, &output, path, &error) &&
-              found->write(&output, subject_of(profile));
+              write_export(found, &output, subject_of(profile));
     return api_finish_output(&output, ok, &error);
 }

@@ -152,7 +152,8 @@ struct group {
 
 bool name_column_settle(struct name_column *column)
 {
-    static const unsigned additions[] = {NAME_NAMESPACE,
+    static const unsigned additions[] = {NAME_OUTER_CLASSES,
+                                         NAME_NAMESPACE,
                                          NAME_GENERICS,
                                          NAME_ARGUMENTS,
                                          NAME_ARGUMENTS | NAME_GENERICS,

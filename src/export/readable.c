@@ -91,7 +91,9 @@ static void write_without_middle(struct buffer *out, const char *text, size_t no
 void write_name_keeping(struct buffer *out, struct method_name name, unsigned kept, struct text_style style,
                         size_t room)
 {
-    static const unsigned choices[] = {NAME_USUAL, NAME_ARGUMENTS | NAME_GENERICS, NAME_GENERICS, 0};
+    static const unsigned choices[] = {
+        NAME_USUAL, NAME_USUAL & ~NAME_NAMESPACE, NAME_SHORT | NAME_GENERICS, NAME_SHORT, NAME_PARENTHESES,
+        0};
     if (style.full_names) {
         escape_text(out, ESCAPE_TERMINAL, name.frame_name);
         return;

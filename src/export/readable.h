@@ -16,9 +16,9 @@ size_t text_columns(const char *text);
 size_t room_after(struct text_style style, size_t used);
 
 /* Appends the name escaped for a terminal, as a C# programmer writes it, in at most `room` columns (0: any).
- * It gives up the namespace, the arguments, the generics and then its middle. With full_names it is the frame
- * name, uncut. A frame name alone does not tell an async method from an iterator, so where there is a stack
- * table, use write_frame_name or a name_column (export/name_column.h). */
+ * It gives up the namespace, the arguments, the generics, outer classes and then its middle. With full_names
+ * it is the frame name, uncut. A frame name alone does not tell an async method from an iterator, so where
+ * there is a stack table, use write_frame_name or a name_column (export/name_column.h). */
 void write_method_name(struct buffer *out, const char *frame_name, struct text_style style, size_t room);
 
 /* The same, with the `kept` parts (enum name_part) whatever the room. */

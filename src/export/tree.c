@@ -14,33 +14,42 @@ struct tree_writer {
     struct text_style style;
     struct cost_columns columns;
     struct name_column names;
-    size_t *indents; /* by row */
+    size_t *levels; /* by row: how many branches lead to it */
+    size_t deepest_level;
     struct buffer rows;
     bool has_shown_inferred;
 };
+
+static size_t indent_of(const struct tree_writer *writer, size_t level)
+{
+    return 2 * (size_t)min_u64(level, writer->deepest_level);
+}
 
 /* Only a branch is indented, and by no more than a third of the names' room. */
 static bool place_rows(struct tree_writer *writer)
 {
     size_t count = writer->tree.rows.count;
     size_t used = 2 * writer->columns.width + GRADE_MARK_WIDTH;
-    size_t deepest = writer->style.columns ? room_after(writer->style, used) / 6 * 2 : SIZE_MAX;
+    writer->deepest_level =
+        writer->style.columns ? (size_t)max_u64(room_after(writer->style, used) / 6, 2) : SIZE_MAX;
     size_t *by_depth = allocate_zeroed(count, sizeof *by_depth);
-    writer->indents = allocate_zeroed(count, sizeof *writer->indents);
-    bool ok = by_depth && writer->indents;
+    writer->levels = allocate_zeroed(count, sizeof *writer->levels);
+    bool ok = by_depth && writer->levels;
     for (size_t i = 0; ok && i < count; i++) {
         const struct tree_row *row = &writer->tree.rows.items[i];
-        by_depth[row->depth] = row->depth == 0 ? 0 : by_depth[row->depth - 1] + (row->is_only_callee ? 0 : 2);
-        writer->indents[i] = (size_t)min_u64(by_depth[row->depth], deepest);
-        size_t others = used + writer->indents[i] + 2 + (row->is_recursive ? strlen(RECURSIVE) : 0);
+        by_depth[row->depth] = row->depth == 0 ? 0 : by_depth[row->depth - 1] + !row->is_only_callee;
+        writer->levels[i] = by_depth[row->depth];
+        size_t others =
+            used + indent_of(writer, writer->levels[i]) + 2 + (row->is_recursive ? strlen(RECURSIVE) : 0);
         ok = name_column_add(&writer->names, row->method.name, room_after(writer->style, others));
     }
     free(by_depth);
     return ok;
 }
 
-static void write_row(struct tree_writer *writer, const struct tree_row *row, size_t indent)
+static void write_row(struct tree_writer *writer, const struct tree_row *row, size_t level)
 {
+    size_t indent = indent_of(writer, level);
     struct buffer *out = &writer->rows;
     if (row->skipped) {
         buffer_fill(out, ' ', 2 * writer->columns.width + GRADE_MARK_WIDTH + indent + 2);
@@ -50,7 +59,10 @@ static void write_row(struct tree_writer *writer, const struct tree_row *row, si
     write_cost_cell(out, writer->columns, row->method.total);
     writer->has_shown_inferred |= row->method.grade == GRADE_INFERRED;
     buffer_text(out, grade_mark(row->method.grade));
-    buffer_fill(out, ' ', indent);
+    if (level > writer->deepest_level)
+        buffer_format(out, "%*zu ", (int)indent - 1, level);
+    else
+        buffer_fill(out, ' ', indent);
     buffer_text(out, row->is_only_callee ? "  " : "+ ");
     name_column_write(&writer->names, out, row->method.name);
     buffer_format(out, "%s\n", row->is_recursive ? RECURSIVE : "");
@@ -66,14 +78,14 @@ bool write_tree(struct buffer *out, const struct costs *costs, size_t limit, str
     write_cost_heading(&writer.rows, writer.columns, "Total");
     buffer_text(&writer.rows, "   Call tree\n");
     for (size_t i = 0; ok && i < writer.tree.rows.count; i++)
-        write_row(&writer, &writer.tree.rows.items[i], writer.indents[i]);
+        write_row(&writer, &writer.tree.rows.items[i], writer.levels[i]);
     append_rows(out, &writer.rows, style);
     if (writer.tree.is_pruned)
         write_fitted_lines(out, "", "Smaller branches are left out; -n 0 shows all.", style);
     write_cost_notes(out, costs, writer.has_shown_inferred, style);
     name_column_deinit(&writer.names);
     vector_free(&writer.tree.rows);
-    free(writer.indents);
+    free(writer.levels);
     return ok;
 }
 

@@ -49,7 +49,7 @@ static void write_left_out(struct buffer *out, const struct profile *profile)
 {
     uint64_t whole = profile->weight + profile->left_out;
     const char *unit = cost_heading(profile->metric);
-    buffer_format(out, "Left out: %.1f%% (%s%s of %s%s) by %s; percentages are of the rest",
+    buffer_format(out, "Filter:   %.1f%% (%s%s of %s%s) is left out by %s; percentages are of the rest",
                   percent(profile->left_out, whole), cost_text(profile->metric, profile->left_out).text, unit,
                   cost_text(profile->metric, whole).text, unit, profile->narrowed_by);
     buffer_text(out,

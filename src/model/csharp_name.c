@@ -402,6 +402,8 @@ static const char *state_machine_note(enum state_machine kind, struct text origi
 
 static void write_arguments(const struct writer *writer, struct text arguments)
 {
+    if (!(writer->parts & (NAME_ARGUMENTS | NAME_PARENTHESES)))
+        return;
     buffer_text(writer->out, "(");
     if (writer->parts & NAME_ARGUMENTS)
         write_types(writer, arguments, 0);
@@ -415,6 +417,7 @@ static void write_arguments(const struct writer *writer, struct text arguments)
 static struct text write_classes(const struct writer *writer, struct method *method, struct text *closure)
 {
     struct text last = {method->classes.at, method->classes.at};
+    size_t start = writer->out->size;
     while (method->classes.at < method->classes.end) {
         struct text rest = method->classes;
         struct text class = take(&rest, "+");
@@ -425,6 +428,8 @@ static struct text write_classes(const struct writer *writer, struct method *met
             *closure = class;
             continue;
         }
+        if (!(writer->parts & (NAME_OUTER_CLASSES | NAME_NAMESPACE)))
+            writer->out->size = start;
         write_class(writer, class, &method->class_arguments, false, 0);
         buffer_text(writer->out, ".");
         last = class;

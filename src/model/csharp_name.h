@@ -13,8 +13,11 @@ enum name_part {
     NAME_NUMBERS = 1 << 3, /* that the compiler gives to lambdas, local functions and state machines */
     NAME_MODULE = 1 << 4,
     NAME_ARGUMENT_NAMESPACES = 1 << 5,
-    NAME_USUAL = NAME_NAMESPACE | NAME_ARGUMENTS | NAME_GENERICS,
-    NAME_EVERY_PART = (1 << 6) - 1,
+    NAME_OUTER_CLASSES = 1 << 6,
+    NAME_PARENTHESES = 1 << 7, /* "(...)" in place of the arguments */
+    NAME_SHORT = NAME_OUTER_CLASSES | NAME_PARENTHESES,
+    NAME_USUAL = NAME_SHORT | NAME_NAMESPACE | NAME_ARGUMENTS | NAME_GENERICS,
+    NAME_EVERY_PART = (1 << 8) - 1,
 };
 
 /* The compiler names the bodies of async methods and of iterators alike. */

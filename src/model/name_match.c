@@ -31,8 +31,8 @@ static bool is_same_state_machine(const char *shown, size_t method_size, const c
 
 enum match match_shown_name(const char *name, const char *wanted, struct buffer *scratch)
 {
-    static const unsigned forms[] = {NAME_USUAL, NAME_ARGUMENTS | NAME_GENERICS, NAME_GENERICS,
-                                     0,          NAME_USUAL | NAME_NUMBERS,      NAME_USUAL | NAME_MODULE};
+    static const unsigned forms[] = {NAME_USUAL, NAME_USUAL & ~NAME_NAMESPACE, NAME_SHORT | NAME_GENERICS,
+                                     NAME_SHORT, NAME_USUAL | NAME_NUMBERS,    NAME_USUAL | NAME_MODULE};
     enum match best = match_name(name, wanted);
     for (size_t i = 0; best <= MATCH_PART && i < COUNT_OF(forms); i++) {
         scratch->size = 0;

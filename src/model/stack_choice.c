@@ -18,11 +18,6 @@ static bool matches_any(const char *name, const char *const *texts, size_t count
     return false;
 }
 
-static bool is_user_code(const struct stack_table *stacks, const struct frame *frame)
-{
-    return frame->label == NO_ID && frame_is_user_code(stacks, frame);
-}
-
 bool stack_test_init(struct stack_test *test, const struct stack_table *stacks,
                      const struct stack_choice *choice)
 {
@@ -37,7 +32,7 @@ bool stack_test_init(struct stack_test *test, const struct stack_table *stacks,
         by_frame[i] =
             (matches_any(name, choice->focus, choice->focus_count, &scratch) ? HAS_FOCUS : 0) |
             (matches_any(name, choice->exclude, choice->exclude_count, &scratch) ? HAS_EXCLUDED : 0) |
-            (choice->my_code && is_user_code(stacks, frame) ? HAS_USER_CODE : 0);
+            (choice->my_code && frame_is_user_code(stacks, frame) ? HAS_USER_CODE : 0);
         ok = !scratch.failed;
     }
     for (size_t i = 0; ok && i < stacks->tree.nodes.count; i++) {
@@ -109,7 +104,8 @@ static bool drop_other_code(struct profile *profile)
     if (!is_kept)
         return false;
     for (size_t i = 0; i < stacks->frames.count; i++)
-        is_kept[i] = stacks->frames.items[i].label != NO_ID || is_user_code(stacks, &stacks->frames.items[i]);
+        is_kept[i] =
+            stacks->frames.items[i].label != NO_ID || frame_is_user_code(stacks, &stacks->frames.items[i]);
     uint32_t *new_nodes = stack_table_rewrite(stacks, keep_user_code, is_kept);
     bool ok = new_nodes && rebuild_rows(profile, NULL, new_nodes);
     free(new_nodes);
