@@ -56,7 +56,7 @@ class Report(Case):
             costs(self.report(profile(), "--inclusive")["methods"], "self", "total"), expected[::-1]
         )
         self.assertRegex(
-            self.jitstack("report", profile()).out, r"2 +25\.0% +6 +75\.0% +App!Shop\.Program\.Work\(int32\)"
+            self.jitstack("report", profile()).out, r"2 +25\.0% +6 +75\.0% +Shop\.Program\.Work\(int\)"
         )
 
     def test_dotnet_traces_spelling(self):
@@ -75,7 +75,7 @@ class Report(Case):
         )
         self.assertRegex(
             self.jitstack("report", profile(), "--callers", "WorkLeaf").out,
-            r"Called by\n +4 +50\.0% +App!\S+Work\(",
+            r"Called by\n +4 +50\.0% +\S+Work\(",
         )
         self.assertIn("no method", self.error("report", profile(), "--callers", "Absent"))
 
@@ -84,7 +84,7 @@ class Report(Case):
         self.assertIn("CPU time", self.jitstack("report", profile(app_trace())).out)
         self.assertRegex(
             self.jitstack("report", profile(), "--metric", "time", "--thread", 101).out,
-            r"Self ms.*\n +5,000\.0 ",
+            r"Self .*\n +5\.00 s ",
         )
 
     def test_stacks_cut_at_100_frames_are_marked(self):

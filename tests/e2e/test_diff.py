@@ -42,7 +42,7 @@ class Diff(Case):
         self.assertEqual((gained["base"], gained["now"], gained["percent"]), (10, 60, 25))
         self.assertRegex(
             self.jitstack("report", *words).out,
-            r"Gained\n +10 +50\.0% +60 +75\.0% +\+20 +\+25\.0% +App!Shop.Program.Work.*\n"
+            r"Gained\n +10 +50\.0% +60 +75\.0% +\+20 +\+25\.0% +Shop.Program.Work.*\n"
             r"\n.*Lost\n.* -20 +-25\.0%",
         )
 

@@ -229,7 +229,7 @@ class Emptiness(MetricCase):
                     reason = self.report(trace, *words)["why_empty"]
                     self.assertRegex(reason, f"{why}.*the trace has events, exceptions$")
                     self.assertIn(reason, self.error("convert", trace, *words, "-o", out))
-                    self.assertIn(reason, self.jitstack("report", trace, *words).out)
+                    self.assertIn(reason, " ".join(self.jitstack("report", trace, *words).out.split()))
                     self.assertFalse(out.exists())
             self.assertEqual(self.info(trace)["metrics"], ["events", "exceptions"])
         self.assertIn("no other metric", self.jitstack("report", Nettrace()).out)

@@ -40,12 +40,11 @@ def sampled(*stacks):
     trace.module(0, module=FRAMEWORK, path="/app/System.Private.CoreLib.dll")
     for count, *texts in stacks:
         for text in texts:
-            if text not in methods:
-                methods[text] = Spelled(text, len(methods) + 1)
-                trace.load(time, methods[text])
+            methods.setdefault(text, Spelled(text, len(methods) + 1))
         for _ in range(count):
             time += 1
             trace.sample(time, *(methods[text].inside for text in reversed(texts)))
+    trace.rundown(time + 1, methods.values())
     return trace
 
 
@@ -170,7 +169,9 @@ class Tree(Readable):
             "    Odd() (recursive)",
         ]
         self.assertEqual(self.rows(trace)[:-1], expected)
-        self.assertEqual(self.rows(trace, "-n", 3)[:-1], expected[:4])
+        self.assertEqual(
+            self.rows(trace, "-n", 3)[:-1], ["+ Main()", "  System.Pipe.Step0()", "  (4 frames)", "  Work()"]
+        )
         self.assertEqual(len(self.rows(trace, "-n", 0)), 10)
 
     def test_the_whole_tree_has_every_stack(self):
@@ -237,7 +238,7 @@ class Choices(Readable):
             )
             content = gzip.decompress(path.read_bytes()) if format == "pprof" else path.read_bytes()
             self.assertIn(b"Program.Load", content, format)
-            self.assertNotRegex(content, b"Program.Rest|System.Pool", format)
+            self.assertNotRegex(content, b"!Shop.Program.Rest|!System.Pool", format)
 
 
 class Filters(Readable):
