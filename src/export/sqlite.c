@@ -21,7 +21,7 @@ static const char schema[] =
     " events_lost INTEGER NOT NULL, markers_left_out INTEGER NOT NULL);"
     "CREATE TABLE processes (id INTEGER PRIMARY KEY, pid INTEGER, name TEXT, command_line TEXT);"
     "CREATE TABLE threads (id INTEGER PRIMARY KEY, process_id INTEGER NOT NULL REFERENCES processes,"
-    " tid INTEGER NOT NULL);"
+    " tid INTEGER NOT NULL, thread_name TEXT);"
     "CREATE TABLE modules (id INTEGER PRIMARY KEY, name TEXT NOT NULL);"
     "CREATE TABLE images (id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES processes, path TEXT,"
     " load_address INTEGER NOT NULL, size INTEGER NOT NULL);"
@@ -150,12 +150,15 @@ static void write_processes(struct writer *writer)
 static void write_threads(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
-    begin_table(writer, "INSERT OR IGNORE INTO threads VALUES (?, ?, ?)");
+    begin_table(writer, "INSERT OR IGNORE INTO threads VALUES (?, ?, ?, ?)");
     for (size_t i = 0; i < profile->rows.count; i++) {
         uint32_t id = profile->rows.items[i].thread;
+        struct stack_thread thread = profile->stacks->threads.items[id];
+        const char *name = timeline_thread_name(profile->stacks->timeline, thread.process, thread.tid);
         put_id(writer, id);
-        put_id(writer, profile->stacks->threads.items[id].process);
-        put_integer(writer, (int64_t)profile->stacks->threads.items[id].tid);
+        put_id(writer, thread.process);
+        put_integer(writer, (int64_t)thread.tid);
+        put_text(writer, *name ? name : NULL);
         end_row(writer);
     }
 }

@@ -152,7 +152,7 @@ static bool list_rows(struct builder *builder, struct call_tree *tree)
         caller->first_callee = call->node;
         caller->shown_callees++;
     }
-    for (uint32_t node = top.first_callee; node != NO_ID;) {
+    for (uint32_t node = top.first_callee; node < builder->calls.count;) {
         const struct call *call = &calls[node];
         struct tree_row row = {builder->costs->by_id[builder->methods.nodes.items[node].frame], call->depth,
                                call->skipped, call->is_recursive,

@@ -13,12 +13,39 @@ static uint32_t copy_frame(struct stack_table *copy, const struct stack_table *o
     return ok ? new_id : NO_ID;
 }
 
+static void set_text(struct intern *texts, uint32_t id, const struct intern *from)
+{
+    if (id < texts->entries.count)
+        texts->entries.items[id] = from ? intern_bytes(from, id) : (struct bytes){(const uint8_t *)"", 0};
+}
+
+/* Texts keep their ids, and those of the frames that are gone become empty. */
+static bool copy_texts(struct compact_profile *copy, const struct stack_table *original)
+{
+    struct intern *texts = &copy->stacks.texts;
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < original->texts.entries.count; id++)
+        ok = vector_push(&texts->entries, intern_bytes(&original->texts, id));
+    for (size_t i = 0; ok && i < original->frames.count; i++) {
+        set_text(texts, original->frames.items[i].method, NULL);
+        set_text(texts, original->frames.items[i].file, NULL);
+    }
+    for (size_t i = 0; ok && i < copy->stacks.frames.count; i++) {
+        set_text(texts, copy->stacks.frames.items[i].method, &original->texts);
+        set_text(texts, copy->stacks.frames.items[i].module, &original->texts);
+        set_text(texts, copy->stacks.frames.items[i].file, &original->texts);
+    }
+    for (size_t i = 0; ok && i < copy->profile.markers.count; i++)
+        set_text(texts, copy->profile.markers.items[i].text, &original->texts);
+    return ok;
+}
+
 bool compact_profile_init(struct compact_profile *copy, const struct profile *original)
 {
     const struct stack_table *stacks = original->stacks;
     *copy = (struct compact_profile){*stacks, *original};
     memset(&copy->stacks.frames, 0, sizeof copy->stacks.frames);
-    copy->stacks.frame_ids = copy->stacks.names = (struct intern){0};
+    copy->stacks.names = copy->stacks.texts = (struct intern){0};
     copy->stacks.tree = (struct stack_tree){0};
     copy->profile.stacks = &copy->stacks;
     copy->profile.rows.items = allocate_zeroed(original->rows.count, sizeof *original->rows.items);
@@ -46,7 +73,7 @@ bool compact_profile_init(struct compact_profile *copy, const struct profile *or
     id_map_deinit(&new_frames);
     free(new_nodes);
     free(is_used);
-    return ok;
+    return ok && copy_texts(copy, stacks);
 }
 
 void compact_profile_deinit(struct compact_profile *copy)
@@ -54,5 +81,6 @@ void compact_profile_deinit(struct compact_profile *copy)
     free(copy->profile.rows.items);
     vector_free(&copy->stacks.frames);
     intern_deinit(&copy->stacks.names);
+    vector_free(&copy->stacks.texts.entries);
     stack_tree_deinit(&copy->stacks.tree);
 }

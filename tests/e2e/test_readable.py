@@ -4,8 +4,10 @@ import gzip
 import json
 import random
 import re
+import sqlite3
 import unicodedata
 from collections import Counter
+from contextlib import closing
 from struct import pack
 
 from clr import APP, Method, utf16
@@ -281,4 +283,8 @@ class Filters(Readable):
         for format in ("speedscope", "chromium", "firefox"):
             text = self.jitstack("convert", self.named_threads(), "--format", format, "-o", "-").out
             self.assertIn('Thread (71) Db \\"1\\"', json.dumps(json.loads(text)), format)
+        path = self.folder / "out.sqlite"
+        self.jitstack("convert", self.named_threads(), "-o", path)
+        with closing(sqlite3.connect(path)) as database:
+            self.assertIn((72, "Worker"), database.execute("SELECT tid, thread_name FROM threads").fetchall())
         self.assertIn("Thread (71)", [stack[1] for stack in self.folded(self.named_threads())])
