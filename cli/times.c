@@ -82,7 +82,7 @@ static double seconds_in(const char *text)
 bool parse_seconds(const struct arguments *arguments, const char *name, const char *text, double *seconds)
 {
     *seconds = seconds_in(text);
-    if (isfinite(*seconds) && *seconds >= 0)
+    if (*seconds < INFINITY && *seconds >= 0)
         return true;
     usage_error(arguments,
                 "--%s needs seconds from the start of the trace, such as 1.5, or a time such as 250ms or "
@@ -94,7 +94,7 @@ bool parse_seconds(const struct arguments *arguments, const char *name, const ch
 bool parse_duration(const struct arguments *arguments, const char *name, const char *text, double *seconds)
 {
     *seconds = seconds_in(text);
-    if (isfinite(*seconds) && *seconds > 0)
+    if (*seconds<INFINITY && * seconds> 0)
         return true;
     usage_error(arguments, "--%s needs a time such as 00:00:30, 30s or 1m30s, not \"%s\"", name, text);
     return false;

@@ -144,6 +144,8 @@ static bool rank_shown_calls(struct builder *builder)
 static bool list_rows(struct builder *builder, struct call_tree *tree)
 {
     struct call *calls = builder->calls.items;
+    if (!calls)
+        return true;
     struct call top = {.first_callee = NO_ID};
     for (size_t i = builder->ranked.count; i-- > 0;) {
         struct call *call = &calls[builder->ranked.items[i].node];

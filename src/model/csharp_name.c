@@ -163,6 +163,7 @@ static struct text after_last_dot(struct text text)
 }
 
 static void write_type(const struct writer *writer, struct text type, int depth);
+static bool write_generated_class(const struct writer *writer, struct text class);
 
 static void write_types(const struct writer *writer, struct text list, int depth)
 {
@@ -176,7 +177,9 @@ static void write_types(const struct writer *writer, struct text list, int depth
 static void write_class(const struct writer *writer, struct text name, struct text *arguments, bool is_last,
                         int depth)
 {
-    put(writer, take(&name, "`"));
+    struct text own_name = take(&name, "`");
+    if (!write_generated_class(writer, own_name))
+        put(writer, own_name);
     size_t count = 0;
     for (; name.at < name.end && *name.at >= '0' && *name.at <= '9' && count < 100; name.at++)
         count = count * 10 + (size_t)(*name.at - '0');
@@ -388,6 +391,21 @@ static void write_member(const struct writer *writer, struct text member, struct
     } else {
         put(writer, member);
     }
+}
+
+/* As a type, a state machine goes by its method's name, and a lambda's class is a closure. */
+static bool write_generated_class(const struct writer *writer, struct text class)
+{
+    struct text origin;
+    if (writer->parts & NAME_NUMBERS)
+        return false;
+    if (starts_with(class, "<>c"))
+        buffer_text(writer->out, "closure");
+    else if (is_state_machine_class(class) && take_origin(&class, &origin))
+        write_member(writer, origin, origin, 0);
+    else
+        return false;
+    return true;
 }
 
 static const char *state_machine_note(enum state_machine kind, struct text origin)

@@ -91,6 +91,7 @@ class Names(Readable):
             "dynamicClass::lambda_method1(pMT: 0x7f00,int32)": "dynamicClass.lambda_method1(?, int)",
             "Program::<Main>$(class System.String[])": "Program.Main(string[])",
             "void Program+<<<Main>$>g__Work|0_1>d::MoveNext()": "Program.Main.Work async",
+            "Box`1[Repo+<Save>d__3]::Run(class <>c__DisplayClass1_0)": "Box<Repo.Save>.Run(closure)",
             "N.Repo::Bell\x07()": "N.Repo.Bell\\x07()",
         }
         self.assertEqual(self.names_of(*cases), list(cases.values()))
