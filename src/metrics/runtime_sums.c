@@ -190,7 +190,8 @@ static void add_method(struct runtime_collector *collector, const struct event *
         return;
     summary->has_jit_methods = true;
     uint64_t ns = end_compilation(collector, event, index, method.id);
-    if (!filter_takes_thread(collector->rows->filter, event->tid))
+    if (!filter_takes_thread(collector->rows->filter, collector->rows->source->timeline, summary->process,
+                             event->tid))
         return;
     summary->jit_methods += is_in_span(collector, event);
     summary->jit_ns = add_saturating(summary->jit_ns, ns);
@@ -209,7 +210,9 @@ static bool add_exception(struct runtime_collector *collector, const struct even
     struct runtime_summary *summary = &collector->profile->runtimes.items[index];
     struct runtime_progress *progress = &collector->progress.items[index];
     summary->has_exceptions = true;
-    if (!is_in_span(collector, event) || !filter_takes_thread(collector->rows->filter, event->tid))
+    if (!is_in_span(collector, event) ||
+        !filter_takes_thread(collector->rows->filter, collector->rows->source->timeline, summary->process,
+                             event->tid))
         return true;
     if (summary->exception_count++ > 0 && event->time < summary->last_exception.time)
         return true;

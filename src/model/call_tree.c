@@ -130,10 +130,13 @@ static bool rank_shown_calls(struct builder *builder)
     for (uint32_t node = 0; node < builder->calls.count; node++) {
         struct call *call = &builder->calls.items[node];
         uint32_t parent = builder->methods.nodes.items[node].parent;
-        const struct call *above = parent == ROOT_NODE ? NULL : &builder->calls.items[parent];
-        call->caller = !above || above->is_shown ? parent : above->caller;
-        call->skipped = !above || above->is_shown ? 0 : above->skipped + 1;
-        call->depth = above ? above->depth + above->is_shown : 0;
+        call->caller = parent;
+        if (parent != ROOT_NODE) {
+            const struct call *above = &builder->calls.items[parent];
+            call->caller = above->is_shown ? parent : above->caller;
+            call->skipped = above->is_shown ? 0 : above->skipped + 1;
+            call->depth = above->depth + above->is_shown;
+        }
         if (call->is_shown && !vector_push(&builder->ranked, *call))
             return false;
     }
@@ -144,8 +147,6 @@ static bool rank_shown_calls(struct builder *builder)
 static bool list_rows(struct builder *builder, struct call_tree *tree)
 {
     struct call *calls = builder->calls.items;
-    if (!calls)
-        return true;
     struct call top = {.first_callee = NO_ID};
     for (size_t i = builder->ranked.count; i-- > 0;) {
         struct call *call = &calls[builder->ranked.items[i].node];
@@ -163,9 +164,10 @@ static bool list_rows(struct builder *builder, struct call_tree *tree)
         row.method.total = call->total;
         if (!vector_push(&tree->rows, row))
             return false;
-        for (node = call->first_callee; node == NO_ID && call;
-             call = call->caller == ROOT_NODE ? NULL : &calls[call->caller])
-            node = call->next_callee;
+        uint32_t next = call->first_callee;
+        for (; next == NO_ID && node != ROOT_NODE; node = calls[node].caller)
+            next = calls[node].next_callee;
+        node = next;
     }
     return true;
 }
