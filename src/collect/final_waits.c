@@ -42,7 +42,8 @@ int await_command(struct recorder *recorder)
         killed = killed == 0 && launch->was_killed ? steady_seconds() : killed;
         recorder_ask(recorder);
     }
-    return launch->child.pid != 0 && launch->asked_at == 0 ? launch->child.status : -1;
+    bool ended_itself = launch->asked_at == 0 || recorder->has_failed_shutdown;
+    return launch->child.pid != 0 && ended_itself ? launch->child.status : -1;
 }
 
 static bool waits_for_reader(const struct recorder *recorder, double seconds)

@@ -381,6 +381,21 @@ static void leave_sessions(struct recorder *recorder)
     exit_messages_end(&recorder->target.exit_messages);
 }
 
+/* The end of a command that was asked to end is a stop on request, unless it crashed. */
+static void judge_shutdown(struct recorder *recorder)
+{
+    struct launch *launch = &recorder->target.launch;
+    struct child *child = &launch->child;
+    bool has_died = recorder->stop_cause == STOP_TARGET_DIED;
+    /* A script that got the signal too says nothing of the program behind it. */
+    bool has_status = child_await(child, EXIT_STATUS_SECONDS) &&
+                      (child->signal == 0 || child->pid == recorder->target.endpoint.pid);
+    recorder->has_failed_shutdown =
+        has_status && !child_was_interrupted(child) && (has_died || child->signal != 0);
+    bool died_late = !has_status && has_died && recorder->stopped - launch->asked_at >= SIGNAL_SECONDS;
+    recorder->stop_cause = recorder->has_failed_shutdown || died_late ? STOP_TARGET_DIED : STOP_ASKED;
+}
+
 bool recorder_run(struct recorder *recorder, struct error *error)
 {
     struct session_merger *merger = &recorder->merger;
@@ -397,11 +412,8 @@ bool recorder_run(struct recorder *recorder, struct error *error)
         session_merger_note_death(merger, recorder->stopped);
     }
     leave_sessions(recorder);
-    double asked_at = recorder->target.launch.asked_at;
-    if (asked_at > 0 &&
-        (recorder->stop_cause == STOP_TARGET_EXITED ||
-         (recorder->stop_cause == STOP_TARGET_DIED && recorder->stopped - asked_at < SIGNAL_SECONDS)))
-        recorder->stop_cause = STOP_ASKED;
+    if (recorder->target.launch.asked_at > 0 && recorder->stop_cause >= STOP_TARGET_EXITED)
+        judge_shutdown(recorder);
     /* A command that the process did not live to answer, or that the user gave up on, is no failure. */
     bool is_harmless = !ok && error->kind == ERROR_TARGET && recorder->started > 0 &&
                        (recorder->stop_cause >= STOP_TARGET_EXITED || recorder->stop_cause == STOP_ASKED);

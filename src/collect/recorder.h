@@ -22,6 +22,7 @@ struct recorder {
     double stopped;
     unsigned snapshot_attempts;
     bool is_abandoned;
+    bool has_failed_shutdown; /* the command was asked to end, and its status shows another cause */
     bool records_shutdown; /* a request to stop is passed on to the command, whose end stops the recording */
 
     uint64_t processor_time; /* of the target, and since when it has been that */

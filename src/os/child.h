@@ -40,6 +40,8 @@ bool child_run(const char *const *words, int *status, struct error *error);
 bool child_has_ended(struct child *child);
 /* Waits that long at most, and returns whether it has ended. */
 bool child_await(struct child *child, double seconds);
+/* Whether its status is that of a program that SIGTERM, Ctrl+C or Ctrl+Break ended. */
+bool child_was_interrupted(const struct child *child);
 /* Names the process that does the work: the child itself, or one behind a script. That one ends with the
  * child, even if the script has gone, but is left to end its own children. */
 bool child_set_main(struct child *child, uint32_t pid);

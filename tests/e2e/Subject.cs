@@ -56,6 +56,7 @@ static class Subject
             case "ready": System.IO.File.WriteAllText("ready", Process.GetCurrentProcess().Id.ToString()); break;
             case "linger": AppDomain.CurrentDomain.ProcessExit += (sender, arguments) => Linger(number); break;
             case "graceful": OnSigterm(() => { Linger(number); Environment.Exit(0); }); break;
+            case "fragile": OnSigterm(() => Environment.FailFast("asked to")); break;
             case "pipe": kept = Pipe(string.Join(' ', words.Skip(1))); break;
             case "drain": return Drain((Process)kept, words[1]);
             case "spawn": return Spawn();

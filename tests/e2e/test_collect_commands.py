@@ -42,6 +42,15 @@ class Commands(Recording):
         self.assertTrue((self.folder / "lingered").exists())
         self.assertGreater(samples_with(self.folded(recorder.trace), "Subject.Late"), 100)
 
+    def test_a_crash_in_the_shutdown_is_a_death(self):
+        waiting_script = ("sh", "-c", f"trap : TERM; {self.script('10', 'fragile', 'ready', 'warm 999000')}; exit $?")
+        for command in ((dotnet("10"), self.program, "fragile", "ready", "warm 999000"), waiting_script):
+            recorder = self.launch("--", *command)
+            recorder.terminate()
+            self.assertIn("target died", self.finish(recorder, 128 + signal.SIGABRT))
+            info = self.info(recorder.trace)
+            self.assertEqual((info["ending"], info["complete"]), ("died", False))
+
     def test_a_slow_shutdown_is_awaited_after_the_duration(self):
         recorder = self.launch("--duration", 3, "--", dotnet("8"), self.program, "linger 6000", "ready")
         self.assertIn("after the duration", self.finish(recorder))

@@ -113,6 +113,11 @@ bool child_await(struct child *child, double seconds)
     return child->has_ended;
 }
 
+bool child_was_interrupted(const struct child *child)
+{
+    return child->status == 128 + SIGTERM || child->status == 128 + SIGINT;
+}
+
 void child_end_input(struct child *child)
 {
     if (child->pid != 0)

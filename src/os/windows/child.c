@@ -192,6 +192,11 @@ bool child_await(struct child *child, double seconds)
     return reap(child, (DWORD)(seconds * 1000));
 }
 
+bool child_was_interrupted(const struct child *child)
+{
+    return (DWORD)child->status == STATUS_CONTROL_C_EXIT;
+}
+
 bool child_set_main(struct child *child, uint32_t pid)
 {
     child->main_pid = pid;
