@@ -203,7 +203,9 @@ jst_error *jst_profile_write_diff(const jst_profile *profile, const jst_profile 
             ok = vector_push(&inputs, traces[i]->inputs.items[k]);
     struct output output = {.descriptor = NO_FILE};
     ok = ok &&
-         output_open(&output, path, (struct output_guard){inputs.items, inputs.count, profile->trace->force},
+         output_open(&output, path,
+                     (struct output_guard){
+                         .inputs = inputs.items, .input_count = inputs.count, .force = profile->trace->force},
                      &error) &&
          write_diff(&output.pending, subject_of(profile), subject_of(base), &diff, &error);
     vector_free(&inputs);

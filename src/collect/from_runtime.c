@@ -7,6 +7,10 @@
 
 #include <errno.h>
 
+enum {
+    READER_CHECK_MS = 50
+};
+
 struct collector {
     const struct runtime_options *options;
     struct collection *result;
@@ -51,6 +55,12 @@ static enum stop_request ask(void *context)
     return answer.request;
 }
 
+static bool awaits_reader(void *context)
+{
+    channels_await(NULL, 0, READER_CHECK_MS);
+    return ask(context) == REQUEST_NONE;
+}
+
 static bool open_journal(struct collector *collector, const char *path, struct error *error)
 {
     static const char *const other_formats[] = {".etl", ".zip", ".gz", ".xz", ".7z"};
@@ -62,8 +72,9 @@ static bool open_journal(struct collector *collector, const char *path, struct e
     if (!collection_set_path(collector->result, path, "nettrace"))
         return false;
     collector->recorder.merger.journal = &collector->journal;
-    return journal_init(&collector->journal, buffer_string(&collector->result->path),
-                        collector->result->force, error);
+    struct output_guard guard = {
+        .force = collector->result->force, .awaits_reader = awaits_reader, .context = collector};
+    return journal_init(&collector->journal, buffer_string(&collector->result->path), guard, error);
 }
 
 static bool find_target(struct collector *collector, struct error *error)

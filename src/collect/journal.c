@@ -15,10 +15,10 @@ enum {
     COPY_THINNING = 1024,
 };
 
-bool journal_init(struct journal *journal, const char *path, bool force, struct error *error)
+bool journal_init(struct journal *journal, const char *path, struct output_guard guard, struct error *error)
 {
     *journal = (struct journal){.copy_output.descriptor = -1};
-    if (!output_open(&journal->output, path, (struct output_guard){.force = force}, error))
+    if (!output_open(&journal->output, path, guard, error))
         return false;
     if (!journal->output.is_stream)
         return output_reserve(&journal->output, UNWRITTEN_SIZE + RESERVE_STEP) ||

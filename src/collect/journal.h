@@ -24,7 +24,7 @@ struct journal {
 };
 
 /* Creates nothing visible yet, but fails if there is no room to begin. Always call journal_deinit. */
-bool journal_init(struct journal *journal, const char *path, bool force, struct error *error);
+bool journal_init(struct journal *journal, const char *path, struct output_guard guard, struct error *error);
 /* Puts the file in place, with that header. */
 bool journal_begin(struct journal *journal, const struct recording_file *model, struct error *error);
 /* These two are false only when out of memory. */

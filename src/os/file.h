@@ -41,7 +41,7 @@ struct file_status {
 
 /* For these two, "-" is standard input or output. The second is for what exists and is no regular file. */
 int file_open_to_read(const char *path);
-int file_open_stream(const char *path);
+int file_open_stream(const char *path, bool waits); /* if not, EAGAIN says that a FIFO has no reader yet */
 /* Fails with EEXIST if the name is taken. */
 int file_create_new(const char *path);
 /* A file in the folder of `path` that vanishes, even if this process is killed, unless it is given a name.

@@ -103,10 +103,16 @@ bool output_open(struct output *output, const char *path, struct output_guard gu
         return false;
     if (exists && (output->refusal = find_refusal(output, &status)))
         return explain_refusal(output, name, error);
-    if (output->is_stream)
-        output->descriptor = file_open_stream(path);
-    else if ((output->descriptor = file_create_nameless(buffer_string(&output->path))) < 0)
+    if (output->is_stream) {
+        while ((output->descriptor = file_open_stream(path, !guard.awaits_reader)) < 0 && errno == EAGAIN &&
+               guard.awaits_reader)
+            if (!guard.awaits_reader(guard.context))
+                return error_set(error, ERROR_IO,
+                                 "stopped before the pipe %s had a reader; nothing was written",
+                                 printable(name).text);
+    } else if ((output->descriptor = file_create_nameless(buffer_string(&output->path))) < 0) {
         link_temporary(output);
+    }
     if (output->descriptor < 0)
         return error_from_errno(error, "write", name);
     if (exists && !output->is_stream)

@@ -25,6 +25,9 @@ struct output_guard {
     const struct file_identity *inputs; /* never replaced */
     size_t input_count;
     bool force; /* any other trace may be replaced */
+    /* If set, it is called while a FIFO has no reader. It pauses, and returns whether to try again. */
+    bool (*awaits_reader)(void *context);
+    void *context;
 };
 
 /* "-" is standard output. Always call output_close. The guard is applied here, and again by the commit.

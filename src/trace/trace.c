@@ -55,7 +55,10 @@ bool trace_open_output(const struct trace *trace, struct output *output, const c
                        struct error *error)
 {
     return output_open(output, path,
-                       (struct output_guard){trace->inputs.items, trace->inputs.count, trace->force}, error);
+                       (struct output_guard){.inputs = trace->inputs.items,
+                                             .input_count = trace->inputs.count,
+                                             .force = trace->force},
+                       error);
 }
 
 bool trace_gather_wanted_addresses(struct trace *trace, struct error *error)

@@ -19,6 +19,11 @@ def is_running(pid):
         return False
 
 
+def sleeps_and_handles_sigterm(pid):
+    status = dict(line.split(":", 1) for line in Path(f"/proc/{pid}/status").read_text().splitlines())
+    return "sleeping" in status["State"] and int(status["SigCgt"], 16) >> (signal.SIGTERM - 1) & 1
+
+
 @needs_runtimes
 class Commands(Recording):
     def launch(self, *words, **options):
@@ -124,6 +129,27 @@ class Commands(Recording):
         self.assertIn("No space left", recorder.err)
         self.assertNotIn("killed before", recorder.err)
         self.assertNotIn(self.program.stem, self.jitstack("ps").out)
+
+    def await_fifo_reader(self):
+        fifo = self.folder / "fifo"
+        os.mkfifo(fifo)
+        command = ("sh", "-c", "touch started; " + self.script("8", "warm 50", "exit 0"))
+        recorder = self.spawn([JITSTACK, "collect", "-o", fifo, "--", *command], cwd=self.folder)
+        self.eventually(lambda: sleeps_and_handles_sigterm(recorder.pid))
+        return recorder, fifo
+
+    def test_the_wait_for_a_fifos_reader_can_be_stopped(self):
+        recorder, _ = self.await_fifo_reader()
+        recorder.terminate()
+        self.finish(recorder, status=1)
+        self.assertIn("had a reader", recorder.err)
+        self.assertFalse((self.folder / "started").exists())
+
+    def test_a_fifos_reader_can_come_late(self):
+        recorder, fifo = self.await_fifo_reader()
+        trace = fifo.read_bytes()
+        self.finish(recorder)
+        self.assertTrue(self.info(self.save(trace))["complete"])
 
     def test_a_trace_is_replaced_only_by_force_and_refused_before_the_start(self):
         trace, side = self.folder / "t.nettrace", self.folder / "u.html"

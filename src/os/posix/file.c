@@ -17,9 +17,19 @@ int file_open_to_read(const char *path)
     return strcmp(path, "-") == 0 ? file_duplicate(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
 }
 
-int file_open_stream(const char *path)
+int file_open_stream(const char *path, bool waits)
 {
-    return strcmp(path, "-") == 0 ? file_duplicate(STDOUT_FILENO) : open(path, O_WRONLY | O_CLOEXEC);
+    struct stat status;
+    if (strcmp(path, "-") == 0)
+        return file_duplicate(STDOUT_FILENO);
+    if (waits || stat(path, &status) != 0 || !S_ISFIFO(status.st_mode))
+        return open(path, O_WRONLY | O_CLOEXEC);
+    int file = open(path, O_WRONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file >= 0)
+        fcntl(file, F_SETFL, 0);
+    else if (errno == ENXIO)
+        errno = EAGAIN;
+    return file;
 }
 
 int file_create_new(const char *path)

@@ -27,8 +27,9 @@ int file_open_to_read(const char *path)
                                   : open_path(path, GENERIC_READ, OPEN_EXISTING, FILE_FLAG_BACKUP_SEMANTICS);
 }
 
-int file_open_stream(const char *path)
+int file_open_stream(const char *path, bool waits)
 {
+    (void)waits;
     struct file_status status;
     if (strcmp(path, "-") == 0)
         return open_standard(STD_OUTPUT_HANDLE);
