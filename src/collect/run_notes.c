@@ -18,12 +18,13 @@ static struct event event_of(const struct event_type *type, const struct trace_h
                           .origin = &origin};
 }
 
-bool note_target(struct event_queue *queue, const struct trace_header *header, struct bytes name)
+bool note_target(struct event_queue *queue, const struct trace_header *header,
+                 const struct recorded_target *target)
 {
     static const struct event_type type = {
         .provider = PROVIDER_JITSTACK, .id = JITSTACK_TARGET, .provider_name = "Jitstack", .name = "Target"};
     struct buffer payload = {0};
-    encode_recorded_target(&(struct recorded_target){name}, &payload);
+    encode_recorded_target(target, &payload);
     struct event event = event_of(&type, header, header->clock.start_ticks, &payload);
     bool ok = !payload.failed && event_queue_push(queue, &event);
     buffer_deinit(&payload);

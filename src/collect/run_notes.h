@@ -6,8 +6,9 @@
 #include "event/event_queue.h"
 #include "event/writer.h"
 
-/* All are false when out of memory, and the last also if the write fails. The name is UTF-16. */
-bool note_target(struct event_queue *queue, const struct trace_header *header, struct bytes name);
+/* All are false when out of memory, and the last also if the write fails. */
+bool note_target(struct event_queue *queue, const struct trace_header *header,
+                 const struct recorded_target *target);
 bool note_thread_name(struct event_queue *queue, const struct trace_header *header, int64_t time,
                       const struct recorded_thread *thread);
 bool note_ending(struct writer *writer, const struct trace_header *header, int64_t time,

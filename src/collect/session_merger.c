@@ -68,7 +68,7 @@ static bool begin_file(struct session_merger *merger, const struct session *firs
     /* The other end of a port can be a router, whose name is not that of the runtime behind it. */
     struct bytes name =
         header->pid == merger->target_pid ? buffer_bytes(&merger->target_name) : (struct bytes){0};
-    return note_target(&merger->queue, header, name) &&
+    return note_target(&merger->queue, header, &(struct recorded_target){name, merger->plan->has_names}) &&
            journal_begin(merger->journal,
                          &(struct recording_file){.source = first->stream, .header = *header}, error);
 }

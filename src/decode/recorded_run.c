@@ -6,6 +6,7 @@ bool decode_recorded_target(const struct event *event, struct recorded_target *t
         return false;
     struct cursor in = cursor_over(event->payload);
     target->name = cursor_utf16z(&in);
+    target->has_jit_events = cursor_left(&in) >= 4 && cursor_u32(&in) != 0;
     return cursor_ok(&in);
 }
 
@@ -37,6 +38,7 @@ void encode_recorded_target(const struct recorded_target *target, struct buffer 
 {
     buffer_append(out, target->name.data, target->name.size);
     buffer_integer(out, 0, 2);
+    buffer_integer(out, target->has_jit_events, 4);
 }
 
 void encode_recorded_thread(const struct recorded_thread *thread, struct buffer *out)

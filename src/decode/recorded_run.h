@@ -8,7 +8,8 @@
 
 /* The process is the event's own. */
 struct recorded_target {
-    struct bytes name; /* UTF-16, not escaped; empty if it is unknown */
+    struct bytes name;   /* UTF-16, not escaped; empty if it is unknown */
+    bool has_jit_events; /* they were asked for, though the process may have had none to send */
 };
 
 struct recorded_thread {

@@ -36,11 +36,12 @@ enum provider {
 
 /* The events that jitstack itself writes. */
 enum {
-    JITSTACK_GAPS = 1,   /* the file was made from one that lacked events, without a count of them */
-    JITSTACK_IMAGE = 2,  /* where a ReadyToRun image is loaded */
-    JITSTACK_TARGET = 3, /* the name of the recorded process */
-    JITSTACK_ENDING = 4, /* how the recording ended */
-    JITSTACK_THREAD = 5, /* the name of one of its threads */
+    JITSTACK_GAPS = 1,     /* the file was made from one that lacked events, without a count of them */
+    JITSTACK_IMAGE = 2,    /* where a ReadyToRun image is loaded */
+    JITSTACK_TARGET = 3,   /* the name of the recorded process */
+    JITSTACK_ENDING = 4,   /* how the recording ended */
+    JITSTACK_THREAD = 5,   /* the name of one of its threads */
+    JITSTACK_COVERAGE = 6, /* for which time a merged file has JIT events */
 };
 
 /* In the byte order of trace files. */

@@ -1,5 +1,7 @@
 #include "evidence/clr_coverage.h"
 
+#include "decode/merged_coverage.h"
+
 /* Which kinds of record one file has for the process. */
 struct file_contents {
     int64_t last_listed_time;
@@ -10,6 +12,29 @@ struct file_contents {
     bool has_jit_events;
     bool has_entries;
 };
+
+static int64_t bound_on_clock(const struct recording *recording, uint32_t file, int64_t ticks)
+{
+    return ticks == INT64_MIN || ticks == INT64_MAX ? ticks : recording_time(recording, file, ticks);
+}
+
+void clr_coverage_add_note(struct evidence *evidence, const struct event *event)
+{
+    struct file_evidence *file = &evidence->files[event->file];
+    struct recorded_target target;
+    struct time_span ticks;
+    /* Images are noted only together with JIT events, also in recordings that do not name their target. */
+    file->asked_for_jit_events |= event->type->id == JITSTACK_IMAGE ||
+                                  (decode_recorded_target(event, &target) && target.has_jit_events);
+    /* The last merge has taken the notes of earlier ones into account. */
+    if (!decode_merged_coverage(event, &ticks) ||
+        (file->has_coverage && event->time < file->coverage_noted_at))
+        return;
+    file->has_coverage = true;
+    file->coverage_noted_at = event->time;
+    file->coverage = (struct time_span){bound_on_clock(evidence->recording, event->file, ticks.from),
+                                        bound_on_clock(evidence->recording, event->file, ticks.until)};
+}
 
 static void note_record(struct file_contents *file, const struct clr_record *record)
 {
@@ -57,16 +82,20 @@ static struct time_span join_spans(struct time_span a, struct time_span b)
 }
 
 /* `known_at` is the latest time at which all precompiled code in use is known. */
-static void judge_file(const struct recording *recording, uint32_t index,
-                       const struct file_contents *contents, int64_t known_at, struct process *process)
+static void judge_file(const struct evidence *evidence, uint32_t index, const struct file_contents *contents,
+                       int64_t known_at, struct process *process)
 {
-    if (!(contents->has_jit_events || contents->has_entries) ||
-        recording_file_has_gaps(&recording->files.items[index]))
+    const struct recording *recording = evidence->recording;
+    const struct file_evidence *notes = &evidence->files[index];
+    if (recording_file_has_gaps(&recording->files.items[index]))
         return;
     struct time_span recorded = recorded_time(recording, index);
     bool is_first = process->sees_reuse.from == process->sees_reuse.until;
-    if (contents->has_jit_events)
-        process->sees_reuse = is_first ? recorded : join_spans(process->sees_reuse, recorded);
+    bool is_noted = (notes->has_coverage || notes->asked_for_jit_events) &&
+                    recording->files.items[index].header.pid == process->pid;
+    struct time_span seen = notes->has_coverage ? span_intersection(recorded, notes->coverage) : recorded;
+    if ((contents->has_jit_events || is_noted) && seen.from < seen.until)
+        process->sees_reuse = is_first ? seen : join_spans(process->sees_reuse, seen);
     if (contents->has_entries && known_at != INT64_MIN && known_at >= recorded.from)
         process->knows_precompiled_code_until =
             max_i64(process->knows_precompiled_code_until, recorded.until);
@@ -102,7 +131,7 @@ bool clr_judge_coverage(const struct evidence *evidence, struct clr_records reco
             known_at = max_i64(known_at, files[i].last_listed_time);
     }
     for (uint32_t i = 0; i < recording->files.count; i++)
-        judge_file(recording, i, &files[i], known_at, process);
+        judge_file(evidence, i, &files[i], known_at, process);
     free(files);
     return true;
 }

@@ -5,6 +5,9 @@
 
 #include "evidence/clr_unloads.h"
 
+/* Takes what jitstack's own events say of a file's JIT events. */
+void clr_coverage_add_note(struct evidence *evidence, const struct event *event);
+
 /* Call it after clr_classify_unloads. */
 bool clr_judge_coverage(const struct evidence *evidence, struct clr_records records, struct process *process);
 

@@ -84,6 +84,10 @@ struct runtime_description {
 struct file_evidence {
     struct runtime_description runtime;
     uint32_t command_line;
+    bool asked_for_jit_events; /* `collect` says so */
+    bool has_coverage;         /* a merge says for which time it has JIT events, in the next two */
+    int64_t coverage_noted_at;
+    struct time_span coverage;
     bool is_managed;
     struct time_span samples; /* empty if it has none */
     bool has_ending;

@@ -1,6 +1,7 @@
 #include "evidence/gather.h"
 
 #include "event/origin.h"
+#include "evidence/clr_coverage.h"
 #include "evidence/clr_lifetimes.h"
 #include "evidence/clr_records.h"
 #include "evidence/kernel_evidence.h"
@@ -56,6 +57,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
     case PROVIDER_UNIVERSAL_EVENTS:
         return universal_add_event(evidence, event);
     case PROVIDER_JITSTACK:
+        clr_coverage_add_note(evidence, event);
         return recorder_notes_add_event(evidence, event) && kernel_evidence_add_event(evidence, event);
     case PROVIDER_OTHER:
         return true;

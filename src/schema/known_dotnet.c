@@ -294,8 +294,9 @@ static const struct known_event eventpipe_events[] = {
 
 static const struct known_event jitstack_events[] = {
     [JITSTACK_GAPS] = {"Gaps", ""},
+    [JITSTACK_COVERAGE] = {"Coverage", "FromTicks:i8 UntilTicks:i8"},
     [JITSTACK_IMAGE] = {"Image", "ImageBase:x8 ImageSize:u4 TimeDateStamp:u4 R2RMapSignature:g FileName:w"},
-    [JITSTACK_TARGET] = {"Target", "ProcessName:w"},
+    [JITSTACK_TARGET] = {"Target", "ProcessName:w JitEvents:u4"},
     [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4"},
     [JITSTACK_THREAD] = {"Thread", "OSThreadID:u8 ThreadName:w"},
 };

@@ -1,6 +1,7 @@
 #include "trace/destination.h"
 
 #include "base/escape.h"
+#include "decode/merged_coverage.h"
 #include "etl/writer.h"
 #include "nettrace/layout.h"
 #include "nettrace/writer.h"
@@ -158,6 +159,24 @@ static bool write_zip(struct destination *destination, const struct source *cont
     return ok;
 }
 
+static bool write_note(const struct recording *recording, uint16_t id, const char *name, struct bytes payload,
+                       struct writer *writer)
+{
+    const struct trace_header *header = &recording->files.items[0].header;
+    struct event_type type = {.provider = PROVIDER_JITSTACK,
+                              .id = id,
+                              .guid = *provider_guid(PROVIDER_JITSTACK),
+                              .provider_name = provider_name(PROVIDER_JITSTACK),
+                              .name = name};
+    struct event event = {.type = &type,
+                          .time = recording_end(recording) + 1,
+                          .tid = ADDED_RECORD_TID,
+                          .pid = header->pid,
+                          .pointer_size = header->pointer_size,
+                          .payload = payload};
+    return writer->write(writer, &event);
+}
+
 /* The output is well-formed, so only this tells a reader to go on distrusting what the gaps may hide. */
 static bool pass_on_gaps(const struct recording *recording, struct writer *writer)
 {
@@ -169,19 +188,29 @@ static bool pass_on_gaps(const struct recording *recording, struct writer *write
     }
     if (!has_gaps || health_has_losses(&writer->losses))
         return true;
-    const struct trace_header *header = &recording->files.items[0].header;
-    struct event_type type = {.provider = PROVIDER_JITSTACK,
-                              .id = JITSTACK_GAPS,
-                              .guid = *provider_guid(PROVIDER_JITSTACK),
-                              .provider_name = provider_name(PROVIDER_JITSTACK),
-                              .name = "Gaps"};
-    struct event event = {.type = &type,
-                          .time = recording_end(recording) + 1,
-                          .tid = ADDED_RECORD_TID,
-                          .pid = header->pid,
-                          .pointer_size = header->pointer_size,
-                          .payload = bytes_of("")};
-    return writer->write(writer, &event);
+    return write_note(recording, JITSTACK_GAPS, "Gaps", bytes_of(""), writer);
+}
+
+static bool pass_on_coverage(const struct trace *trace, struct writer *writer)
+{
+    const struct recording *recording = &trace->recording;
+    const struct recording_file *first = recording->files.items;
+    if (recording->files.count == 1 || is_etl(trace) || first->header.pid == NO_PID)
+        return true;
+    uint32_t process = process_table_find(&trace->timeline.processes, first->header.pid, first->last_time);
+    struct time_span seen =
+        process == NO_ID ? (struct time_span){0} : timeline_process(&trace->timeline, process)->sees_reuse;
+    bool is_needed = seen.from < seen.until && (seen.from != INT64_MIN || seen.until != INT64_MAX);
+    for (size_t i = 0; i < recording->files.count; i++)
+        is_needed |= trace->evidence.files[i].has_coverage;
+    if (!is_needed)
+        return true;
+    struct buffer payload = {0};
+    encode_merged_coverage(seen, &payload);
+    bool ok = !payload.failed &&
+              write_note(recording, JITSTACK_COVERAGE, "Coverage", buffer_bytes(&payload), writer);
+    buffer_deinit(&payload);
+    return ok;
 }
 
 static bool complete(struct destination *destination, struct error *error)
@@ -189,8 +218,9 @@ static bool complete(struct destination *destination, struct error *error)
     const struct recording *recording = &destination->trace->recording;
     const struct source *content =
         destination->writer ? destination->staged : recording->files.items[0].source;
-    if (destination->writer &&
-        !(pass_on_gaps(recording, destination->writer) && destination->writer->finish(destination->writer)))
+    if (destination->writer && !(pass_on_gaps(recording, destination->writer) &&
+                                 pass_on_coverage(destination->trace, destination->writer) &&
+                                 destination->writer->finish(destination->writer)))
         return false;
     if (destination->staged)
         destination->staged->size = destination->staging.written;

@@ -5,7 +5,7 @@ from collections import Counter
 from pathlib import Path
 from struct import pack
 
-from clr import utf16
+from clr import DYNAMIC, JITTED, Method, utf16
 from etl_builder import IMAGE_ID, PID, Etl, app_trace
 from harness import (
     CORPUS,
@@ -132,6 +132,58 @@ class ImageIdentities(Case):
             trace.image(5, "b.dll", 0x400000, timestamp=7)
             [process] = self.info(trace)["processes"]
             self.assertEqual(process["images_with_pdb_identity"], expected)
+
+
+class JitEventsThatWereAskedFor(Case):
+    QUIET = Method("Quiet", 0x20000, flags=JITTED | DYNAMIC)
+    SIGNS = (
+        lambda trace, time: trace.event(time, "Jitstack", 3, payload=utf16("App") + pack("<I", 1)),
+        lambda trace, time: trace.event(time, "Jitstack", 2, payload=pack("<QI20x", 1 << 30, 9) + utf16("/A.dll")),
+        lambda trace, time: trace.load(time, Method("Other", 0x90000)),
+    )
+
+    def quiet(self, sign):
+        trace = Nettrace()
+        sign(trace, 1)
+        trace.rundown(2, [self.QUIET])
+        trace.sample(10, self.QUIET.inside)
+        return trace
+
+    def rewritten(self, *words):
+        self.saved += 1
+        output = self.folder / f"rewritten{self.saved}.nettrace"
+        self.jitstack(*words, "-o", output)
+        return output
+
+    def assert_survives(self, expected, *traces):
+        self.assertEqual(self.stacks(*traces), expected)
+        for command in (("merge",), ("repair",), ("trim", "--from", 0.005, "--prune-rundown")):
+            output = self.rewritten(*command, *traces)
+            self.assertEqual(self.stacks(output), expected, command)
+            self.assertEqual(self.stacks(self.rewritten("repair", output)), expected, command)
+
+    def sampled_at(self, time):
+        trace = Nettrace()
+        trace.sample(time, self.QUIET.inside)
+        return trace
+
+    def test_they_name_a_dynamic_method_although_none_came(self):
+        for sign in self.SIGNS:
+            self.assert_survives({"Quiet": 1}, self.quiet(sign))
+
+    def test_not_if_they_were_off_or_events_were_lost(self):
+        off = self.quiet(lambda trace, time: trace.event(time, "Jitstack", 3, payload=utf16("App") + bytes(4)))
+        lossy = self.quiet(self.SIGNS[0])
+        lossy.lose(3)
+        lossy.sample(11, 0x1000)
+        for trace in (off, lossy):
+            self.assertNotIn("Quiet", self.stacks(trace))
+
+    def test_they_do_not_vouch_for_the_time_of_another_file(self):
+        for sign in self.SIGNS:
+            traces = (self.quiet(sign), self.sampled_at(500))
+            self.assert_survives({"Quiet": 1, "?!?": 1}, *traces)
+            self.assert_survives({"Quiet": 1, "?!?": 2}, self.rewritten("merge", *traces), self.sampled_at(900))
 
 
 class WhatTheRecorderNoted(Case):
