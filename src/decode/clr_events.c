@@ -49,6 +49,8 @@ static void read_method(struct cursor *in, const struct event_type *type, struct
     method->id = cursor_u64(in);
     method->parent_id = cursor_u64(in);
     method->start = cursor_u64(in);
+    method->is_hidden = method->start / HIDDEN_ADDRESS_BIT == 1;
+    method->start -= method->is_hidden ? HIDDEN_ADDRESS_BIT : 0;
     method->size = cursor_u32(in);
     method->token = cursor_u32(in);
     method->flags = cursor_u32(in);

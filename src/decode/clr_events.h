@@ -14,6 +14,10 @@ enum {
 };
 
 enum {
+    METHOD_START_OFFSET = 16 /* in the payload */
+};
+
+enum {
     METHOD_DYNAMIC = 0x1,
     METHOD_GENERIC = 0x2,
     METHOD_JITTED = 0x8,
@@ -25,6 +29,8 @@ enum {
 /* A repair writes its records on this thread, which no system has. Those that only restate the trace are no
  * evidence, so a repaired trace reads as it did before. */
 #define ADDED_RECORD_TID 0x6a697473
+/* A repair adds this to the start of a method that other tools must not find. No code has such an address. */
+#define HIDDEN_ADDRESS_BIT ((uint64_t)1 << 62)
 #define MADE_UP_MODULE_IDS ((uint64_t)ADDED_RECORD_TID << 32)
 
 enum clr_subject {
@@ -55,6 +61,7 @@ struct clr_event {
     uint32_t flags;
     uint32_t token;
     uint16_t instance;  /* of the runtime in its process */
+    bool is_hidden;     /* the event has HIDDEN_ADDRESS_BIT, which `start` has not */
     bool is_opening;    /* a load, or part of a start rundown */
     struct bytes names; /* a method's type, name and signature with their NULs; empty if not verbose */
     struct bytes path;  /* of a module; UTF-16 like the names */

@@ -115,6 +115,7 @@ bool clr_records_add_event(struct evidence *evidence, const struct event *event)
         .instance = decoded.instance,
         .pointer_size = (uint8_t)event->pointer_size,
         .is_opening = decoded.is_opening,
+        .is_hidden = decoded.is_hidden,
     };
     if (clr_method_name(decoded.names).size > 0) {
         record.text = intern_add(&evidence->timeline->code.names, decoded.names.data, decoded.names.size);

@@ -31,6 +31,7 @@ struct clr_record {
     uint16_t instance;
     uint8_t pointer_size;
     bool is_opening;
+    bool is_hidden;       /* from other tools, by a repair */
     bool is_false_unload; /* its kind was changed to CLAIM_ALIVE */
 };
 

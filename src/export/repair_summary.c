@@ -39,6 +39,8 @@ void write_repair_summary(struct buffer *out, const struct repair_summary *summa
         {"il_maps", summary->il_maps, "IL maps"},
         {"false_unloads", summary->false_unloads, "false unloads moved"},
         {"real_unloads", summary->real_unloads, "real unloads left in place"},
+        {"hidden_records", summary->hidden_records, "method records hidden from PerfView"},
+        {"restored_records", summary->restored_records, "hidden method records restored"},
         {"cached_stacks", summary->cached_stacks, "cached stacks expanded"},
     };
     if (as_json) {
@@ -66,6 +68,12 @@ void write_repair_summary(struct buffer *out, const struct repair_summary *summa
                   "", "Named", "Only module", "Unnamed ?!?");
     write_naming_line(out, "Before", &summary->before);
     write_naming_line(out, "After", &summary->after);
+    if (summary->guessed_frames > 0)
+        buffer_format(out, "Of the names before, %s are guesses at ambiguous frames.\n",
+                      grouped(summary->guessed_frames).text);
+    if (summary->withheld_frames > 0)
+        buffer_format(out, "Only jitstack names %s more, whose addresses are ambiguous at other times.\n",
+                      grouped(summary->withheld_frames).text);
     if (summary->entry_methods > 0)
         buffer_text(
             out,

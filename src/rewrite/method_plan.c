@@ -168,6 +168,10 @@ static bool add_records(struct planner *planner, const struct lifetime *life, st
 {
     const struct code_body *body = life->body;
     struct process_plan *process = &planner->processes[body->process];
+    if (form != FORM_START && life->first->owner < planner->facts.body_uses.count &&
+        slot.ready >= planner->facts.body_uses.items[life->first->owner].last_time &&
+        !id_map_put(&planner->late_named_bodies, life->first->owner, 0))
+        return false;
     struct clr_event method = {
         .id = body->method_id,
         .start = body->start,
@@ -198,12 +202,21 @@ static bool add_records(struct planner *planner, const struct lifetime *life, st
     return planner_add(planner, body->process, slot, RECORD_METHOD, form, version);
 }
 
+/* Whether a record of that time would give the body's name to an ambiguous frame. */
+static bool reaches_ambiguous_frame(const struct planner *planner, const struct lifetime *life, int64_t time)
+{
+    return ambiguous_addresses_find(&planner->facts.ambiguous,
+                                    (struct place){life->first->start, life->body->process},
+                                    (uint32_t)(life->first->end - life->first->start), time, NULL) != NULL;
+}
+
 static bool plan_lifetime(struct planner *planner, enum code_layer layer, const struct lifetime *life)
 {
     const struct process_plan *process = &planner->processes[life->body->process];
     /* Only Windows has start rundowns. */
     if (planner->is_etl && life->record && !life->has_opening && is_sole_owner(life) &&
-        !may_be_replaced_unseen(planner, life) && !add_records(planner, life, process->start, FORM_START))
+        !may_be_replaced_unseen(planner, life) && !reaches_ambiguous_frame(planner, life, INT64_MAX) &&
+        !add_records(planner, life, process->start, FORM_START))
         return false;
 
     int64_t end = end_of(planner, life);
@@ -211,6 +224,8 @@ static bool plan_lifetime(struct planner *planner, enum code_layer layer, const 
     /* Names from outside the trace are kept even if no stack needs them yet. */
     if (layer != LAYER_PERF_MAP &&
         (life->bound_at >= end || life->bound_at > last_use || last_use == INT64_MIN))
+        return true;
+    if (reaches_ambiguous_frame(planner, life, end - 1))
         return true;
     planner->plan->summary.entry_methods += layer == LAYER_ENTRIES;
     planner->plan->summary.outside_methods += layer == LAYER_PERF_MAP;

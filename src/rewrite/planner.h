@@ -28,6 +28,7 @@ struct planner {
     struct repair_facts facts;
     struct process_plan *processes;
     bool is_etl;
+    struct id_map late_named_bodies; /* those whose last sample an added record names */
     struct frame_namer namer;
     struct buffer payload;
     struct buffer text;
@@ -43,5 +44,7 @@ bool planner_add_kept(struct planner *planner, uint32_t process, struct slot slo
                       enum record_subject subject, enum record_form form, struct kept_payload kept);
 /* Adds the start and end records that the code map's bodies lack. */
 bool plan_methods(struct planner *planner);
+/* Hides the records that reach ambiguous frames. Call it after plan_methods. */
+bool plan_hiding(struct planner *planner);
 
 #endif

@@ -15,6 +15,7 @@ struct repair {
     int64_t last_time;
     uint32_t last_processor;
     struct expander expander;
+    struct buffer edited;
 };
 
 static bool write_addition(struct repair *repair)
@@ -47,6 +48,24 @@ static bool write_additions_before(struct repair *repair, int64_t time, size_t a
     return true;
 }
 
+/* An ETL event is written from its record, which holds the payload. */
+static bool flip_hidden_bit(struct buffer *copy, struct event *event)
+{
+    size_t offset = (uintptr_t)event->payload.data - (uintptr_t)event->record.data;
+    bool is_in_record = offset < event->record.size;
+    struct bytes whole = is_in_record ? event->record : event->payload;
+    copy->size = 0;
+    buffer_append(copy, whole.data, whole.size);
+    if (copy->failed)
+        return false;
+    uint8_t *payload = copy->data + (is_in_record ? offset : 0);
+    store_integer(payload + METHOD_START_OFFSET, load_u64(payload + METHOD_START_OFFSET) ^ HIDDEN_ADDRESS_BIT,
+                  8);
+    event->payload.data = payload;
+    event->record = is_in_record ? buffer_bytes(copy) : (struct bytes){0};
+    return true;
+}
+
 static bool write_event(void *context, const struct event *event)
 {
     struct repair *repair = context;
@@ -57,10 +76,12 @@ static bool write_event(void *context, const struct event *event)
     repair->last_time = max_i64(repair->last_time, event->time);
     repair->last_processor = event->processor;
 
-    if (!repair_plan_converts(repair->plan, event))
-        return expander_write(&repair->expander, event, repair->writer);
-    struct event_type type = clr_end_form_of(event->type);
     struct event converted = *event;
+    if (repair_plan_flips(repair->plan, event) && !flip_hidden_bit(&repair->edited, &converted))
+        return false;
+    if (!repair_plan_converts(repair->plan, event))
+        return expander_write(&repair->expander, &converted, repair->writer);
+    struct event_type type = clr_end_form_of(event->type);
     converted.type = &type;
     return repair->writer->write(repair->writer, &converted);
 }
@@ -73,6 +94,7 @@ bool repair_write(const struct repair_plan *plan, const struct stack_source *sou
                              &repair, error) &&
               write_additions_before(&repair, INT64_MAX, SIZE_MAX);
     expander_deinit(&repair.expander);
+    buffer_deinit(&repair.edited);
     return ok;
 }
 

@@ -93,6 +93,11 @@ static void note_sample(void *context, const struct stacked_event *sample, uint3
         const struct frame *frame = node_frame(stacks, node);
         bool is_named = frame->grade <= GRADE_INFERRED;
         count_frame(&facts->after, is_named, frame);
+        if (is_named && frame->body < facts->body_uses.count) {
+            struct body_use *use = &facts->body_uses.items[frame->body];
+            count_frame(&use->unnamed, false, frame);
+            use->last_time = max_i64(use->last_time, sample->time);
+        }
         count_frame(&facts->before,
                     is_named && code_map_body(&stacks->timeline->code, frame->body)->image == NO_ID &&
                         facts->perfview_names_until[frame->body] >= max_i64(sample->time, sample->defined_at),
@@ -100,8 +105,31 @@ static void note_sample(void *context, const struct stacked_event *sample, uint3
     }
 }
 
-/* PerfView applies a method's load event to every later address, and a rundown or unload event only to the
- * addresses that it has seen by then. It reads no perf map. */
+static bool note_ambiguous_frames(void *context, uint32_t process, const struct stacked_event *event,
+                                  uint32_t node)
+{
+    struct repair_facts *facts = context;
+    const struct stack_table *stacks = &facts->usage.stacks;
+    for (size_t i = 0; node != ROOT_NODE && i < event->stack.count; node = node_parent(stacks, node), i++) {
+        const struct frame *frame = node_frame(stacks, node);
+        if (frame->grade != GRADE_AMBIGUOUS)
+            continue;
+        struct ambiguous_address seen = {.place = {raw_stack_address(&event->stack, i), process},
+                                         .first_time = event->time,
+                                         .sampled_frames = event->sample != NOT_A_SAMPLE,
+                                         .is_in_image = frame->image != NO_ID};
+        if (!ambiguous_addresses_add(&facts->ambiguous, seen))
+            return false;
+    }
+    return true;
+}
+
+int64_t perfview_applies_until(const struct clr_record *method)
+{
+    return !method->is_opening ? method->time : method->flags & METHOD_JITTED ? INT64_MAX : INT64_MIN;
+}
+
+/* It reads no perf map. */
 static void find_what_perfview_names(struct repair_facts *facts, const struct evidence *evidence)
 {
     const struct code_map *code = &evidence->timeline->code;
@@ -114,11 +142,9 @@ static void find_what_perfview_names(struct repair_facts *facts, const struct ev
     for (const struct claim *claim = methods->claims.items; claim < vector_end(&methods->claims); claim++) {
         const struct clr_record *record =
             claim->kind == CLAIM_WALL ? NULL : &evidence->clr_records.items[claim->source];
-        if (!record || record->text == NO_ID)
+        if (!record || record->text == NO_ID || record->is_hidden)
             continue;
-        int64_t until = !record->is_opening             ? record->time
-                        : record->flags & METHOD_JITTED ? INT64_MAX
-                                                        : INT64_MIN;
+        int64_t until = perfview_applies_until(record);
         facts->perfview_names_until[claim->owner] = max_i64(facts->perfview_names_until[claim->owner], until);
     }
 }
@@ -133,18 +159,25 @@ bool repair_facts_read(struct repair_facts *facts, struct stack_source *source, 
     if (!facts->payload_by_order || !facts->perfview_names_until || !usage_init(&facts->usage, source) ||
         !keep_il_maps(facts, evidence))
         return false;
+    for (size_t i = 0; i < evidence->timeline->code.bodies.entries.count; i++)
+        if (!vector_push(&facts->body_uses, (struct body_use){.last_time = INT64_MIN}))
+            return false;
     find_what_perfview_names(facts, evidence);
+    facts->usage.note_stack = note_ambiguous_frames;
     facts->usage.note_sample = note_sample;
     facts->usage.context = facts;
     /* This pass meets the CLR records in the same order as the first, which note_record relies on. */
     struct stack_consumer consumers[] = {{.needs = NEEDS_ALL_EVENTS, .see = note_event, .self = facts},
                                          usage_consumer(&facts->usage)};
-    return stack_pass_run(source, consumers, COUNT_OF(consumers), error);
+    return stack_pass_run(source, consumers, COUNT_OF(consumers), error) &&
+           ambiguous_addresses_seal(&facts->ambiguous);
 }
 
 void repair_facts_deinit(struct repair_facts *facts)
 {
     usage_deinit(&facts->usage);
+    ambiguous_addresses_deinit(&facts->ambiguous);
+    vector_free(&facts->body_uses);
     intern_deinit(&facts->payloads);
     free(facts->payload_by_order);
     id_map_deinit(&facts->last_added_by_process);

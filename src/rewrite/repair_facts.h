@@ -3,6 +3,7 @@
 #ifndef JITSTACK_REWRITE_REPAIR_FACTS_H
 #define JITSTACK_REWRITE_REPAIR_FACTS_H
 
+#include "rewrite/ambiguous_addresses.h"
 #include "rewrite/usage.h"
 
 /* A payload that a repair copies: a module's, or a method's IL map. */
@@ -18,6 +19,12 @@ struct naming {
     uint64_t unknown;
 };
 
+/* The named frames that samples have in one body of code. */
+struct body_use {
+    struct naming unnamed; /* what they count as without their name */
+    int64_t last_time;
+};
+
 struct repair_facts {
     struct usage usage;
     struct intern payloads;
@@ -27,6 +34,8 @@ struct repair_facts {
     uint64_t key_definitions;              /* of cached stacks */
     struct naming before;                  /* as PerfView would name them, by the rules in docs/repair.md */
     struct naming after;                   /* as the repaired trace names them */
+    struct ambiguous_addresses ambiguous;
+    VECTOR(struct body_use) body_uses; /* of the bodies that the trace itself describes */
 
     /* The records that an earlier repair added. */
     uint64_t added_digest;               /* the sum of their record_digest */
@@ -41,6 +50,9 @@ struct repair_facts {
 /* Call repair_facts_deinit also after a failure. */
 bool repair_facts_read(struct repair_facts *facts, struct stack_source *source, struct error *error);
 void repair_facts_deinit(struct repair_facts *facts);
+/* PerfView applies a method's load event to the addresses of any time, and an end rundown or unload event
+ * only to those that it has seen by then. */
+int64_t perfview_applies_until(const struct clr_record *method);
 /* A hash. Two sets of records are taken as equal, whatever their order, if its sums over them are. */
 uint64_t record_digest(uint32_t pid, struct bytes payload);
 /* The time of the last record that an earlier repair added to the process, or INT64_MIN. */

@@ -10,6 +10,7 @@ void repair_plan_deinit(struct repair_plan *plan)
     vector_free(&plan->additions);
     arena_deinit(&plan->payloads);
     intern_deinit(&plan->false_unloads);
+    intern_deinit(&plan->flipped_records);
 }
 
 bool repair_plan_converts(const struct repair_plan *plan, const struct event *event)
@@ -189,10 +190,13 @@ static void summarize(struct planner *planner)
     summary->before = planner->facts.before;
     summary->after = planner->facts.after;
     if (summary->files == 1 && summary->closed_files == 0 && summary->false_unloads == 0 &&
-        planner->facts.key_definitions == 0 &&
+        planner->plan->flipped_records.entries.count == 0 && planner->facts.key_definitions == 0 &&
         recording->files.items[0].header.container != CONTAINER_NETPERF && has_additions_already(planner))
-        *summary = (struct repair_summary){
-            .files = 1, .is_unchanged = true, .before = summary->after, .after = summary->after};
+        *summary = (struct repair_summary){.files = 1,
+                                           .is_unchanged = true,
+                                           .withheld_frames = summary->withheld_frames,
+                                           .before = summary->after,
+                                           .after = summary->after};
 }
 
 bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, struct error *error)
@@ -210,7 +214,7 @@ bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, str
         ok ? allocate_zeroed(planner.timeline->processes.processes.count, sizeof *planner.processes) : NULL;
     if (planner.processes)
         find_slots(&planner);
-    ok = planner.processes && plan_unloads(&planner) && plan_methods(&planner) &&
+    ok = planner.processes && plan_unloads(&planner) && plan_methods(&planner) && plan_hiding(&planner) &&
          plan_modules(&planner, FORM_START) && plan_modules(&planner, FORM_END);
     if (ok) {
         order_additions(plan);
@@ -219,6 +223,7 @@ bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, str
     repair_facts_deinit(&planner.facts);
     frame_namer_deinit(&planner.namer);
     free(planner.processes);
+    id_map_deinit(&planner.late_named_bodies);
     buffer_deinit(&planner.payload);
     buffer_deinit(&planner.text);
     buffer_deinit(&planner.names);

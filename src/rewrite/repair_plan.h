@@ -27,6 +27,10 @@ struct repair_summary {
     uint64_t modules;
     uint64_t false_unloads;
     uint64_t real_unloads;
+    uint64_t hidden_records;
+    uint64_t restored_records;
+    uint64_t guessed_frames;  /* ambiguous ones that `before` counts as named */
+    uint64_t withheld_frames; /* named ones that `after` does not, as their records are hidden */
     uint64_t cached_stacks;
     uint64_t files;
     uint64_t closed_files;
@@ -39,7 +43,8 @@ struct repair_plan {
     VECTOR(struct addition) additions; /* in order */
     int64_t end;                       /* of the recording */
     struct arena payloads;
-    struct intern false_unloads; /* their keys */
+    struct intern false_unloads;   /* their keys */
+    struct intern flipped_records; /* the keys of those that are to be hidden, or hidden no more */
     struct repair_summary summary;
 };
 
@@ -48,5 +53,7 @@ bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, str
 void repair_plan_deinit(struct repair_plan *plan);
 /* Whether the event is a false unload that must become a rundown record. */
 bool repair_plan_converts(const struct repair_plan *plan, const struct event *event);
+/* Whether the event is a method record whose HIDDEN_ADDRESS_BIT must change. */
+bool repair_plan_flips(const struct repair_plan *plan, const struct event *event);
 
 #endif

@@ -12,7 +12,8 @@ static bool note_stack(struct usage *usage, uint32_t process, const struct stack
                        uint32_t *node)
 {
     stack_resolver_bound_tree(&usage->resolver);
-    if (!stack_resolver_resolve(&usage->resolver, process, event, node))
+    if (!stack_resolver_resolve(&usage->resolver, process, event, node) ||
+        (usage->note_stack && !usage->note_stack(usage->context, process, event, *node)))
         return false;
     if (!has_body(&usage->stacks, *node))
         return true;

@@ -18,6 +18,8 @@ struct usage {
     int64_t now;
     /* If set, called for each sample. */
     void (*note_sample)(void *context, const struct stacked_event *sample, uint32_t node);
+    /* If set, called for each stack. False fails the pass. */
+    bool (*note_stack)(void *context, uint32_t process, const struct stacked_event *event, uint32_t node);
     void *context;
 };
 

@@ -67,6 +67,31 @@ class Rules:
         lines = [line.split("\t") for line in self.execute(["judge", "--events", repaired]).out.splitlines()]
         self.assertEqual([round(float(line[0])) for line in lines if "UnloadVerbose" in line[1]], [200, 220])
 
+    def test_no_record_names_an_ambiguous_frame(self):
+        for start, time in ((False, 10), (True, 10), (True, 30)):
+            trace = self.new_trace()
+            trace.rundown(20, [OLD, MAIN], start=start)
+            trace.sample(time, OLD.inside, MAIN.inside)
+            _, summary = self.assert_judge_agrees(trace, {"Main;?!?": 1})
+            self.assertEqual((summary["changed"], summary["hidden_records"]), (True, 1))
+            self.assertEqual((summary["frames_before"]["named"], summary["frames_after"]["named"]), (2, 1))
+
+    def test_a_hidden_record_is_still_evidence(self):
+        trace = self.new_trace()
+        trace.sample(5, OLD.inside)
+        trace.rundown(10, [OLD])
+        trace.sample(15, OLD.inside)
+        trace.rundown(20, [OLD])
+        repaired, summary = self.repair(trace)
+        self.assertEqual(self.stacks(repaired), {"Old": 1, "?!?": 1})
+        self.assertEqual(summary["frames_after"]["named"], 0)
+        if HAS_JUDGE:
+            self.assertEqual(samples_with(self.judge_folded(repaired), "Program.Old"), 0)
+        later = self.folder / f"later{repaired.suffix}"
+        self.jitstack("trim", repaired, "--from", 0.012, "-o", later)
+        _, summary = self.assert_judge_agrees(later, {"Old": 1})
+        self.assertEqual(summary["restored_records"], 2)
+
     def test_a_method_that_was_really_unloaded_names_nothing_later(self):
         trace = self.new_trace()
         trace.module(1)

@@ -85,6 +85,15 @@ class FreedDynamicMethods(Case):
         self.assertEqual(counts, [0] * 6)
         self.assertGreater(self.causes(trace)["ambiguous"], 0)
 
+    @needs_judge
+    def test_nor_does_perfview_name_one_after_a_repair(self):
+        trace, _ = self.record("--profile", "dotnet-sampled-thread-time")
+        repaired = self.folder / "repaired.nettrace"
+        self.jitstack("repair", trace, "-o", repaired)
+        self.assertGreater(samples_with(self.judge_folded(trace), "dynamicClass.Step5"), 0)
+        self.assertEqual(samples_with(self.judge_folded(repaired), "dynamicClass.Step5"), 0)
+        self.assertEqual(self.folded(repaired), self.folded(trace))
+
     def test_with_the_default_profile_each_has_its_own_samples(self):
         trace, counts = self.record()
         self.assertGreater(min(counts), 0)
