@@ -56,6 +56,7 @@ static class Subject
             case "ready": System.IO.File.WriteAllText("ready", Process.GetCurrentProcess().Id.ToString()); break;
             case "linger": AppDomain.CurrentDomain.ProcessExit += (sender, arguments) => Linger(number); break;
             case "graceful": OnSigterm(() => { Linger(number); Environment.Exit(0); }); break;
+            case "patient": OnSigterm(() => { Linger(number); WorkUntil("finish"); Environment.Exit(0); }); break;
             case "fragile": OnSigterm(() => Environment.FailFast("asked to")); break;
             case "pipe": kept = Pipe(string.Join(' ', words.Skip(1))); break;
             case "drain": return Drain((Process)kept, words[1]);
@@ -80,6 +81,12 @@ static class Subject
         System.Threading.Thread.Sleep(milliseconds);
         Repeat(1000, Late);
         System.IO.File.WriteAllText("lingered", "");
+    }
+
+    static void WorkUntil(string file)
+    {
+        while (!System.IO.File.Exists(file))
+            Repeat(20, Warm);
     }
 
     static void Repeat(int milliseconds, Action action)

@@ -8,7 +8,7 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import JITSTACK, Case
+from harness import JITSTACK, Case, parse_folded, samples_with
 from tools import find_runtime
 
 VERSIONS = ("3.1", "6", "8", "10")
@@ -88,6 +88,13 @@ class Recording(Case):
 
     def await_snapshot(self, recorder):
         self.eventually(lambda: recorder.trace.exists() and self.count(recorder.trace, "rundown:146") > 0)
+
+    def await_samples(self, trace, method):
+        def has_samples():
+            done = self.jitstack("convert", trace, "--format", "folded", "-o", "-", status=(0, 1))
+            return samples_with(parse_folded(done.out), method) > 0
+
+        self.eventually(has_samples, pause=0.3)
 
     def named_share(self, trace):
         frames = self.info(trace)["frames"]

@@ -128,20 +128,15 @@ class Targets(Recording):
             )
 
     def test_a_command_ends_with_its_recording_and_formats_go_beside_it(self):
+        command = ("--", dotnet("8"), self.program, "warm 999000")
+        done = self.jitstack("collect", "--duration", "00:00:00:01", "-o", self.folder / "t.nettrace", *command)
+        self.assertIn("after the duration", done.out)
         for name in ("Speedscope", "chromium"):
-            done = self.jitstack(
-                "collect",
-                "--duration",
-                "00:00:00:01",
-                "--format",
-                name,
-                "--",
-                dotnet("8"),
-                self.program,
-                "warm 60000",
-                cwd=self.folder,
-            )
-            self.assertIn("after the duration", done.out)
+            recorder = self.spawn([JITSTACK, "collect", "--format", name, *command], cwd=self.folder)
+            trace = self.folder / recorder.stderr.readline().partition(" to ")[2].partition(";")[0]
+            self.await_samples(trace, "Subject.Warm")
+            recorder.terminate()
+            self.finish(recorder)
             (converted,) = self.folder.glob(f"{self.program.stem}_*.{name.lower()}.json")
             self.assertIn("Subject.Warm", str(json.loads(converted.read_text())))
         self.assertNotIn(self.program.stem, self.jitstack("ps").out)

@@ -40,12 +40,14 @@ class Commands(Recording):
         return shlex.join(map(str, (dotnet(version), self.program, *commands)))
 
     def test_a_slow_shutdown_is_recorded_to_its_end(self):
-        recorder = self.launch("--", dotnet("10"), self.program, "graceful 6000", "ready")
+        recorder = self.launch("--", dotnet("10"), self.program, "patient 6000", "ready")
         recorder.terminate()
+        self.await_samples(recorder.trace, "Subject.WorkUntil")
+        (self.folder / "finish").touch()
         self.assertIn("Stopped on request", self.finish(recorder))
         self.assertIn("shutdown", recorder.err)
         self.assertTrue((self.folder / "lingered").exists())
-        self.assertGreater(samples_with(self.folded(recorder.trace), "Subject.Late"), 100)
+        self.assertGreater(samples_with(self.folded(recorder.trace), "Subject.WorkUntil"), 0)
 
     def test_a_crash_in_the_shutdown_is_a_death(self):
         waiting_script = ("sh", "-c", f"trap : TERM; {self.script('10', 'fragile', 'ready', 'warm 999000')}; exit $?")
