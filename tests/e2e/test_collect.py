@@ -129,7 +129,9 @@ class Targets(Recording):
 
     def test_a_command_ends_with_its_recording_and_formats_go_beside_it(self):
         command = ("--", dotnet("8"), self.program, "warm 999000")
-        done = self.jitstack("collect", "--duration", "00:00:00:01", "-o", self.folder / "t.nettrace", *command)
+        done = self.jitstack(
+            "collect", "--duration", "00:00:00:01", "-o", self.folder / "t.nettrace", *command
+        )
         self.assertIn("after the duration", done.out)
         for name in ("Speedscope", "chromium"):
             recorder = self.spawn([JITSTACK, "collect", "--format", name, *command], cwd=self.folder)

@@ -50,7 +50,11 @@ class Commands(Recording):
         self.assertGreater(samples_with(self.folded(recorder.trace), "Subject.WorkUntil"), 0)
 
     def test_a_crash_in_the_shutdown_is_a_death(self):
-        waiting_script = ("sh", "-c", f"trap : TERM; {self.script('10', 'fragile', 'ready', 'warm 999000')}; exit $?")
+        waiting_script = (
+            "sh",
+            "-c",
+            f"trap : TERM; {self.script('10', 'fragile', 'ready', 'warm 999000')}; exit $?",
+        )
         for command in ((dotnet("10"), self.program, "fragile", "ready", "warm 999000"), waiting_script):
             recorder = self.launch("--", *command)
             recorder.terminate()

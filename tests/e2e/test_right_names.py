@@ -147,7 +147,9 @@ class JitEventsThatWereAskedFor(Case):
     QUIET = Method("Quiet", 0x20000, flags=JITTED | DYNAMIC)
     SIGNS = (
         lambda trace, time: trace.event(time, "Jitstack", 3, payload=utf16("App") + pack("<I", 1)),
-        lambda trace, time: trace.event(time, "Jitstack", 2, payload=pack("<QI20x", 1 << 30, 9) + utf16("/A.dll")),
+        lambda trace, time: trace.event(
+            time, "Jitstack", 2, payload=pack("<QI20x", 1 << 30, 9) + utf16("/A.dll")
+        ),
         lambda trace, time: trace.load(time, Method("Other", 0x90000)),
     )
 
@@ -181,7 +183,9 @@ class JitEventsThatWereAskedFor(Case):
             self.assert_survives({"Quiet": 1}, self.quiet(sign))
 
     def test_not_if_they_were_off_or_events_were_lost(self):
-        off = self.quiet(lambda trace, time: trace.event(time, "Jitstack", 3, payload=utf16("App") + bytes(4)))
+        off = self.quiet(
+            lambda trace, time: trace.event(time, "Jitstack", 3, payload=utf16("App") + bytes(4))
+        )
         lossy = self.quiet(self.SIGNS[0])
         lossy.lose(3)
         lossy.sample(11, 0x1000)
@@ -192,7 +196,9 @@ class JitEventsThatWereAskedFor(Case):
         for sign in self.SIGNS:
             traces = (self.quiet(sign), self.sampled_at(500))
             self.assert_survives({"Quiet": 1, "?!?": 1}, *traces)
-            self.assert_survives({"Quiet": 1, "?!?": 2}, self.rewritten("merge", *traces), self.sampled_at(900))
+            self.assert_survives(
+                {"Quiet": 1, "?!?": 2}, self.rewritten("merge", *traces), self.sampled_at(900)
+            )
 
 
 class WhatTheRecorderNoted(Case):
