@@ -36,6 +36,24 @@ void clr_coverage_add_note(struct evidence *evidence, const struct event *event)
                                         bound_on_clock(evidence->recording, event->file, ticks.until)};
 }
 
+void clr_coverage_write_note(const struct evidence *evidence, struct buffer *payload)
+{
+    const struct recording *recording = evidence->recording;
+    const struct recording_file *first = recording->files.items;
+    if (recording->files.count == 1 || first->header.container == CONTAINER_ETL ||
+        first->header.pid == NO_PID)
+        return;
+    uint32_t process =
+        process_table_find(&evidence->timeline->processes, first->header.pid, first->last_time);
+    struct time_span seen =
+        process == NO_ID ? (struct time_span){0} : timeline_process(evidence->timeline, process)->sees_reuse;
+    bool is_needed = seen.from < seen.until && (seen.from != INT64_MIN || seen.until != INT64_MAX);
+    for (size_t i = 0; i < recording->files.count; i++)
+        is_needed |= evidence->files[i].has_coverage;
+    if (is_needed)
+        encode_merged_coverage(seen, payload);
+}
+
 static void note_record(struct file_contents *file, const struct clr_record *record)
 {
     if (record->subject == CLR_METHOD && record->kind == CLAIM_ALIVE && record->text != NO_ID) {

@@ -1,8 +1,8 @@
 #include "trace/destination.h"
 
 #include "base/escape.h"
-#include "decode/merged_coverage.h"
 #include "etl/writer.h"
+#include "evidence/clr_coverage.h"
 #include "nettrace/layout.h"
 #include "nettrace/writer.h"
 #include "os/pack.h"
@@ -194,21 +194,10 @@ static bool pass_on_gaps(const struct recording *recording, struct writer *write
 static bool pass_on_coverage(const struct trace *trace, struct writer *writer)
 {
     const struct recording *recording = &trace->recording;
-    const struct recording_file *first = recording->files.items;
-    if (recording->files.count == 1 || is_etl(trace) || first->header.pid == NO_PID)
-        return true;
-    uint32_t process = process_table_find(&trace->timeline.processes, first->header.pid, first->last_time);
-    struct time_span seen =
-        process == NO_ID ? (struct time_span){0} : timeline_process(&trace->timeline, process)->sees_reuse;
-    bool is_needed = seen.from < seen.until && (seen.from != INT64_MIN || seen.until != INT64_MAX);
-    for (size_t i = 0; i < recording->files.count; i++)
-        is_needed |= trace->evidence.files[i].has_coverage;
-    if (!is_needed)
-        return true;
     struct buffer payload = {0};
-    encode_merged_coverage(seen, &payload);
-    bool ok = !payload.failed &&
-              write_note(recording, JITSTACK_COVERAGE, "Coverage", buffer_bytes(&payload), writer);
+    clr_coverage_write_note(&trace->evidence, &payload);
+    bool ok = !payload.failed && (payload.size == 0 || write_note(recording, JITSTACK_COVERAGE, "Coverage",
+                                                                  buffer_bytes(&payload), writer));
     buffer_deinit(&payload);
     return ok;
 }
