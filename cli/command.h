@@ -57,6 +57,8 @@ struct command {
 };
 
 extern const struct command report_command;
+extern const struct command threads_command;
+extern const struct command timeline_command;
 extern const struct command info_command;
 extern const struct command convert_command;
 extern const struct command repair_command;

@@ -24,7 +24,8 @@ static enum exit_status run(struct arguments *arguments)
                            path);
 
     struct session session;
-    enum exit_status status = session_open_profile(&session, arguments, jst_format_needs_order(format));
+    jst_profile_options profile = {.keep_order = jst_format_needs_order(format), .fall_back = true};
+    enum exit_status status = session_open_profile_with(&session, arguments, profile);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_export(session.profile, format, path));
     return session_close(&session, status);

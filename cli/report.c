@@ -6,12 +6,13 @@
 
 enum {
     DEFAULT_ROWS = 20,
+    ROWS_ABOVE_FINDINGS = 8,
     TREE_ROWS = 40,
     DOTNET_TRACE_ROWS = 5,
 };
 
 static const struct option_spec options[] = {
-    {"number", 'n', "N", "show N rows (default 20, or 40 of a tree; 0 shows all)"},
+    {"number", 'n', "N", "show N rows (default 8; 20 with --metric, 40 of a tree; 0 shows all)"},
     {"inclusive", 0, NULL, "rank by total cost, callees included, instead of self cost"},
     {"tree", 0, NULL, "show a call tree, from the outermost callers down"},
     {"callers", 0, "METHOD", "show who calls the method (its name, or a part of it)"},
@@ -159,11 +160,23 @@ static enum exit_status open_page(const jst_profile *profile)
     return status;
 }
 
+static bool asks_where_time_went(const struct arguments *arguments)
+{
+    static const char *const other_questions[] = {"json", "diff", "callers", "callees", "method"};
+    for (size_t i = 0; i < sizeof other_questions / sizeof *other_questions; i++)
+        if (option_value(arguments, other_questions[i]))
+            return false;
+    return !is_metric_given(arguments);
+}
+
 static enum exit_status run(struct arguments *arguments)
 {
-    uint64_t rows = take_top_n(arguments)             ? DOTNET_TRACE_ROWS
-                    : option_value(arguments, "tree") ? TREE_ROWS
-                                                      : DEFAULT_ROWS;
+    bool is_top_n = take_top_n(arguments);
+    bool explains = !is_top_n && asks_where_time_went(arguments);
+    uint64_t rows = is_top_n                                            ? DOTNET_TRACE_ROWS
+                    : option_value(arguments, "tree")                   ? TREE_ROWS
+                    : explains && !option_value(arguments, "inclusive") ? ROWS_ABOVE_FINDINGS
+                                                                        : DEFAULT_ROWS;
     const char *number = option_value(arguments, "number");
     if (number && !parse_count(arguments, "number", number, &rows))
         return EXIT_USAGE;
@@ -192,7 +205,11 @@ static enum exit_status run(struct arguments *arguments)
 
     struct session session;
     bool opens_page = option_value(arguments, "open");
-    enum exit_status status = session_open_profile(&session, arguments, opens_page);
+    jst_profile_options profile = {.metric = explains ? JST_METRIC_CPU : JST_METRIC_SAMPLES,
+                                   .keep_order = opens_page,
+                                   .fall_back = true,
+                                   .explain = explains};
+    enum exit_status status = session_open_profile_with(&session, arguments, profile);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_write_report(session.profile, &report, "-"));
     if (status == EXIT_DONE && opens_page)
@@ -202,7 +219,7 @@ static enum exit_status run(struct arguments *arguments)
 
 const struct command report_command = {
     .name = "report",
-    .summary = "Shows the hottest methods, under a verdict on the trace's health.",
+    .summary = "Shows where the time went: the working code, the waits, and the runtime's part.",
     .usage = "TRACE... [topN] [options]",
     .example = "shutdown.etl.zip --process MyService --inclusive -n 10",
     .groups = {options, metric_options, stack_options, detail_options, filter_options, symbol_options,

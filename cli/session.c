@@ -47,7 +47,8 @@ const struct option_spec stack_options[] = {
 };
 
 const struct option_spec metric_options[] = {
-    {"metric", 0, "METRIC", "samples (default), time, allocations, exceptions, contention or events"},
+    {"metric", 0, "METRIC",
+     "cpu, ready, blocked, wall, samples, time, allocations, exceptions, contention or events"},
     {"event", 0, "KIND", "count the stacks of the events PROVIDER[:ID|NAME] (repeatable)"},
     {0},
 };
@@ -206,21 +207,30 @@ enum exit_status session_open(struct session *session, const struct arguments *a
     return status;
 }
 
+bool is_metric_given(const struct arguments *arguments)
+{
+    return option_value(arguments, "metric") || option_value(arguments, "event");
+}
+
 enum exit_status session_open_profile(struct session *session, const struct arguments *arguments,
                                       bool keep_order)
 {
-    enum exit_status status = session_open(session, arguments);
-    jst_profile_options options = {
-        .size = sizeof options,
-        .filter = &session->filter,
-        .metric = session->metric,
+    return session_open_profile_with(session, arguments, (jst_profile_options){.keep_order = keep_order});
+}
 
-        .keep_order = keep_order,
-        .list_kinds = arguments->command->lists_event_kinds,
-        .by_version = option_value(arguments, "by-version"),
-        .il_offsets = option_value(arguments, "il") || arguments->command->needs_lines,
-        .lines = option_value(arguments, "lines") || arguments->command->needs_lines,
-        .my_code = option_value(arguments, "my-code")};
+enum exit_status session_open_profile_with(struct session *session, const struct arguments *arguments,
+                                           jst_profile_options options)
+{
+    enum exit_status status = session_open(session, arguments);
+    options.size = sizeof options;
+    options.filter = &session->filter;
+    options.metric = is_metric_given(arguments) ? session->metric : options.metric;
+    options.fall_back &= !is_metric_given(arguments);
+    options.list_kinds = arguments->command->lists_event_kinds;
+    options.by_version = option_value(arguments, "by-version");
+    options.il_offsets = option_value(arguments, "il") || arguments->command->needs_lines;
+    options.lines = option_value(arguments, "lines") || arguments->command->needs_lines;
+    options.my_code = option_value(arguments, "my-code");
     options.focus = option_values(arguments, "focus", &options.focus_count);
     options.exclude = option_values(arguments, "exclude", &options.exclude_count);
     options.il_maps = option_values(arguments, "il-map", &options.il_map_count);

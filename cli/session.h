@@ -35,6 +35,12 @@ enum exit_status session_open(struct session *session, const struct arguments *a
 enum exit_status session_open_profile(struct session *session, const struct arguments *arguments,
                                       bool keep_order);
 
+/* The same from options that the command has begun. Their metric counts unless one is given. */
+enum exit_status session_open_profile_with(struct session *session, const struct arguments *arguments,
+                                           jst_profile_options options);
+
+bool is_metric_given(const struct arguments *arguments);
+
 /* Returns the status to exit with, which --strict can change. */
 enum exit_status session_close(struct session *session, enum exit_status status);
 

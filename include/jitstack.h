@@ -198,7 +198,12 @@ typedef enum jst_metric {
     JST_METRIC_EVENTS = 2,      /* every event that has a stack */
     JST_METRIC_ALLOCATIONS = 3, /* in bytes, with the type as the leaf */
     JST_METRIC_EXCEPTIONS = 4,
-    JST_METRIC_CONTENTION = 5 /* nanoseconds waited for locks */
+    JST_METRIC_CONTENTION = 5, /* nanoseconds waited for locks */
+    /* Thread states, in nanoseconds. The leaf of a wait says what it was for. */
+    JST_METRIC_CPU = 6,     /* running */
+    JST_METRIC_READY = 7,   /* waiting for a processor */
+    JST_METRIC_BLOCKED = 8, /* waiting for anything else */
+    JST_METRIC_WALL = 9     /* any of the three */
 } jst_metric;
 
 /* As --metric spells it. Metrics are numbered from 0 without a gap, and it is NULL after the last. */
@@ -244,6 +249,14 @@ typedef struct jst_profile_options {
     const char *const *exclude; /* drop the stacks that match one of these */
     size_t exclude_count;
     bool my_code; /* drop the frames of the framework and the OS, and the stacks that have no others */
+
+    bool fall_back; /* if the trace has nothing for the metric, take WALL or else CPU where it has those */
+    /* Also follow each thread and the runtime, for jst_profile_write_threads and jst_profile_write_timeline.
+     * A report's text then goes on to the waits and the runtime's work. It needs a metric of thread states.
+     */
+    bool explain;
+    bool has_instant; /* otherwise, threads are shown as they are at the end */
+    double instant_seconds;
 } jst_profile_options;
 
 /* Reads the trace again, and resolves each stack at its own time. */
@@ -355,6 +368,22 @@ typedef struct jst_info_options {
 /* What the trace holds and lacks, and why frames have no name. */
 jst_error *jst_profile_write_info(const jst_profile *profile, const jst_info_options *options,
                                   const char *path);
+
+typedef struct jst_text_options {
+    size_t size;
+    bool json;
+    size_t columns; /* as for a report */
+    bool full_names;
+} jst_text_options;
+
+/* Each thread's running, ready and blocked time, what it is doing, and whom it waits for. Like the next, it
+ * needs a profile made with `explain`. */
+jst_error *jst_profile_write_threads(const jst_profile *profile, const jst_text_options *options,
+                                     const char *path);
+
+/* Processes by start and exit, what the last one waited for, and the runtime's pauses. */
+jst_error *jst_profile_write_timeline(const jst_profile *profile, const jst_text_options *options,
+                                      const char *path);
 
 /* An empty profile is an error that says why it is empty. */
 jst_error *jst_profile_export(const jst_profile *profile, jst_format format, const char *path);

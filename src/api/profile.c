@@ -80,6 +80,43 @@ const char *jst_metric_get_name(jst_metric metric)
     return found ? found->info.name : NULL;
 }
 
+static const struct metric *choose_metric(const struct evidence *evidence, const jst_profile_options *options)
+{
+    const struct metric *wanted = metric_at((size_t)options->metric);
+    if (!wanted || !options->fall_back || wanted->is_in(evidence))
+        return wanted;
+    return wall_metric.is_in(evidence) ? &wall_metric : cpu_metric.is_in(evidence) ? &cpu_metric : wanted;
+}
+
+static bool ask_for_threads(struct profile *profile, const struct trace *trace, const struct filter *filter,
+                            const jst_profile_options *options, struct error *error)
+{
+    if (!profile->metric->is_of_thread_states)
+        return error_set(error, ERROR_BAD_ARGUMENT, "explain needs the metric cpu, ready, blocked or wall");
+    profile->follows_threads = profile->sums_up_runtime = true;
+    profile->instant = INT64_MAX;
+    if (!options->has_instant)
+        return true;
+    double seconds = options->instant_seconds;
+    if (!(seconds >= 0 && seconds <= trace->overview.seconds))
+        return error_set(error, ERROR_NOTHING_SELECTED, "%g s is outside the trace, which is %.3f s long",
+                         seconds, trace->overview.seconds);
+    profile->instant =
+        min_i64(clock_ticks_at(&trace->recording.clock, seconds), trace->overview.end_ticks - 1);
+    return span_contains(filter->span, profile->instant) ||
+           error_set(error, ERROR_NOTHING_SELECTED, "%g s is outside the selected time", seconds);
+}
+
+static bool finish_threads(jst_profile *result, const struct stack_choice *stacks)
+{
+    struct thread_times *times = result->profile.times;
+    if (!times)
+        return true;
+    thread_history_seal(&times->history);
+    return stack_roles_update(&times->roles) &&
+           (!result->profile.narrowed_by || stack_test_init(&result->kept_stacks, &result->stacks, stacks));
+}
+
 static bool build(jst_profile *result, struct trace *trace, const jst_profile_options *given,
                   struct error *error)
 {
@@ -90,7 +127,7 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
         !api_read_filter(options.filter, &choice, error) ||
         !trace_make_filter(trace, &choice, &filter, error))
         return false;
-    const struct metric *metric = metric_at((size_t)options.metric);
+    const struct metric *metric = choose_metric(&trace->evidence, &options);
     if (!metric)
         return error_set(error, ERROR_BAD_ARGUMENT, "unknown metric %d", (int)options.metric);
     if (options.selector_count > 0 && !metric->info.takes_selectors)
@@ -103,6 +140,8 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     result->stacks.keeps_offsets = options.il_offsets || options.lines;
     result->profile.lists_kinds = options.list_kinds;
     result->profile.sums_up_runtime = options.list_kinds;
+    if (options.explain && !ask_for_threads(&result->profile, trace, &filter, &options, error))
+        return false;
     struct selector_list events = {0};
     bool ok = selector_list_parse(&events, options.selectors, options.selector_count, error) &&
               trace_fill_profiles(trace, &result->profile, 1, &filter, &events, error) &&
@@ -115,7 +154,7 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     return ok &&
            trace_name_profile(trace, &result->profile, result->wanted, options.il_maps, options.il_map_count,
                               error) &&
-           profile_narrow(&result->profile, &stacks);
+           profile_narrow(&result->profile, &stacks) && finish_threads(result, &stacks);
 }
 
 jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *options, jst_profile **profile)
@@ -139,8 +178,14 @@ void jst_profile_destroy(jst_profile *profile)
         return;
     profile_deinit(&profile->profile);
     stack_table_deinit(&profile->stacks);
+    stack_test_deinit(&profile->kept_stacks);
     free(profile->processes.is_taken);
     free(profile);
+}
+
+static bool is_of_kept_stack(const void *test, const struct state_span *wait)
+{
+    return stack_test_keeps(test, wait->node);
 }
 
 jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report_options *options,
@@ -165,6 +210,13 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
         .as_tree = known.tree,
         .style = {known.columns, known.full_names},
     };
+    struct findings_options findings = {
+        .style = report.style,
+        .processes = profile->processes,
+        .waits = {profile->profile.narrowed_by ? is_of_kept_stack : NULL, &profile->kept_stacks},
+        .names_callers = !known.tree && !known.inclusive && !profile->profile.is_only_user_code,
+    };
+    report.findings = profile->profile.times && !known.method ? &findings : NULL;
     struct output output;
     bool ok = trace_open_output(profile->trace, &output, path, &error) &&
               write_report(&output.pending, subject_of(profile), &report, &error);

@@ -4,6 +4,7 @@
 
 #include "api/api.h"
 #include "export/info.h"
+#include "model/stack_choice.h"
 #include "symbols/frame_details.h"
 
 struct jst_profile {
@@ -12,6 +13,7 @@ struct jst_profile {
     struct profile profile;
     struct frame_details wanted;
     struct process_choice processes;
+    struct stack_test kept_stacks; /* only if it is narrowed, and follows threads */
 };
 
 static inline struct subject subject_of(const jst_profile *profile)

@@ -121,13 +121,6 @@ bool decode_kernel_sample(const struct event *event, struct kernel_sample *sampl
     return cursor_ok(&in);
 }
 
-uint64_t decode_switched_in_thread(const struct event *event)
-{
-    bool is_switch =
-        event->type->provider == PROVIDER_KERNEL_THREAD && event->type->id == KERNEL_CONTEXT_SWITCH;
-    return is_switch && event->payload.size >= 4 ? load_u32(event->payload.data) : NO_TID;
-}
-
 bool decode_kernel_stack(const struct event *event, struct kernel_stack *stack)
 {
     uint32_t id = event->type->id;

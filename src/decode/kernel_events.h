@@ -102,9 +102,6 @@ bool decode_kernel_image(const struct event *event, struct kernel_image *image);
 bool decode_image_identity(const struct event *event, struct image_identity *identity);
 bool decode_kernel_sample(const struct event *event, struct kernel_sample *sample);
 
-/* The thread that a context switch puts on its processor, whose stack it has. NO_TID for any other event. */
-uint64_t decode_switched_in_thread(const struct event *event);
-
 /* For any event of the stack provider. A key's definition has only `key` and `frames`. */
 bool decode_kernel_stack(const struct event *event, struct kernel_stack *stack);
 

@@ -5,7 +5,6 @@
 
 enum {
     THREAD_SWITCH_BATCH = 37,
-    THREAD_READY = 50,
     MEMORY_HARD_FAULT = 32,
 };
 
@@ -42,25 +41,6 @@ enum {
     KEY_LAST_OPERATION = 27,
     KEY_ADDRESS_OFFSET = 16, /* after a time, a status and an index */
 };
-
-bool decode_thread_switch(const struct event *event, struct thread_switch *change)
-{
-    if (event->type->provider != PROVIDER_KERNEL_THREAD || event->type->id != KERNEL_CONTEXT_SWITCH)
-        return false;
-    struct cursor in = cursor_over(event->payload);
-    change->new_tid = cursor_u32(&in);
-    change->old_tid = cursor_u32(&in);
-    return cursor_ok(&in);
-}
-
-bool decode_ready_thread(const struct event *event, uint32_t *woken_tid)
-{
-    if (event->type->provider != PROVIDER_KERNEL_THREAD || event->type->id != THREAD_READY)
-        return false;
-    struct cursor in = cursor_over(event->payload);
-    *woken_tid = cursor_u32(&in);
-    return cursor_ok(&in);
-}
 
 bool is_switch_batch(const struct event_type *type)
 {

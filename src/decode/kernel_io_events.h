@@ -1,14 +1,9 @@
-/* The payloads of the Windows kernel's events about waits, disks, files and registry keys. Each decoder
+/* The payloads of the Windows kernel's events about disks, files and registry keys. Each decoder
  * returns false for an event of another kind, and for a short one. */
 #ifndef JITSTACK_DECODE_KERNEL_IO_EVENTS_H
 #define JITSTACK_DECODE_KERNEL_IO_EVENTS_H
 
 #include "event/event.h"
-
-struct thread_switch {
-    uint32_t new_tid; /* 0 is idle */
-    uint32_t old_tid;
-};
 
 /* What the kernel knows by an address, which it uses again for another. */
 enum object_kind {
@@ -47,8 +42,6 @@ struct kernel_io {
     int64_t fault_time; /* when that began, in ticks of its file */
 };
 
-bool decode_thread_switch(const struct event *event, struct thread_switch *change);
-bool decode_ready_thread(const struct event *event, uint32_t *woken_tid);
 bool decode_object_name(const struct event *event, struct object_name *name);
 /* A disk transfer, a hard fault, or an operation on a file or a registry key. */
 bool decode_kernel_io(const struct event *event, struct kernel_io *io);

@@ -2,6 +2,7 @@
 
 #include "decode/kernel_events.h"
 #include "decode/recorded_image.h"
+#include "decode/wait_events.h"
 
 static bool add_process(struct evidence *evidence, const struct event *event,
                         const struct kernel_process *process)
@@ -15,6 +16,7 @@ static bool add_process(struct evidence *evidence, const struct event *event,
         .parent_pid = process->parent_pid,
         .key = process->key,
         .time = event->time,
+        .is_defunct = opcode == KERNEL_PROCESS_DEFUNCT,
         .has_exit_code = process->has_exit_code,
         .exit_code = process->exit_code,
     };
@@ -140,7 +142,7 @@ bool kernel_evidence_add_event(struct evidence *evidence, const struct event *ev
         evidence->idle_samples += is_idle_sample(event);
         return true;
     }
-    uint32_t woken;
+    struct ready_thread woken;
     if (type->provider == PROVIDER_KERNEL_THREAD && type->id == KERNEL_CONTEXT_SWITCH) {
         evidence->has_switches = true;
         return true;

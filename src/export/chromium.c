@@ -72,7 +72,7 @@ static bool begin_sample(void *context, const struct profile_sample *sample, boo
     const struct metric_info *metric = writer->subject.profile->metric;
     int64_t start = nanoseconds_since_start(writer->subject.overview, sample->time);
     /* A sampler's jitter is no pause. */
-    uint64_t slack = metric->is_sampled ? MILLISECOND : 0;
+    uint64_t slack = metric->is_sampled || metric->is_of_thread_states ? MILLISECOND : 0;
     if (start > later_by(writer->open_until, slack)) {
         writer->sample_start = start;
         return true;

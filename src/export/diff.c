@@ -169,6 +169,10 @@ static void find_notes(struct diff *diff)
         diff->now.subject.overview->sampling != diff->base.subject.overview->sampling)
         diff->notes[diff->note_count++] =
             "One trace shows CPU time and the other thread time, which includes waiting.";
+    if (diff->now.subject.profile->metric->is_of_thread_states &&
+        diff->now.subject.overview->states != diff->base.subject.overview->states)
+        diff->notes[diff->note_count++] =
+            "The traces tell their threads' states by different means, which `jitstack report` names.";
     if (fabs(named_share(&diff->now) - named_share(&diff->base)) >= NAMING_GAP)
         diff->notes[diff->note_count++] =
             "One trace names more of its frames, so a missing name can pass for a change.";

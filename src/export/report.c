@@ -105,15 +105,13 @@ static void write_main_cause(struct report *report, const struct frame_counts *f
     buffer_deinit(&text);
 }
 
-static bool write_text(struct report *report, const struct cost_list *list, const struct frame_counts *frames)
+static bool write_table(struct report *report, const struct cost_list *list, bool has_findings)
 {
     const struct report_options *options = report->options;
-    write_fitted_verdict(report->out, report->subject, options->style);
-    write_main_cause(report, frames);
-    buffer_text(report->out, "\n");
     if (list->methods.count == 0) {
         char text[sizeof(struct reason) + 32];
-        snprintf(text, sizeof text, "Nothing to show: %s.", why_empty(report->subject).text);
+        snprintf(text, sizeof text, "%s: %s.", has_findings ? "No working code to show" : "Nothing to show",
+                 why_empty(report->subject).text);
         write_fitted_lines(report->out, "", text, options->style);
         return true;
     }
@@ -122,6 +120,20 @@ static bool write_text(struct report *report, const struct cost_list *list, cons
     struct method_table table = {
         &report->costs, list, options->limit, options->shows_callers, options->shows_callees, options->style};
     return write_method_table(report->out, &table);
+}
+
+static bool write_text(struct report *report, const struct cost_list *list, const struct frame_counts *frames)
+{
+    const struct report_options *options = report->options;
+    write_fitted_verdict(report->out, report->subject, options->style);
+    write_main_cause(report, frames);
+    buffer_text(report->out, "\n");
+    struct buffer findings = {0};
+    bool ok = (!options->findings || write_findings(&findings, report->subject, options->findings)) &&
+              write_table(report, list, findings.size > 0);
+    buffer_append(report->out, findings.data, findings.size);
+    buffer_deinit(&findings);
+    return ok;
 }
 
 static bool write_json(struct report *report, const struct cost_list *list, const struct frame_counts *frames)

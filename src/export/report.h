@@ -3,6 +3,7 @@
 #define JITSTACK_EXPORT_REPORT_H
 
 #include "base/error.h"
+#include "export/findings.h"
 #include "export/readable.h"
 #include "export/subject.h"
 
@@ -16,6 +17,7 @@ struct report_options {
     bool as_json;
     bool as_tree;
     struct text_style style;
+    const struct findings_options *findings; /* to follow the text, unless it is NULL */
 };
 
 bool write_report(struct buffer *out, struct subject subject, const struct report_options *options,

@@ -59,8 +59,8 @@ static void write_left_out(struct buffer *out, const struct profile *profile)
 }
 
 /* Only a paragraph of advice is fitted to `columns`. */
-static void write_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
-                        size_t columns)
+static void write_trace_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
+                              size_t columns)
 {
     const struct overview *overview = subject.overview;
     buffer_text(out, "Trace:    ");
@@ -71,6 +71,13 @@ static void write_lines(struct buffer *out, struct subject subject, const struct
     buffer_format(out, ", %.2f s, %s event%s\n", overview->seconds, grouped(overview->events).text,
                   plural(overview->events));
     write_health(out, overview, frames, columns);
+}
+
+static void write_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
+                        size_t columns)
+{
+    const struct overview *overview = subject.overview;
+    write_trace_lines(out, subject, frames, columns);
     buffer_text(out, "Shows:    ");
     subject.profile->metric->describe(out, subject.profile, overview);
     buffer_text(out, "\n");
@@ -94,13 +101,25 @@ void write_verdict(struct buffer *out, struct subject subject, const struct fram
     write_lines(out, subject, frames, PARAGRAPH_WIDTH);
 }
 
+static void append_refitted(struct buffer *out, struct buffer *lines, struct text_style style)
+{
+    write_refitted(out, buffer_string(lines), style);
+    out->failed |= lines->failed;
+    buffer_deinit(lines);
+}
+
 void write_fitted_verdict(struct buffer *out, struct subject subject, struct text_style style)
 {
     struct buffer lines = {0};
     write_lines(&lines, subject, &subject.profile->frame_counts, style.columns);
-    write_refitted(out, buffer_string(&lines), style);
-    out->failed |= lines.failed;
-    buffer_deinit(&lines);
+    append_refitted(out, &lines, style);
+}
+
+void write_fitted_health(struct buffer *out, struct subject subject, struct text_style style)
+{
+    struct buffer lines = {0};
+    write_trace_lines(&lines, subject, &subject.profile->frame_counts, style.columns);
+    append_refitted(out, &lines, style);
 }
 
 void write_frame_counts_json(struct json *json, const struct frame_counts *frames)

@@ -16,6 +16,8 @@ static const char *cause_of_emptiness(const struct profile *profile, const struc
         return "the selected events add up to 0";
     if (profile->left_out > 0)
         return "--focus, --exclude or --my-code leaves no stack";
+    if (profile->metric->is_of_thread_states && has_metric(overview, profile->metric))
+        return "no selected thread was in that state";
     if (profile->unfinished_waits > 0)
         return "no selected wait for a lock has its end in the trace";
     if (profile->filtered_out > 0)

@@ -14,7 +14,11 @@
     ROW(events_metric) \
     ROW(allocations_metric) \
     ROW(exceptions_metric) \
-    ROW(contention_metric)
+    ROW(contention_metric) \
+    ROW(cpu_metric) \
+    ROW(ready_metric) \
+    ROW(blocked_metric) \
+    ROW(wall_metric)
 
 /* One metric in one pass. It is the `self` of the metric's functions. */
 struct metric_run {
@@ -30,6 +34,8 @@ struct metric {
     /* Whether the trace has events for it, whatever the filter. */
     bool (*is_in)(const struct evidence *evidence);
     struct stack_consumer consumer; /* without `self` and `faults` */
+    /* In place of `consumer`, for one that depends on the trace. */
+    bool (*start)(struct metric_run *run, struct stack_consumer *consumer, struct error *error);
     size_t state_size;
     void (*deinit)(void *state); /* can be NULL */
 };

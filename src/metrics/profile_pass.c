@@ -21,7 +21,8 @@ static const struct metric *metric_of(const struct profile *profile)
     return (const struct metric *)profile->metric;
 }
 
-static bool add_metric(struct profile_pass *pass, struct profile *profile, struct selector_list *selectors)
+static bool add_metric(struct profile_pass *pass, struct profile *profile, struct selector_list *selectors,
+                       struct error *error)
 {
     const struct metric *metric = metric_of(profile);
     struct evidence *evidence = pass->rows.source->evidence;
@@ -36,8 +37,9 @@ static bool add_metric(struct profile_pass *pass, struct profile *profile, struc
     struct stack_consumer *consumer = &pass->consumers[pass->consumer_count++];
     *consumer = metric->consumer;
     consumer->self = run;
+    bool ok = !metric->start || metric->start(run, consumer, error);
     consumer->faults = &profile->stack_faults;
-    return true;
+    return ok;
 }
 
 static bool add_extras(struct profile_pass *pass, struct profile *profile, struct error *error)
@@ -66,7 +68,7 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
     bool ok =
         row_maker_init(&pass.rows, source, profiles->stacks, filter) && add_extras(&pass, profiles, error);
     for (size_t i = 0; ok && i < count; i++)
-        ok = add_metric(&pass, &profiles[i], selectors);
+        ok = add_metric(&pass, &profiles[i], selectors, error);
     ok = ok && stack_pass_run(source, pass.consumers, pass.consumer_count, error);
     for (struct metric_run *run = pass.runs; run < pass.runs + pass.run_count; run++) {
         if (metric_of(run->profile)->deinit)

@@ -41,6 +41,12 @@ uint32_t row_maker_thread(struct row_maker *maker, uint32_t pid, uint64_t tid, i
     return found ? found->thread : NO_ID;
 }
 
+bool row_maker_takes(struct row_maker *maker, uint32_t pid, uint64_t tid, int64_t time)
+{
+    const struct cached_thread *found = find_thread(maker, pid, tid, time);
+    return found && found->is_selected;
+}
+
 bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *event, struct profile_row *row)
 {
     struct cached_thread *found = find_thread(maker, event->pid, event->tid, event->time);

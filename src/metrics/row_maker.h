@@ -42,6 +42,9 @@ void row_maker_deinit(struct row_maker *maker);
 /* The thread's id in the stack table, or NO_ID when out of memory. */
 uint32_t row_maker_thread(struct row_maker *maker, uint32_t pid, uint64_t tid, int64_t time);
 
+/* Whether the filter takes the thread, at any time. False also when out of memory. */
+bool row_maker_takes(struct row_maker *maker, uint32_t pid, uint64_t tid, int64_t time);
+
 bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *event, struct profile_row *row);
 
 /* The row has a count and a weight of 1. If the filter leaves the event out, it has only its thread. */

@@ -11,6 +11,7 @@
 struct timed_sample {
     struct profile_row row;
     int64_t time;
+    uint64_t note; /* for the receiver */
 };
 
 /* A zeroed one is empty. */

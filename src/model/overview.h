@@ -4,6 +4,7 @@
 
 #include "model/metric.h"
 #include "model/processes.h"
+#include "model/thread_states.h"
 
 enum sampling {
     SAMPLING_NONE,
@@ -30,6 +31,7 @@ struct overview {
     char start_time[80];                        /* ISO 8601, UTC */
     int64_t start_unix_ms;
     int64_t start_ticks;
+    int64_t end_ticks;
     int64_t ticks_per_second;
     double seconds;
     uint64_t events;
@@ -39,6 +41,10 @@ struct overview {
     uint32_t processor_count;
     uint32_t os_build;
     enum sampling sampling;
+    enum state_source states;
+    bool has_ready_events;
+    bool has_lock_events;
+    bool has_allocations;
     bool is_etw;
     bool is_damaged; /* cut off, never closed, or unreadable in part */
     bool has_cut_rundown;

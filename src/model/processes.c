@@ -72,6 +72,7 @@ static void add_name(struct process *process, uint32_t name, bool is_preferred)
 static void describe(struct process *process, const struct process_record *record)
 {
     process->is_recorded = true;
+    process->is_defunct |= record->is_defunct;
     add_name(process, record->name, record->news != PROCESS_DESCRIBED);
     add_name(process, record->other_name, false);
     if (record->command_line != NO_ID && process->command_line == NO_ID)

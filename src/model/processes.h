@@ -34,6 +34,7 @@ struct process {
     int64_t exit_time;     /* INT64_MAX if it was not seen to exit */
     uint32_t later_owners; /* how many of the following processes have the same id */
     bool is_recorded;      /* the trace describes it */
+    bool is_defunct;       /* it has exited, and the kernel still keeps a record of it */
     enum run_ending ending;
     bool lacks_last_events; /* its recorder did not get them */
     bool has_exit_code;
@@ -71,6 +72,7 @@ struct process_record {
     uint32_t order;
     uint64_t key;
     int64_t time;
+    bool is_defunct;
     bool has_exit_code;
     int32_t exit_code;
 };

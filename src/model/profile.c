@@ -1,5 +1,7 @@
 #include "model/profile.h"
 
+#include "model/thread_times.h"
+
 void profile_deinit(struct profile *profile)
 {
     vector_free(&profile->last_rows);
@@ -9,6 +11,9 @@ void profile_deinit(struct profile *profile)
     vector_free(&profile->markers);
     vector_free(&profile->stacked_kinds);
     vector_free(&profile->runtimes);
+    if (profile->times)
+        thread_times_deinit(profile->times);
+    free(profile->times);
 }
 
 uint32_t profile_find_row(struct profile *profile, uint32_t thread, uint32_t node, enum stack_shape shape)

@@ -76,13 +76,15 @@ struct profile {
     bool has_stacks;
     bool lists_kinds;
     bool sums_up_runtime;
+    bool follows_threads; /* only for a metric of thread states */
     bool is_of_chosen_events;
     struct time_span span; /* the filter's */
+    int64_t instant;       /* at which `times` notes what each thread is doing; INT64_MAX for the end */
     uint64_t count;
     uint64_t weight;
     uint64_t filtered_out;
     struct stack_faults stack_faults;
-    uint64_t unfinished_waits; /* for a lock, whose end is not in the trace; not in the profile */
+    uint64_t unfinished_waits; /* whose end is not in the trace; only thread states count their time */
     uint64_t markers_left_out; /* to bound memory */
 
     struct frame_counts frame_counts; /* once frames are named */
@@ -99,6 +101,7 @@ struct profile {
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
     uint64_t of_unlisted_kinds;                /* events with a stack, in a trace of too many kinds */
     VECTOR(struct runtime_summary) runtimes; /* only if sums_up_runtime; of the processes with such events */
+    struct thread_times *times;              /* only if follows_threads */
 };
 
 void profile_deinit(struct profile *profile);

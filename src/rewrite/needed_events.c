@@ -3,9 +3,10 @@
 #include "base/hash.h"
 #include "decode/clr_costs.h"
 #include "decode/kernel_io_events.h"
+#include "decode/wait_events.h"
 
 /* In these, events are known by their numbers, and 0 is none. */
-struct thread_state {
+struct thread_wait {
     uint64_t switch_out; /* of the wait that it is in */
     uint64_t ready;
     int64_t since;
@@ -32,7 +33,7 @@ struct processor_state {
 };
 
 union state {
-    struct thread_state thread;
+    struct thread_wait thread;
     struct request_state request;
     struct object_state object;
     struct processor_state processor;
@@ -88,7 +89,7 @@ static union state *state_of(struct search *search, struct id_map *map, uint64_t
                : NULL;
 }
 
-static struct thread_state *thread_of(struct search *search, uint32_t tid)
+static struct thread_wait *thread_of(struct search *search, uint32_t tid)
 {
     size_t count = search->states.count;
     union state *state = state_of(search, &search->threads, tid);
@@ -106,7 +107,7 @@ static bool takes_thread(const struct search *search, uint32_t tid, int64_t time
  * last. */
 static bool end_wait(struct search *search, const struct event *event, uint32_t tid, struct event_match match)
 {
-    struct thread_state *thread = thread_of(search, tid);
+    struct thread_wait *thread = thread_of(search, tid);
     if (!thread)
         return false;
     struct time_span span = search->filter->span;
@@ -116,7 +117,7 @@ static bool end_wait(struct search *search, const struct event *event, uint32_t 
         mark(search, thread->ready, NEED_STACK_TOO);
         mark(search, search->number, NEED_STACK_TOO);
     }
-    *thread = (struct thread_state){0};
+    *thread = (struct thread_wait){0};
     return true;
 }
 
@@ -125,10 +126,10 @@ static bool begin_wait(struct search *search, const struct event *event, uint32_
 {
     if (!match.is_of_provider || !takes_thread(search, tid, event->time))
         return true;
-    struct thread_state *thread = thread_of(search, tid);
+    struct thread_wait *thread = thread_of(search, tid);
     if (!thread)
         return false;
-    *thread = (struct thread_state){.switch_out = search->number, .since = event->time, .is_waiting = true};
+    *thread = (struct thread_wait){.switch_out = search->number, .since = event->time, .is_waiting = true};
     if (span_contains(search->filter->span, event->time))
         mark(search, search->number, NEED_EVENT);
     return true;
@@ -136,7 +137,7 @@ static bool begin_wait(struct search *search, const struct event *event, uint32_
 
 static bool add_ready(struct search *search, uint32_t tid, struct event_match match)
 {
-    struct thread_state *thread = thread_of(search, tid);
+    struct thread_wait *thread = thread_of(search, tid);
     if (thread && match.is_of_provider)
         thread->ready = search->number;
     return thread != NULL;
@@ -227,7 +228,7 @@ static bool add_event(void *context, const struct event *event)
     struct object_name name;
     struct thread_switch change;
     struct kernel_io io;
-    uint32_t woken;
+    struct ready_thread woken;
     if (decode_object_name(event, &name) && !add_name(search, &name))
         return false;
     bool is_switch = decode_thread_switch(event, &change);
@@ -242,7 +243,7 @@ static bool add_event(void *context, const struct event *event)
     if (is_switch)
         return (change.old_tid == 0 || begin_wait(search, event, change.old_tid, match)) &&
                (change.new_tid == 0 || end_wait(search, event, change.new_tid, match));
-    return is_ready ? add_ready(search, woken, match)
+    return is_ready ? add_ready(search, woken.tid, match)
            : is_io  ? add_io(search, event, &io, match)
                     : add_batch(search, event, match);
 }
@@ -275,7 +276,7 @@ bool needed_events_find(struct needed_events *needed, struct recording *recordin
         recording_read(recording, (struct read_options){.in_time_order = true}, add_event, &search, error);
     /* A wait that never ends can be the hang that the trace is about. */
     for (size_t i = 0; i < search.waiters.count; i++) {
-        const struct thread_state *thread = &search.states.items[search.waiters.items[i]].thread;
+        const struct thread_wait *thread = &search.states.items[search.waiters.items[i]].thread;
         if (thread->is_waiting && thread->since < filter->span.until)
             mark(&search, thread->switch_out, NEED_EVENT);
     }

@@ -2,8 +2,8 @@
 #ifndef JITSTACK_REWRITE_PLANNER_H
 #define JITSTACK_REWRITE_PLANNER_H
 
+#include "model/frame_names.h"
 #include "rewrite/repair_plan.h"
-#include "symbols/frame_names.h"
 
 /* The instants between which additions belong. */
 struct slot {

@@ -1,6 +1,7 @@
 #include "stacks/recent_events.h"
 
 #include "base/search.h"
+#include "decode/wait_events.h"
 
 enum {
     MAX_EQUAL_TIMES = 64
@@ -26,9 +27,9 @@ uint32_t recent_event_describe(struct recent_event *recent, const struct event *
     if (is_kernel_provider(type->provider) &&
         (type->provider != PROVIDER_KERNEL_PERF || type->id == PERF_COLLECTION_END)) {
         /* The header of a kernel event can name another thread than the one whose stack is taken. */
-        uint64_t switched_in = decode_switched_in_thread(event);
-        recent->needs_likely_tid = switched_in != NO_TID;
-        recent->likely_tid = recent->needs_likely_tid ? switched_in : event->tid;
+        struct thread_switch change;
+        recent->needs_likely_tid = decode_thread_switch(event, &change);
+        recent->likely_tid = recent->needs_likely_tid ? change.new_tid : event->tid;
         recent->tid = NO_TID;
         recent->pid = NO_PID;
     }

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "metrics/metric.h"
+#include "metrics/state_tracker.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -152,6 +153,11 @@ bool diagnose(struct trace *trace)
     overview->sampling = trace->evidence.cpu_samples      ? SAMPLING_CPU_TIME
                          : trace->evidence.thread_samples ? SAMPLING_THREAD_TIME
                                                           : SAMPLING_NONE;
+    overview->states = state_source_of(&trace->evidence);
+    overview->has_ready_events = trace->evidence.has_ready_events;
+    overview->has_lock_events = contention_metric.is_in(&trace->evidence);
+    overview->has_allocations = allocations_metric.is_in(&trace->evidence);
+    overview->end_ticks = recording_end(&trace->recording);
     overview->is_complete = true;
     overview->start_unix_ms = trace->recording.clock.start_filetime / 10000 - 11644473600000;
     overview->start_ticks = trace->recording.clock.start_ticks;

@@ -2,8 +2,8 @@
 #ifndef JITSTACK_TRACE_EVENT_STACKS_H
 #define JITSTACK_TRACE_EVENT_STACKS_H
 
+#include "model/frame_names.h"
 #include "stacks/stack_lookup.h"
-#include "symbols/frame_names.h"
 
 /* Appends a name as an output will have it, so that each distinct frame is escaped only once. */
 struct name_escaper {

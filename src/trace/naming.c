@@ -1,7 +1,7 @@
 #include "trace/naming.h"
 
 #include "base/escape.h"
-#include "symbols/frame_names.h"
+#include "model/frame_names.h"
 #include "trace/inputs.h"
 
 static bool add_rewrites(struct trace *trace, struct il_rewrites *rewrites, const char *path,

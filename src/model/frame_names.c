@@ -1,4 +1,4 @@
-#include "symbols/frame_names.h"
+#include "model/frame_names.h"
 
 #include "base/cursor.h"
 #include "base/machine.h"

@@ -1,6 +1,6 @@
 /* Writes frames as dotnet-trace does: "module!Namespace.Type.Method(argument types)", "module!?" or "?!?". */
-#ifndef JITSTACK_SYMBOLS_FRAME_NAMES_H
-#define JITSTACK_SYMBOLS_FRAME_NAMES_H
+#ifndef JITSTACK_MODEL_FRAME_NAMES_H
+#define JITSTACK_MODEL_FRAME_NAMES_H
 
 #include "base/text.h"
 #include "model/stack_table.h"

@@ -1,0 +1,151 @@
+#include "metrics/sampled_states.h"
+
+#include "base/hash.h"
+
+#include <math.h>
+
+enum {
+    SAMPLE_IN_MANAGED_CODE = 2,
+    FIRST_RUNTIME_WITHOUT_TYPES = 9, /* from it on, nearly every sample is said to be in native code */
+    MIN_STANDSTILL_NS = 20000000,
+    MAX_JITTER_NS = 1000000, /* between the end of a sample and its thread's next one */
+};
+
+/* A timed sample's note has the lock's owner in its upper half, and these in its lower. */
+enum {
+    NOTE_RUNNING = 0,
+    NOTE_BLOCKED = 1,
+    NOTE_IN_LOCK = 2,
+    NOTE_NATIVE = 3, /* blocked if it stands still */
+    NOTE_KIND = 3,
+    NOTE_MOVED = 4, /* since the thread's last sample */
+};
+
+/* A thread's latest samples that are alike. */
+struct sampled_thread {
+    struct profile_row row; /* its count is 0 before the first */
+    uint64_t note;
+    int64_t start;
+    int64_t end;
+    uint64_t last_round;
+    uint64_t last_place; /* of the latest sample, which can be in a round that has not ended */
+    bool began_before;
+};
+
+void sampled_states_deinit(struct sampled_states *states)
+{
+    sampler_rounds_deinit(&states->rounds);
+    vector_free(&states->threads);
+}
+
+void sampled_states_see(const struct event *sample, struct event_tag *tag)
+{
+    tag->amount = sample->payload.size >= 4 ? load_u32(sample->payload.data) : 0;
+}
+
+static bool end_run(struct sampled_states *states, struct sampled_thread *run, bool is_unfinished)
+{
+    struct state_stream *stream = states->stream;
+    unsigned kind = run->note & NOTE_KIND;
+    bool is_running = kind == NOTE_RUNNING ||
+                      (kind == NOTE_NATIVE && (run->row.count < 2 || run->row.weight < MIN_STANDSTILL_NS));
+    struct state_span span =
+        state_span_of(run->row.thread, is_running ? STATE_RUNNING : STATE_BLOCKED, run->start, run->end);
+    span.node = run->row.node;
+    span.shape = (uint8_t)run->row.shape;
+    span.is_unfinished = is_unfinished;
+    span.began_before = run->began_before;
+    if (!is_running) {
+        span.reason = kind == NOTE_IN_LOCK  ? WAIT_LOCK
+                      : kind == NOTE_NATIVE ? WAIT_IN_NATIVE_CODE
+                                            : WAIT_UNKNOWN;
+        span.waker = (uint32_t)(run->note >> 32);
+        span.waker_holds_lock = span.waker != NO_ID;
+    }
+    struct work_sample work = {run->row, max_i64(run->start, stream->span.from)};
+    work.row.weight = is_running ? state_stream_measure(stream, run->start, run->end) : 0;
+    return state_stream_add_span(stream, span) &&
+           (work.row.weight == 0 || stream->sink.add_work(stream->sink.context, work));
+}
+
+static bool add_round(void *context, const struct timed_sample *samples, size_t count)
+{
+    struct sampled_states *states = context;
+    if (count == 0)
+        return true;
+    double ticks_per_ns = (double)states->stream->clock->frequency / 1e9;
+    int64_t length =
+        ticks_from_file((uint64_t)fmin((double)samples->row.weight * ticks_per_ns + 0.5, 0x1p61));
+    int64_t jitter = (int64_t)(MAX_JITTER_NS * ticks_per_ns);
+    states->round_count++;
+    for (const struct timed_sample *sample = samples; sample < samples + count; sample++) {
+        struct sampled_thread *run = &states->threads.items[sample->row.thread];
+        bool follows = run->row.count > 0 && sample->time >= run->start && sample->time - run->end <= jitter;
+        bool is_alike = follows && run->row.node == sample->row.node && run->row.shape == sample->row.shape &&
+                        run->note == sample->note;
+        run->last_round = states->round_count;
+        if (is_alike) {
+            run->row.count++;
+            run->row.weight += sample->row.weight;
+        } else {
+            run->end = follows ? sample->time : run->end;
+            if (run->row.count > 0 && !end_run(states, run, false))
+                return false;
+            run->row = sample->row;
+            run->note = sample->note & ~(uint64_t)NOTE_MOVED;
+            run->start = sample->time;
+            run->began_before = states->round_count == 1;
+        }
+        run->end = sample->time + length;
+    }
+    return true;
+}
+
+static uint64_t note_on(const struct sampled_states *states, const struct profile_row *row, uint64_t type)
+{
+    struct stack_role role = stack_role_of(states->stream->roles, row->node);
+    const struct state_span *wait = runtime_wait_of(states->waits, row->thread);
+    uint32_t runtime = states->stream->evidence->runtime_major;
+    const uint64_t no_owner = (uint64_t)NO_ID << 32;
+    if (type == SAMPLE_IN_MANAGED_CODE)
+        return no_owner | NOTE_RUNNING;
+    /* The stack must agree, since the wait's stop may have been lost. */
+    if (wait && (role.is_leaf_blocking || wait->node == row->node))
+        return (uint64_t)wait->waker << 32 | (wait->reason == WAIT_LOCK ? NOTE_IN_LOCK : NOTE_BLOCKED);
+    if (role.is_leaf_blocking)
+        return no_owner | NOTE_BLOCKED;
+    bool is_in_native_code = role.is_leaf_native || (runtime > 0 && runtime < FIRST_RUNTIME_WITHOUT_TYPES);
+    return no_owner | (is_in_native_code && !role.keeps_busy ? NOTE_NATIVE : NOTE_RUNNING);
+}
+
+bool sampled_states_take(struct sampled_states *states, struct event_tag tag,
+                         const struct stacked_event *sample)
+{
+    struct timed_sample timed = {.time = sample->time};
+    if (!state_stream_resolve(states->stream, sample, &timed.row))
+        return false;
+    while (states->threads.count <= timed.row.thread)
+        if (!vector_push(&states->threads, (struct sampled_thread){0}))
+            return false;
+    if (timed.row.count > 0)
+        timed.note = note_on(states, &timed.row, tag.amount);
+    if ((timed.note & NOTE_KIND) == NOTE_NATIVE) {
+        /* Frames without names all look alike, so addresses tell whether the thread stands still. */
+        struct bytes addresses = raw_stack_bytes(&sample->stack);
+        uint64_t place = XXH3_64bits(addresses.data, addresses.size);
+        uint64_t *last_place = &states->threads.items[timed.row.thread].last_place;
+        timed.note |= place == *last_place ? 0 : NOTE_MOVED;
+        *last_place = place;
+    }
+    return sampler_rounds_add(&states->rounds, states->stream->rows.source, sample->file, timed,
+                              (struct round_receiver){add_round, states});
+}
+
+bool sampled_states_finish(struct sampled_states *states)
+{
+    bool ok = sampler_rounds_finish(&states->rounds, (struct round_receiver){add_round, states});
+    /* The recording can end in the middle of a round. */
+    for (struct sampled_thread *run = states->threads.items; ok && run < vector_end(&states->threads); run++)
+        ok = run->row.count == 0 || end_run(states, run, run->last_round + 1 >= states->round_count);
+    return ok;
+}

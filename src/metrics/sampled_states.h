@@ -1,0 +1,29 @@
+/* Estimates thread states from the runtime's sampler, which shows where each thread is but not whether it
+ * runs.
+ *
+ * A thread is blocked if its leaf is a call that is known to block, if the runtime has reported a wait there,
+ * or if it stands still in native code. Otherwise it is running, which here includes being ready. */
+#ifndef JITSTACK_METRICS_SAMPLED_STATES_H
+#define JITSTACK_METRICS_SAMPLED_STATES_H
+
+#include "metrics/runtime_waits.h"
+#include "metrics/sampler_rounds.h"
+
+/* Zero it and set the first two members. */
+struct sampled_states {
+    struct state_stream *stream;
+    const struct runtime_waits *waits;
+    struct sampler_rounds rounds;
+    VECTOR(struct sampled_thread) threads;
+    uint64_t round_count;
+};
+
+void sampled_states_deinit(struct sampled_states *states);
+
+/* Puts the sample's type in its tag. */
+void sampled_states_see(const struct event *sample, struct event_tag *tag);
+bool sampled_states_take(struct sampled_states *states, struct event_tag tag,
+                         const struct stacked_event *sample);
+bool sampled_states_finish(struct sampled_states *states);
+
+#endif

@@ -1,0 +1,50 @@
+#include "model/thread_times.h"
+
+void thread_times_deinit(struct thread_times *times)
+{
+    stack_roles_deinit(&times->roles);
+    vector_free(&times->threads);
+    intern_deinit(&times->group_keys);
+    vector_free(&times->groups);
+    thread_history_deinit(&times->history);
+}
+
+uint64_t thread_times_ns(const struct thread_times *times, double ticks)
+{
+    double ns = ticks * times->ns_per_tick + 0.5;
+    return ns < 0x1p62 ? (uint64_t)ns : (uint64_t)1 << 62;
+}
+
+static bool add_to_group(struct thread_times *times, const struct state_span *span, uint64_t ns)
+{
+    uint32_t key[] = {span->thread, span->node, span->file, span->waker,
+                      (uint32_t)span->reason << 2 | (uint32_t)span->is_unfinished << 1 |
+                          span->waker_holds_lock};
+    uint32_t id = intern_add(&times->group_keys, key, sizeof key);
+    if (id == NO_ID ||
+        (id == times->groups.count && !vector_push(&times->groups, (struct wait_group){*span, 0, 0})))
+        return false;
+    struct wait_group *group = &times->groups.items[id];
+    group->ns = add_saturating(group->ns, ns);
+    group->count++;
+    if (span->end - span->start > group->longest.end - group->longest.start)
+        group->longest = *span;
+    return true;
+}
+
+bool thread_times_add_span(struct thread_times *times, const struct state_span *span)
+{
+    struct thread_totals *totals = &times->threads.items[span->thread];
+    uint64_t ns = span_ns(times, span);
+    bool is_idle = span->state == STATE_BLOCKED && span->reason == WAIT_FOR_WORK;
+    bool is_first = totals->life.from == totals->life.until;
+    if (times->instant == INT64_MAX ? is_first || span->end > totals->life.until
+                                    : span->start <= times->instant && times->instant < span->end)
+        totals->current = *span;
+    totals->life = (struct time_span){is_first ? span->start : min_i64(totals->life.from, span->start),
+                                      max_i64(totals->life.until, span->end)};
+    totals->ns[span->state] = add_saturating(totals->ns[span->state], ns);
+    totals->idle_ns = add_saturating(totals->idle_ns, is_idle ? ns : 0);
+    return thread_history_add_span(&times->history, span) &&
+           (span->state != STATE_BLOCKED || is_idle || !totals->is_selected || add_to_group(times, span, ns));
+}
