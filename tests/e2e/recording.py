@@ -24,12 +24,12 @@ def no_core_dumps():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
-def build_subject(folder):
+def build_program(name, folder):
     """Builds for the oldest runtime, so that the program runs on all. No other test has its name."""
-    program = folder / f"Subject{os.getpid()}.dll"
+    program = folder / f"{name}{os.getpid()}.dll"
     compiler = next(dotnet("10").parent.glob("sdk/*/Roslyn/bincore/csc.dll"))
     references = [f"-r:{path}" for path in dotnet("3.1").parent.glob("shared/*/*/System.*.dll")]
-    source = Path(__file__).with_name("Subject.cs")
+    source = Path(__file__).with_name(f"{name}.cs")
     command = [dotnet("10"), compiler, "-nologo", "-optimize", "-nostdlib", f"-out:{program}"]
     subprocess.run([*command, *references, source], check=True, env={**os.environ, "TMPDIR": str(folder)})
     framework = {"name": "Microsoft.NETCore.App", "version": "3.1.0"}
@@ -41,7 +41,11 @@ def build_subject(folder):
 class Recording(Case):
     @classmethod
     def setUpClass(cls):
-        cls.program = build_subject(Path(cls.enterClassContext(tempfile.TemporaryDirectory())))
+        cls.program = cls.build(Path(cls.enterClassContext(tempfile.TemporaryDirectory())))
+
+    @classmethod
+    def build(cls, folder):
+        return build_program("Subject", folder)
 
     def spawn(self, command, **options):
         options = {

@@ -6,7 +6,7 @@ import signal
 import unittest
 
 from harness import needs_judge, needs_runtimes, samples_with
-from recording import Recording, build_subject
+from recording import Recording, build_program
 from wine import WindowsCase, windows_path
 
 DOTNET = windows_path(os.environ.get("JITSTACK_WINDOWS_DOTNET")) + "\\dotnet.exe"
@@ -21,7 +21,7 @@ class Collect(WindowsCase):
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
-        cls.program = build_subject(cls.exe.parent)
+        cls.program = build_program("Subject", cls.exe.parent)
 
     def setUp(self):
         super().setUp()
