@@ -45,13 +45,15 @@ static void write_callers(struct state_writer *writer)
             most = callers[i].ns > most->ns ? &callers[i] : most;
         if (!is_worth_showing(most->ns, profile->weight))
             break;
-        say(writer, shown > 0 ? ", " : "");
+        say(writer, shown > 0 ? ", " : "Your methods, with the framework code that they call: ");
         say_method(writer, most->node);
         buffer_format(&writer->sentence, " %.1f%%", percent(most->ns, profile->weight));
         most->ns = 0;
     }
-    if (writer->sentence.size > 0)
-        end_sentence(writer, "Your code, with the framework that it calls: ");
+    if (writer->sentence.size > 0) {
+        buffer_text(writer->out, "\n");
+        end_sentence(writer, "");
+    }
     free(callers);
 }
 
@@ -85,13 +87,12 @@ static struct state_sums sum_up_states(const struct thread_times *times)
     return sums;
 }
 
-/* Gives whether a lock was among them whose holder is not known. */
-static bool write_leading_waits(struct state_writer *writer, const struct wait_site_list *list,
+static void write_leading_waits(struct state_writer *writer, const struct wait_site_list *list,
                                 uint64_t length_ns)
 {
     size_t shown = 0;
     bool has_shown_lock = false;
-    bool lacks_holder = false;
+    bool may_advise = !writer->overview->has_lock_events && !writer->overview->is_etw;
     for (const struct wait_site *site = list->sites.items; site < vector_end(&list->sites); site++) {
         bool is_lock = site->example.reason == WAIT_LOCK;
         bool is_hottest_lock = is_lock && !has_shown_lock && site->ns >= length_ns / 1000;
@@ -100,10 +101,14 @@ static bool write_leading_waits(struct state_writer *writer, const struct wait_s
             continue;
         buffer_text(writer->out, shown++ == 0 ? "\nWaits\n" : "");
         write_wait_site(writer, site);
-        lacks_holder |= is_lock && site->example.waker == NO_ID && is_worth_showing(site->ns, length_ns);
+        if (may_advise && is_lock && stack_role_of(&writer->times->roles, site->example.node).tells_owner &&
+            is_worth_showing(site->ns, length_ns)) {
+            say(writer, "to see who holds it, record with `jitstack collect --profile contention`");
+            end_sentence(writer, "            ");
+            may_advise = false;
+        }
         has_shown_lock |= is_lock;
     }
-    return lacks_holder;
 }
 
 static void write_unexplained_waits(struct state_writer *writer, const struct wait_site_list *list,
@@ -142,10 +147,7 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
     writer->sentence.failed |=
         !wait_sites_rank(&list, times, times->groups.items, times->groups.count, choice);
     size_t start = writer->out->size;
-    if (write_leading_waits(writer, &list, length_ns) && !writer->overview->has_lock_events) {
-        say(writer, "To see who holds a `lock`, record with `jitstack collect --profile contention`.");
-        end_sentence(writer, "            ");
-    }
+    write_leading_waits(writer, &list, length_ns);
     bool shows_ready = is_worth_showing(sums.ns[STATE_READY], length_ns);
     if (writer->out->size == start && (shows_ready || sums.idle_ns > 0 || list.sites.count > 0))
         buffer_text(writer->out, "\n");
@@ -258,10 +260,7 @@ static void write_last_exception(struct state_writer *writer, const struct runti
                   seconds_at(writer, last->time));
     say_trace_text(writer, last->type == NO_ID ? "of an unknown type"
                                                : intern_string(&writer->stacks->texts, last->type));
-    if (last->node != ROOT_NODE) {
-        say(writer, " in ");
-        say_method(writer, place_of_stack(writer->times, last->node));
-    }
+    say_place(writer, last->node);
     say(writer, *message ? ": " : "");
     say_trace_text(writer, message);
     end_sentence(writer, "Thrown:   ");
@@ -272,7 +271,10 @@ static void write_runtime(struct state_writer *writer, const struct runtime_summ
     const struct process *process = timeline_process(writer->stacks->timeline, runtime->process);
     if (runtime->gc_count > 0)
         write_collections(writer, runtime);
-    if (runtime->starvation_adjustments + runtime->blocking_adjustments > 0)
+    /* The pool makes up for a few blocked workers at once. Beyond those, work waits for each new one. */
+    if (runtime->starvation_adjustments > 0 ||
+        (runtime->blocking_adjustments > 0 &&
+         runtime->most_workers > 2 * (uint64_t)writer->overview->processor_count))
         write_starvation(writer, runtime);
     write_compilations(writer, runtime);
     if (runtime->exception_count > 0)

@@ -120,10 +120,7 @@ static void write_story(struct state_writer *writer, const struct exit_order *or
         snprintf(prefix, sizeof prefix, "%10s  ", duration_text(story.running_ns).text);
         say(writer, "running, most of all ");
         say_thread(writer, story.work.thread, story.process);
-        if (story.work.node != ROOT_NODE) {
-            say(writer, " in ");
-            say_method(writer, place_of_stack(writer->times, story.work.node));
-        }
+        say_place(writer, story.work.node);
         end_sentence(writer, prefix);
     }
     vector_free(&story.waits.sites);

@@ -160,7 +160,9 @@ bool write_report(struct buffer *out, struct subject subject, const struct repor
     struct report report = {.out = out, .json = {.out = out}, .subject = subject, .options = options};
     struct cost_list list = {0};
     struct frame_counts frames = subject.profile->frame_counts;
-    bool ok = costs_init(&report.costs, subject.profile, options->is_raw) &&
+    bool splits_unnamed = options->findings && !options->as_json && !options->as_tree && !options->is_raw;
+    bool ok = (splits_unnamed ? costs_init_splitting_unnamed(&report.costs, subject.profile)
+                              : costs_init(&report.costs, subject.profile, options->is_raw)) &&
               costs_rank(&report.costs, options->by_total || options->method,
                          options->method ? SIZE_MAX : options->limit, &list);
     if (ok && options->method && list.methods.count == 0) {

@@ -113,14 +113,28 @@ void say_method(struct state_writer *writer, uint32_t node)
                      room);
 }
 
-/* The call of the framework's in which the program waits, if it has a name. */
-static uint32_t call_of(const struct state_writer *writer, const struct state_span *span)
+/* The framework's methods are known without their namespaces and arguments. */
+static void say_call(struct state_writer *writer, uint32_t node)
 {
-    struct stack_role role = stack_role_of(&writer->times->roles, span->node);
-    return role.is_site_managed && role.call != ROOT_NODE &&
-                   node_frame(writer->stacks, role.call)->grade <= GRADE_INFERRED
-               ? role.call
-               : ROOT_NODE;
+    if (writer->style.full_names) {
+        say_method(writer, node);
+        return;
+    }
+    struct buffer name = {0};
+    const char *frame_name = intern_string(&writer->stacks->names, node_frame(writer->stacks, node)->name);
+    write_csharp_name(&name, (struct method_name){.frame_name = frame_name}, NAME_OUTER_CLASSES);
+    say_trace_text(writer, buffer_string(&name));
+    writer->sentence.failed |= name.failed;
+    buffer_deinit(&name);
+}
+
+void say_place(struct state_writer *writer, uint32_t stack)
+{
+    uint32_t place = place_of_stack(writer->times, stack);
+    if (!is_telling_place(writer->times, place))
+        return;
+    say(writer, " in ");
+    say_method(writer, place);
 }
 
 static void say_state(struct state_writer *writer, const struct state_span *span)
@@ -138,10 +152,8 @@ static void say_state(struct state_writer *writer, const struct state_span *span
 void say_activity(struct state_writer *writer, const struct state_span *span)
 {
     say_state(writer, span);
-    if (span->node == ROOT_NODE || span->reason == WAIT_FOR_WORK || span->reason == WAIT_NOT_RECORDED)
-        return;
-    say(writer, " in ");
-    say_method(writer, place_of_stack(writer->times, span->node));
+    if (span->reason != WAIT_FOR_WORK && span->reason != WAIT_NOT_RECORDED)
+        say_place(writer, span->node);
 }
 
 void end_sentence(struct state_writer *writer, const char *prefix)
@@ -157,10 +169,8 @@ static void say_link(struct state_writer *writer, const struct chain_link *link,
     uint32_t place = place_of_stack(writer->times, link->waker_node);
     uint32_t other = link->ns > 0 ? place_of_stack(writer->times, link->doing.node) : ROOT_NODE;
     if (place != ROOT_NODE && (other == ROOT_NODE || node_frame(writer->stacks, other)->name !=
-                                                         node_frame(writer->stacks, place)->name)) {
-        say(writer, " in ");
-        say_method(writer, place);
-    }
+                                                         node_frame(writer->stacks, place)->name))
+        say_place(writer, link->waker_node);
     if (link->ns == 0)
         return;
     say(writer, ", which was ");
@@ -185,15 +195,16 @@ void write_chain(struct state_writer *writer, const struct state_span *wait, con
 void write_wait_site(struct state_writer *writer, const struct wait_site *site)
 {
     const struct state_span *wait = &site->example;
-    if (wait->node != ROOT_NODE) {
+    if (is_telling_place(writer->times, place_of_stack(writer->times, wait->node))) {
         say_method(writer, place_of_stack(writer->times, wait->node));
         say(writer, ": ");
     }
     say_state(writer, wait);
     say(writer, site->has_other_files ? " and other files" : "");
-    if (call_of(writer, wait) != ROOT_NODE) {
+    uint32_t call = call_of_stack(writer->times, wait->node);
+    if (call != ROOT_NODE && node_frame(writer->stacks, call)->grade <= GRADE_INFERRED) {
         say(writer, " in ");
-        say_method(writer, call_of(writer, wait));
+        say_call(writer, call);
     }
     say(writer, "; ");
     /* Samples cannot tell one long wait from many short ones. */

@@ -37,6 +37,8 @@ void say_process(struct state_writer *writer, uint32_t process);
 /* With its process, unless that is `known_process`. */
 void say_thread(struct state_writer *writer, uint32_t thread, uint32_t known_process);
 void say_method(struct state_writer *writer, uint32_t node);
+/* " in Stock.Get()", if the stack tells that much. */
+void say_place(struct state_writer *writer, uint32_t stack);
 /* "waiting for a lock in Stock.Get()", or "running in Pricing.Score(int)". */
 void say_activity(struct state_writer *writer, const struct state_span *span);
 /* Writes the sentence after the prefix, and empties it. */

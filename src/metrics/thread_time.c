@@ -176,6 +176,8 @@ static void describe(struct buffer *out, const struct profile *profile, const st
             buffer_text(out, "; without ready events, blocked time lasts until the thread runs");
     } else if (overview->states == STATES_FROM_THREAD_SAMPLES) {
         buffer_text(out, ", estimated from stacks; this sampler sees threads only at safepoints");
+    } else if (is_cpu && overview->sampling == SAMPLING_NONE) {
+        buffer_text(out, ", which the trace does not record");
     } else if (is_cpu) {
         buffer_format(out, ", in %s sample%s of running threads", grouped(profile->count).text,
                       plural(profile->count));

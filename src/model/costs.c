@@ -1,5 +1,7 @@
 #include "model/costs.h"
 
+#include "model/csharp_name.h"
+
 #include <string.h>
 
 enum {
@@ -12,6 +14,7 @@ enum {
 struct walk {
     const struct costs *costs;
     uint32_t node;
+    uint32_t leaf;
     uint32_t stand_in; /* comes last, unless it is NO_ID */
 };
 
@@ -25,12 +28,18 @@ static struct walk walk_from(const struct costs *costs, const struct weighted_st
     uint32_t stand_in = stack->node == ROOT_NODE ? stand_in_id(costs, STAND_IN_NO_STACK)
                         : stack->is_cut          ? stand_in_id(costs, STAND_IN_CUT)
                                                  : NO_ID;
-    return (struct walk){costs, stack->node, stand_in};
+    return (struct walk){costs, stack->node, stack->leaf, stand_in};
 }
 
 /* NO_ID after the last. */
 static uint32_t walk_next(struct walk *walk)
 {
+    if (walk->leaf != NO_ID) {
+        uint32_t leaf = walk->leaf;
+        walk->leaf = NO_ID;
+        walk->node = node_parent(walk->costs->profile->stacks, walk->node);
+        return leaf;
+    }
     while (walk->node != ROOT_NODE) {
         uint32_t name =
             walk->costs->name_by_frame[walk->costs->profile->stacks->tree.nodes.items[walk->node].frame];
@@ -67,7 +76,7 @@ static bool gather_stacks(struct costs *costs)
     bool ok = true;
     for (size_t i = 0; ok && i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
-        struct weighted_stack stack = {row->node, row->shape == STACK_CUT, row->weight};
+        struct weighted_stack stack = {row->node, row->shape == STACK_CUT, row->weight, NO_ID};
         uint64_t key = id_pair(stack.is_cut, stack.node);
         uint32_t index = id_map_get(&known, key);
         if (index != NO_ID)
@@ -79,18 +88,43 @@ static bool gather_stacks(struct costs *costs)
     return ok;
 }
 
+static bool split_unnamed_leaves(struct costs *costs)
+{
+    const struct stack_table *stacks = costs->profile->stacks;
+    struct buffer text = {0};
+    for (struct weighted_stack *stack = costs->stacks.items; stack < vector_end(&costs->stacks); stack++) {
+        if (stack->node == ROOT_NODE || node_parent(stacks, stack->node) == ROOT_NODE)
+            continue;
+        const struct frame *leaf = node_frame(stacks, stack->node);
+        const struct frame *caller = node_frame(stacks, node_parent(stacks, stack->node));
+        if (leaf->grade <= GRADE_INFERRED || leaf->has_module || caller->grade > GRADE_INFERRED)
+            continue;
+        text.size = 0;
+        buffer_text(&text, "[unnamed code called by ");
+        write_csharp_name(&text,
+                          (struct method_name){.frame_name = intern_string(&stacks->names, caller->name)},
+                          NAME_OUTER_CLASSES);
+        buffer_text(&text, "]");
+        uint32_t id = text.failed ? NO_ID : intern_add(&costs->leaves, text.data, text.size);
+        text.failed |= id == NO_ID;
+        stack->leaf = (uint32_t)stacks->names.entries.count + id;
+    }
+    bool ok = !text.failed;
+    buffer_deinit(&text);
+    return ok;
+}
+
 static void describe_methods(struct costs *costs, bool is_raw)
 {
     const struct profile *profile = costs->profile;
+    uint32_t name_count = (uint32_t)profile->stacks->names.entries.count;
     for (uint32_t id = 0; id < costs->count; id++) {
-        const char *name = id == stand_in_id(costs, STAND_IN_CUT) ? "[stack cut at 100 frames]"
-                           : id == stand_in_id(costs, STAND_IN_NO_STACK)
-                               ? "[no stack]"
-                               : intern_string(&profile->stacks->names, id);
+        const char *name = id == stand_in_id(costs, STAND_IN_CUT)        ? "[stack cut at 100 frames]"
+                           : id == stand_in_id(costs, STAND_IN_NO_STACK) ? "[no stack]"
+                           : id >= name_count ? intern_string(&costs->leaves, id - name_count)
+                                              : intern_string(&profile->stacks->names, id);
         costs->by_id[id] = (struct method_cost){
-            .name = name,
-            .id = id,
-            .grade = id < profile->stacks->names.entries.count ? GRADE_EXACT : GRADE_UNNAMED};
+            .name = name, .id = id, .grade = id < name_count ? GRADE_EXACT : GRADE_UNNAMED};
         costs->is_hidden[id] = !is_raw && (is_poll_helper(name) ||
                                            (profile->metric->hides_throw_helpers && is_throw_helper(name)));
     }
@@ -121,7 +155,8 @@ static bool add_up(struct costs *costs)
         struct walk walk = walk_from(costs, stack);
         uint32_t method = walk_next(&walk);
         costs->by_id[method].self += stack->weight;
-        if (stack->node != ROOT_NODE && method != node_frame(costs->profile->stacks, stack->node)->name)
+        if (stack->node != ROOT_NODE && stack->leaf == NO_ID &&
+            method != node_frame(costs->profile->stacks, stack->node)->name)
             costs->moved_weight += stack->weight;
         for (; method != NO_ID; method = walk_next(&walk))
             charge_once(costs->by_id, seen_in, method, i, stack->weight);
@@ -131,21 +166,34 @@ static bool add_up(struct costs *costs)
     return true;
 }
 
-bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw)
+static bool sum_up_stacks(struct costs *costs, bool is_raw)
 {
-    *costs =
-        (struct costs){.profile = profile, .count = profile->stacks->names.entries.count + STAND_IN_COUNT};
+    const struct profile *profile = costs->profile;
+    costs->count = profile->stacks->names.entries.count + costs->leaves.entries.count + STAND_IN_COUNT;
     costs->by_id = allocate_zeroed(costs->count, sizeof *costs->by_id);
     costs->is_hidden = allocate_zeroed(costs->count, sizeof *costs->is_hidden);
     costs->name_by_frame = allocate_zeroed(profile->stacks->frames.count, sizeof *costs->name_by_frame);
-    if (!costs->by_id || !costs->is_hidden || !costs->name_by_frame || !gather_stacks(costs))
+    if (!costs->by_id || !costs->is_hidden || !costs->name_by_frame)
         return false;
     describe_methods(costs, is_raw);
     return add_up(costs);
 }
 
+bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw)
+{
+    *costs = (struct costs){.profile = profile};
+    return gather_stacks(costs) && sum_up_stacks(costs, is_raw);
+}
+
+bool costs_init_splitting_unnamed(struct costs *costs, const struct profile *profile)
+{
+    *costs = (struct costs){.profile = profile};
+    return gather_stacks(costs) && split_unnamed_leaves(costs) && sum_up_stacks(costs, false);
+}
+
 void costs_deinit(struct costs *costs)
 {
+    intern_deinit(&costs->leaves);
     vector_free(&costs->stacks);
     free(costs->by_id);
     free(costs->is_hidden);

@@ -22,12 +22,14 @@ struct weighted_stack {
     uint32_t node;
     bool is_cut;
     uint64_t weight;
+    uint32_t leaf; /* a method that stands in for its leaf, or NO_ID */
 };
 
 struct costs {
     const struct profile *profile;
     VECTOR(struct weighted_stack) stacks;
-    struct method_cost *by_id; /* the profile's names, then the two stand-ins for cut and missing stacks */
+    struct method_cost *by_id; /* the profile's names, `leaves`, and stand-ins for cut and missing stacks */
+    struct intern leaves;
     size_t count;
     bool *is_hidden;
     uint32_t *name_by_frame; /* a copy that is small enough for the processor's cache */
@@ -44,6 +46,9 @@ enum relation {
  * is their caller's. So are its helpers that throw, for the metric of exceptions. Call costs_deinit also
  * after a failure. */
 bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw);
+/* The same, but a leaf without name or module goes by its caller, if that has a name. Such a leaf is often
+ * the stub of a call into native code, and one row of them all says nothing. */
+bool costs_init_splitting_unnamed(struct costs *costs, const struct profile *profile);
 void costs_deinit(struct costs *costs);
 
 /* The methods that have a cost, most expensive first. What follows the first `most` may be incomplete. */

@@ -381,8 +381,10 @@ static void write_member(const struct writer *writer, struct text member, struct
             put(writer, equals(rest, "$") && !(writer->parts & NAME_NUMBERS) ? origin : member);
         }
     } else if (equals(member, ".ctor") || equals(member, ".cctor") || equals(member, "-ctor")) {
-        buffer_text(writer->out, equals(member, ".cctor") ? "static " : "");
-        put(writer, take(&class, "`"));
+        if (equals(member, ".cctor"))
+            buffer_text(writer->out, "cctor");
+        else
+            put(writer, take(&class, "`"));
     } else if (symbol) {
         buffer_text(writer->out, symbol);
     } else if (size_of(member) > 4 && (skip(&rest, "get_") || skip(&rest, "set_"))) {

@@ -21,9 +21,9 @@ static const struct {
     {THREADING "Monitor", "Wait ObjWait", {WAIT_HANDLE, BLOCKS}},
     {THREADING "Monitor",
      "Enter_Slowpath TryEnter_Slowpath ReliableEnter ReliableEnterTimeout",
-     {WAIT_LOCK, BLOCKS}},
-    {THREADING "Monitor", "Enter TryEnter", {WAIT_LOCK, 0}},
-    {THREADING "Lock", "Enter* TryEnter*", {WAIT_LOCK, 0}},
+     {WAIT_LOCK, BLOCKS | CALL_TELLS_OWNER}},
+    {THREADING "Monitor", "Enter TryEnter", {WAIT_LOCK, CALL_TELLS_OWNER}},
+    {THREADING "Lock", "Enter* TryEnter*", {WAIT_LOCK, CALL_TELLS_OWNER}},
     {THREADING "ReaderWriterLockSlim", "Enter* TryEnter* WaitOnEvent", {WAIT_LOCK, 0}},
     {THREADING "ReaderWriterLock", "Acquire* UpgradeToWriterLock", {WAIT_LOCK, 0}},
     {THREADING "SemaphoreSlim", "Wait WaitCore WaitUntilCountOrTimeout", {WAIT_LOCK, 0}},
@@ -32,6 +32,7 @@ static const struct {
     {THREADING "LowLevelMonitor", "Wait WaitCore", {WAIT_HANDLE, BLOCKS}},
     {THREADING "WaitHandle", "Wait* InternalWaitOne SignalAndWait*", {WAIT_HANDLE, BLOCKS}},
     {THREADING "ManualResetEventSlim", "Wait", {WAIT_HANDLE, BLOCKS}},
+    {THREADING "SpinWait", "SpinOnceCore", {WAIT_UNKNOWN, BLOCKS}}, /* it yields and sleeps in place */
     {THREADING "CountdownEvent", "Wait", {WAIT_HANDLE, 0}},
     {THREADING "Barrier", "SignalAndWait", {WAIT_HANDLE, 0}},
     {THREADING "Tasks.Task",
@@ -80,6 +81,7 @@ static const struct {
     {"Interop+Crypto", "*", {WAIT_UNKNOWN, CALL_KEEPS_BUSY}},
     {"Interop+BCrypt", "*", {WAIT_UNKNOWN, CALL_KEEPS_BUSY}},
     {"Interop+Globalization", "*", {WAIT_UNKNOWN, CALL_KEEPS_BUSY}},
+    {"System.Runtime.EH", "*", {WAIT_UNKNOWN, CALL_IS_HELPER}},
     {"System.Buffer", "*", {WAIT_UNKNOWN, CALL_KEEPS_BUSY}},
     {"Interop", "*", {WAIT_UNKNOWN, NATIVE}},
 };

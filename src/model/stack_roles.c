@@ -49,6 +49,7 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
     if (frame->is_label)
         return role;
     unsigned flags = frame->call.flags;
+    role.is_helper = flags & CALL_IS_HELPER;
     role.is_managed |= frame->is_managed;
     role.has_unnamed |= caller.is_leaf_unnamed;
     role.is_leaf_unnamed = frame->is_unnamed;
@@ -70,8 +71,10 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
     /* Unnamed frames in between may be of the program, which then is what waits. */
     if (flags & CALL_RUNS_WORK || caller.is_leaf_unnamed)
         role.reason = WAIT_UNKNOWN;
-    if (role.reason == WAIT_UNKNOWN)
+    if (role.reason == WAIT_UNKNOWN) {
         role.reason = (uint8_t)frame->call.reason;
+        role.tells_owner = flags & CALL_TELLS_OWNER;
+    }
     return role;
 }
 

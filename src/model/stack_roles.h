@@ -17,6 +17,8 @@ struct stack_role {
     bool is_leaf_native : 1; /* a call into native code, or a frame without a name, as such stubs often are */
     bool is_leaf_unnamed : 1;
     bool keeps_busy : 1;
+    bool is_helper : 1;
+    bool tells_owner : 1; /* of the lock that is its reason, if contention is recorded */
 };
 
 /* Follows a table while it grows. Call stack_roles_deinit also after a failure, or on a zeroed one. */

@@ -27,15 +27,37 @@ static bool is_in_kernel(const struct stack_table *stacks, uint32_t node)
            stacks->timeline->images.items[image].base >= stacks->timeline->lowest_kernel_address;
 }
 
+uint32_t call_of_stack(const struct thread_times *times, uint32_t node)
+{
+    const struct stack_roles *roles = &times->roles;
+    struct stack_role role = stack_role_of(roles, node);
+    if (role.site != ROOT_NODE)
+        return role.is_site_managed ? role.call : ROOT_NODE;
+    if (role.reason == WAIT_UNKNOWN || role.reason == WAIT_FOR_WORK)
+        return ROOT_NODE;
+    while (stack_role_of(roles, node_parent(roles->stacks, node)).reason == role.reason)
+        node = node_parent(roles->stacks, node);
+    return node_parent(roles->stacks, node) == ROOT_NODE ? ROOT_NODE : node;
+}
+
+bool is_telling_place(const struct thread_times *times, uint32_t node)
+{
+    const struct stack_table *stacks = times->roles.stacks;
+    return node != ROOT_NODE && (node_frame(stacks, node)->grade <= GRADE_INFERRED ||
+                                 (node_frame(stacks, node)->has_module && !is_in_kernel(stacks, node)));
+}
+
 uint32_t place_of_stack(const struct thread_times *times, uint32_t node)
 {
     const struct stack_table *stacks = times->roles.stacks;
     uint32_t site = stack_role_of(&times->roles, node).site;
     if (site != ROOT_NODE)
         return site;
+    uint32_t call = call_of_stack(times, node);
     uint32_t user_mode = ROOT_NODE;
-    for (uint32_t at = node; at != ROOT_NODE; at = node_parent(stacks, at)) {
-        if (is_in_kernel(stacks, at))
+    for (uint32_t at = call == ROOT_NODE ? node : node_parent(stacks, call); at != ROOT_NODE;
+         at = node_parent(stacks, at)) {
+        if (is_in_kernel(stacks, at) || stack_role_of(&times->roles, at).is_helper)
             continue;
         if (node_frame(stacks, at)->grade <= GRADE_INFERRED)
             return at;

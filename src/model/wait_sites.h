@@ -37,7 +37,12 @@ struct wait_choice {
 bool wait_sites_rank(struct wait_site_list *list, const struct thread_times *times,
                      const struct wait_group *groups, size_t count, struct wait_choice choice);
 
-/* The node that says best where a stack is: the program's own, or else the last before the kernel. */
+/* The node that says best where a stack is: the program's own, or else the caller of a call that is known to
+ * wait, or else the last before the kernel. */
 uint32_t place_of_stack(const struct thread_times *times, uint32_t node);
+/* The call of the framework's that the place makes, or ROOT_NODE. */
+uint32_t call_of_stack(const struct thread_times *times, uint32_t node);
+/* Whether its frame has a name, or at least a module outside the kernel. */
+bool is_telling_place(const struct thread_times *times, uint32_t node);
 
 #endif
