@@ -221,6 +221,8 @@ void write_wait_site(struct state_writer *writer, const struct wait_site *site)
     }
     if (wait->is_unfinished && 2 * site->unfinished_count > site->count)
         say(writer, wait->began_before ? ", throughout the trace" : ", to the end of the trace");
+    else if (is_before_first_switch(wait, writer->times->source))
+        say(writer, ", since before the trace");
     char prefix[sizeof ROW_INDENT + sizeof(struct duration_text)];
     snprintf(prefix, sizeof prefix, "%10s  ", duration_text(site->ns).text);
     end_sentence(writer, prefix);

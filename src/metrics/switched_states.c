@@ -280,6 +280,9 @@ static bool switch_in(struct switched_states *states, struct switched_thread *th
         thread->is_in_twice ? end_run_unseen(states, thread, event->time) : wait_of(states, thread);
     if (!wait)
         return false;
+    /* Before the first switch, a thread could run without a sign. */
+    if (wait->span.began_before)
+        wait->span.start = max_i64(wait->span.start, states->first_switch_time);
     wait->span.end = thread->since = thread->measured_until = event->time;
     thread->phase = PHASE_ON;
     thread->processor = event->processor;
@@ -295,6 +298,8 @@ static bool see_switch(struct switched_states *states, const struct event *event
                        const struct thread_switch *change, struct event_tag *tag)
 {
     struct switched_thread *thread;
+    if (states->by_processor.count == 0)
+        states->first_switch_time = event->time;
     if (!find_thread(states, change->old_tid, event->time, &thread) ||
         (thread && !switch_out(states, thread, event, change)) ||
         !find_thread(states, change->new_tid, event->time, &thread) ||
@@ -302,8 +307,6 @@ static bool see_switch(struct switched_states *states, const struct event *event
         return false;
     if (event->processor >= MAX_PROCESSORS)
         return true;
-    if (states->by_processor.count == 0)
-        states->first_switch_time = event->time;
     while (states->by_processor.count <= event->processor)
         if (!vector_push(&states->by_processor, (struct last_switch){INT64_MIN, IDLE_TID}))
             return false;

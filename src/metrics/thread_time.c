@@ -78,6 +78,10 @@ static bool add_span(void *context, const struct state_span *span)
         return false;
     if (!is_taken || span->state == STATE_RUNNING || !state->counts[span->state])
         return true;
+    /* A machine has thousands of threads that never run. Without a stack, they would only dilute the rest. */
+    if (is_before_first_switch(span, state->tracker.source) ||
+        (span->began_before && span->is_unfinished && span->node == ROOT_NODE))
+        return true;
     struct profile_row row = {span->thread, span->node, span->shape, 1,
                               clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start)};
     uint32_t label = label_of(run, span);

@@ -87,6 +87,14 @@ static inline struct state_span state_span_of(uint32_t thread, enum thread_state
                                .state = (uint8_t)state};
 }
 
+/* With context switches, a thread's time counts from its first one, as in PerfView. The wait that this ends
+ * has no known length. It can still explain another's wait. */
+static inline bool is_before_first_switch(const struct state_span *span, enum state_source source)
+{
+    return source == STATES_FROM_SWITCHES && span->state == STATE_BLOCKED && span->began_before &&
+           !span->is_unfinished;
+}
+
 static inline bool waits_for_disk(const struct state_span *span)
 {
     return span->reason == WAIT_DISK || span->reason == WAIT_HARD_FAULT;

@@ -41,10 +41,12 @@ bool thread_times_add_span(struct thread_times *times, const struct state_span *
     if (times->instant == INT64_MAX ? is_first || span->end > totals->life.until
                                     : span->start <= times->instant && times->instant < span->end)
         totals->current = *span;
-    totals->life = (struct time_span){is_first ? span->start : min_i64(totals->life.from, span->start),
-                                      max_i64(totals->life.until, span->end)};
-    totals->ns[span->state] = add_saturating(totals->ns[span->state], ns);
-    totals->idle_ns = add_saturating(totals->idle_ns, is_idle ? ns : 0);
+    if (!is_before_first_switch(span, times->source)) {
+        totals->life = (struct time_span){is_first ? span->start : min_i64(totals->life.from, span->start),
+                                          max_i64(totals->life.until, span->end)};
+        totals->ns[span->state] = add_saturating(totals->ns[span->state], ns);
+        totals->idle_ns = add_saturating(totals->idle_ns, is_idle ? ns : 0);
+    }
     return thread_history_add_span(&times->history, span) &&
            (span->state != STATE_BLOCKED || is_idle || !totals->is_selected || add_to_group(times, span, ns));
 }
