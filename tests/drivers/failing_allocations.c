@@ -89,6 +89,12 @@ enum work {
     TRIM,
     RELOG,
     WALK,
+    FINDINGS,
+    THREADS,
+    THREADS_JSON,
+    TIMELINE,
+    TIMELINE_JSON,
+    WAITS,
     FIRST_EXPORT,
     WORK_COUNT = FIRST_EXPORT + JST_FORMAT_SQLITE
 };
@@ -159,6 +165,25 @@ static jst_error *use_profile(jst_trace *trace, enum work work, const char *out)
     return error;
 }
 
+static jst_error *use_thread_states(jst_trace *trace, enum work work, const char *out)
+{
+    jst_profile_options options = {.size = sizeof options,
+                                   .metric = work == FINDINGS ? JST_METRIC_CPU : JST_METRIC_WALL,
+                                   .fall_back = true,
+                                   .explain = work != WAITS};
+    jst_text_options text = {.size = sizeof text, .json = work == THREADS_JSON || work == TIMELINE_JSON};
+    jst_profile *profile = NULL;
+    jst_error *error = jst_profile_create(trace, &options, &profile);
+    if (!error && (work == THREADS || work == THREADS_JSON))
+        error = jst_profile_write_threads(profile, &text, out);
+    else if (!error && (work == TIMELINE || work == TIMELINE_JSON))
+        error = jst_profile_write_timeline(profile, &text, out);
+    else if (!error)
+        error = jst_profile_write_report(profile, NULL, out);
+    jst_profile_destroy(profile);
+    return error;
+}
+
 static jst_error *use_trace(jst_trace *trace, enum work work, const char *out)
 {
     switch (work) {
@@ -179,6 +204,13 @@ static jst_error *use_trace(jst_trace *trace, enum work work, const char *out)
         return jst_trace_relog(
             trace, &(jst_relog_options){.size = sizeof(jst_relog_options), .edit = move_every_other}, out,
             NULL);
+    case FINDINGS:
+    case THREADS:
+    case THREADS_JSON:
+    case TIMELINE:
+    case TIMELINE_JSON:
+    case WAITS:
+        return use_thread_states(trace, work, out);
     default:
         return use_profile(trace, work, out);
     }

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import waiting_traces
 from clr import RUNDOWN, Method
 from etl_builder import app_trace
 from harness import CORPUS, DEMO, driver, needs_corpus, needs_judge
@@ -112,3 +113,9 @@ class OutOfMemory(SymbolCase):
 
     def test_nettrace(self):
         self.fail_each_allocation(cart_nettrace())
+
+    def test_context_switches(self):
+        self.fail_each_allocation(waiting_traces.switched())
+
+    def test_sampled_waits(self):
+        self.fail_each_allocation(waiting_traces.sampled())

@@ -36,18 +36,52 @@ static void write_profile(jst_profile *profile, jst_format format, uint32_t choi
     fuzz_succeeded(jst_profile_write_annotation(profile, &annotate, NOWHERE));
 }
 
+static jst_metric pick_metric(uint32_t *choice)
+{
+    unsigned count = 1;
+    while (jst_metric_get_name((jst_metric)count))
+        count++;
+    return (jst_metric)pick(choice, count);
+}
+
 static void make_profile(jst_trace *trace, uint32_t choice)
 {
     jst_format format = flip(&choice) ? JST_FORMAT_NONE : (jst_format)(1 + pick(&choice, JST_FORMAT_SQLITE));
     jst_profile_options options = {.size = sizeof options, .keep_order = jst_format_needs_order(format)};
-    options.metric =
-        flip(&choice) ? JST_METRIC_SAMPLES : (jst_metric)(1 + pick(&choice, JST_METRIC_CONTENTION));
+    options.metric = flip(&choice) ? JST_METRIC_SAMPLES : pick_metric(&choice);
     options.list_kinds = flip(&choice);
     options.by_version = options.il_offsets = options.lines = flip(&choice);
     jst_profile *profile;
     if (!fuzz_succeeded(jst_profile_create(trace, &options, &profile)))
         return;
     write_profile(profile, format, choice);
+    jst_profile_destroy(profile);
+}
+
+static void explain(jst_trace *trace, uint32_t choice)
+{
+    static const char *const process = "100";
+    static const char *const focus = "a";
+    jst_filter filter = {.size = sizeof filter, .processes = &process, .process_count = flip(&choice)};
+    filter.from_seconds = flip(&choice) ? 0.002 : 0;
+    jst_profile_options options = {.size = sizeof options,
+                                   .filter = &filter,
+                                   .focus = &focus,
+                                   .fall_back = true,
+                                   .explain = true,
+                                   .instant_seconds = 0.004};
+    options.metric = flip(&choice) ? JST_METRIC_CPU : JST_METRIC_WALL;
+    options.focus_count = pick(&choice, 4) == 0;
+    options.has_instant = pick(&choice, 4) == 0;
+    jst_profile *profile;
+    if (!fuzz_succeeded(jst_profile_create(trace, &options, &profile)))
+        return;
+    jst_text_options text = {.size = sizeof text, .json = flip(&choice)};
+    text.columns = flip(&choice) ? 40 : 0;
+    jst_report_options report = {.size = sizeof report, .columns = text.columns};
+    fuzz_succeeded(jst_profile_write_report(profile, &report, NOWHERE));
+    fuzz_succeeded(jst_profile_write_threads(profile, &text, NOWHERE));
+    fuzz_succeeded(jst_profile_write_timeline(profile, &text, NOWHERE));
     jst_profile_destroy(profile);
 }
 
@@ -95,7 +129,8 @@ static void trim(jst_trace *trace, uint32_t choice)
 void exercise_trace(struct bytes content)
 {
     static void (*const uses[])(jst_trace *, uint32_t) = {
-        make_profile, make_profile, make_profile, list_events, list_events, list_modules, repair, trim};
+        make_profile, make_profile, make_profile, explain, explain, explain,
+        list_events,  list_events,  list_modules, repair,  trim};
     /* The content makes the choices, so that every input is a plain trace that the program can be given. */
     uint32_t choice = (uint32_t)crc32_z(0, content.data, content.size);
     struct fuzz_file file = fuzz_file_create(content);

@@ -17,6 +17,7 @@ from unittest import mock
 import harness
 import test_image_damage
 import test_nettrace
+import waiting_traces
 from etl_builder import Etl, compress
 from image_builder import Image, read_msf, set_extra_stream, write_msf
 from image_harness import NATIVE_SOURCE
@@ -117,6 +118,8 @@ def readytorun_files(case):
 
 
 def small_inputs():
+    keep_small_etl(waiting_traces.switched())
+    keep("eventpipe", bytes(waiting_traces.sampled()))
     for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
         keep("deflate64", deflate64(steps)[0])
     keep("deflate64", without_matches(b"some text, of which there is enough for a code of its own" * 9))
