@@ -27,6 +27,7 @@ static bool add_metric(struct profile_pass *pass, struct profile *profile, struc
     const struct metric *metric = metric_of(profile);
     struct evidence *evidence = pass->rows.source->evidence;
     profile->span = pass->rows.filter->span;
+    profile->is_filtered = !filter_takes_all(pass->rows.filter);
     profile->is_of_chosen_events = metric->info.takes_selectors && selectors->selectors.count > 0;
     struct metric_run *run = &pass->runs[pass->run_count];
     *run = (struct metric_run){profile, &pass->rows, evidence, selectors,

@@ -78,6 +78,7 @@ struct profile {
     bool sums_up_runtime;
     bool follows_threads; /* only for a metric of thread states */
     bool is_of_chosen_events;
+    bool is_filtered;
     struct time_span span; /* the filter's */
     int64_t instant;       /* at which `times` notes what each thread is doing; INT64_MAX for the end */
     uint64_t count;

@@ -22,6 +22,12 @@ static inline bool filter_picks_threads(const struct filter *filter)
     return filter->thread_count > 0 || filter->thread_name_count > 0;
 }
 
+static inline bool filter_takes_all(const struct filter *filter)
+{
+    return filter->process_count == 0 && !filter_picks_threads(filter) &&
+           filter->span.from == ALL_TIME.from && filter->span.until == ALL_TIME.until;
+}
+
 /* Names ignore case. `process` can be NO_ID, and then the thread has no name. */
 bool filter_takes_thread(const struct filter *filter, const struct timeline *timeline, uint32_t process,
                          uint64_t tid);
