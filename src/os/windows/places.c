@@ -56,7 +56,7 @@ static bool is_device_name(const char *part)
 
 bool path_is_local(const char *path)
 {
-    char letter = (char)(path[0] | 0x20);
+    char letter = (char)fold_case(path[0]);
     if (letter < 'a' || letter > 'z' || path[1] != ':' || strspn(path + 2, PATH_SEPARATORS) == 0 ||
         strchr(path + 2, ':'))
         return false;
