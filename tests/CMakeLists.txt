@@ -7,7 +7,7 @@ foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMOCKA_INCLUDE_DIR})
-  target_compile_definitions(${name} PRIVATE DEMO_TRACE="${PROJECT_SOURCE_DIR}/demo/killed.nettrace.xz")
+  target_compile_definitions(${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
   target_link_libraries(${name} PRIVATE libjitstack ${CMOCKA_LIBRARY})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK_DOTNET_ROOT=/dev/null) # no installed runtime names frames

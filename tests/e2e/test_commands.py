@@ -55,9 +55,11 @@ class Report(Case):
         self.assertEqual(
             costs(self.report(profile(), "--inclusive")["methods"], "self", "total"), expected[::-1]
         )
-        self.assertRegex(
-            self.jitstack("report", profile()).out, r"2 +25\.0% +6 +75\.0% +Shop\.Program\.Work\(int\)"
-        )
+        for words, unit in ((["--metric", "samples"], ""), ([], r"\.00 s")):
+            self.assertRegex(
+                self.jitstack("report", profile(), *words).out,
+                rf"2{unit} +25\.0% +6{unit} +75\.0% +Shop\.Program\.Work\(int\)",
+            )
 
     def test_dotnet_traces_spelling(self):
         out = self.jitstack("report", profile(), "topN", "-n", 2, "--inclusive", "-v").out
@@ -80,8 +82,10 @@ class Report(Case):
         self.assertIn("no method", self.error("report", profile(), "--callers", "Absent"))
 
     def test_it_says_which_time_it_shows(self):
-        self.assertIn("thread time", self.jitstack("report", profile()).out)
-        self.assertIn("CPU time", self.jitstack("report", profile(app_trace())).out)
+        self.assertIn("thread time", self.jitstack("report", profile(), "--metric", "samples").out)
+        self.assertIn("CPU time", self.jitstack("report", profile(app_trace()), "--metric", "samples").out)
+        self.assertIn("estimated", self.jitstack("report", profile()).out)
+        self.assertNotIn("estimated", self.jitstack("report", profile(app_trace())).out)
         self.assertRegex(
             self.jitstack("report", profile(), "--metric", "time", "--thread", 101).out,
             r"Self .*\n +5\.00 s ",
@@ -91,9 +95,9 @@ class Report(Case):
         trace = profile()
         trace.sample(8001, *[WORK.inside] * 100)
         trace.sample(8002, *[WORK.inside] * 99)
-        self.assertIn(
-            "10.0% is in stacks cut at the runtime's 100 frames", self.jitstack("report", trace).out
-        )
+        note = "is in stacks cut at the runtime's 100 frames"
+        self.assertIn(f"10.0% {note}", self.jitstack("report", trace, "--metric", "samples").out)
+        self.assertIn(note, self.jitstack("report", trace).out)
         callers = self.report(trace, "--callers", "Work")["methods"][0]["callers"]
         self.assertEqual((callers[-1]["name"], callers[-1]["total"]), ("[stack cut at 100 frames]", 1))
 

@@ -168,6 +168,7 @@ class Page(PageCase):
     def test_colours_tell_grades_and_tiers_in_both_themes(self):
         cold, hot = Method("Work", 0x10000, flags=TIER_0), Method("Work", 0x20000, flags=TIER_1)
         trace = Nettrace()
+        trace.module(0, module=0x8000, path="/dotnet/System.Private.CoreLib.dll")  # so the entry names code
         trace.load(0, cold)
         trace.load(0, hot)
         trace.entry(0, LEAF)

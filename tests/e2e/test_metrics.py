@@ -218,7 +218,8 @@ class Emptiness(MetricCase):
             trace.throw(1)
             trace.wait(2)
             for words, why in (
-                ([], "no samples"),
+                (["--metric", "samples"], "no samples"),
+                (["--metric", "cpu"], "neither samples nor context switches"),
                 (["--metric", "allocations"], "no allocation events"),
                 (["--metric", "contention"], "has its end in the trace"),
                 (["--metric", "exceptions", "--thread", 5], "filters match nothing"),
@@ -227,11 +228,12 @@ class Emptiness(MetricCase):
                 with self.subTest(container, words=words):
                     out = self.folder / "x.folded"
                     reason = self.report(trace, *words)["why_empty"]
-                    self.assertRegex(reason, f"{why}.*the trace has events, exceptions$")
+                    self.assertRegex(reason, f"{why}.*the trace has events, exceptions, blocked$")
                     self.assertIn(reason, self.error("convert", trace, *words, "-o", out))
                     self.assertIn(reason, " ".join(self.jitstack("report", trace, *words).out.split()))
                     self.assertFalse(out.exists())
-            self.assertEqual(self.info(trace)["metrics"], ["events", "exceptions"])
+            self.assertIn("no samples", self.report(trace)["why_empty"])
+            self.assertEqual(self.info(trace)["metrics"], ["events", "exceptions", "blocked"])
         self.assertIn("no other metric", self.jitstack("report", Nettrace()).out)
 
 

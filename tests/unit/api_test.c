@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#define DEMO_TRACE SOURCE_FOLDER "/demo/killed.nettrace.xz"
+
 static const char *const demo[] = {DEMO_TRACE};
 
 static void assert_fails(jst_error *error, jst_error_code code)
@@ -64,8 +66,8 @@ TEST(an_ordered_format_needs_an_ordered_profile)
 TEST(errors_and_damage_have_a_file_and_an_offset)
 {
     jst_trace *trace;
-    jst_error *error = jst_trace_open((const char *[]){__FILE__}, 1, NULL, &trace);
-    assert_string_equal(jst_error_get_file(error), __FILE__);
+    jst_error *error = jst_trace_open((const char *[]){SOURCE_FOLDER "/LICENSE"}, 1, NULL, &trace);
+    assert_string_equal(jst_error_get_file(error), SOURCE_FOLDER "/LICENSE");
     assert_int_equal(jst_error_get_offset(error), 0);
     assert_fails(error, JST_ERROR_NOT_A_TRACE);
 
