@@ -150,6 +150,7 @@ static bool end_life(struct switched_states *states, struct switched_thread *thr
             span->node = reported->node;
     }
     thread->phase = PHASE_DEAD;
+    thread->since = time;
     return ok && release_wait(states, thread) && pass_on_unsampled(states, thread, thread->measured_until, 0);
 }
 
@@ -194,6 +195,9 @@ static bool find_thread(struct switched_states *states, uint64_t tid, int64_t ti
     *found = index != NO_ID && states->threads.items[index].phase != PHASE_DEAD
                  ? &states->threads.items[index]
                  : NULL;
+    /* A thread leaves its processor after the record of its exit. */
+    if (!*found && index != NO_ID && states->threads.items[index].since == time)
+        return true;
     uint32_t pid = NO_PID;
     if (*found || tid == IDLE_TID || tid > UINT32_MAX ||
         (table->records.count > 0 && !thread_table_find_life(table, tid, time, &pid)))

@@ -114,12 +114,13 @@ class Etl(ClrEvents):
         payload = self.pointers(base) + pack("<I", PID) + guid + pack("<I", age) + path.encode() + b"\0"
         self.classic(time, IMAGE_ID, 36, payload)
 
-    def switch(self, time, old, new, cpu=0):
-        """The old thread begins to wait."""
-        self.kernel(time, 5, 36, pack("<II4xBBBxII", new, old, 6, 1, 5, 0, 0), kind="perfinfo", cpu=cpu)
+    def switch(self, time, old, new, cpu=0, reason=6, state=5, version=2):
+        """By default, the old thread begins to wait for a handle."""
+        payload = pack("<II4xBBBx", new, old, reason, 1, state) + bytes({1: 0, 5: 12}.get(version, 8))
+        self.kernel(time, 5, 36, payload, version=version, kind="perfinfo", cpu=cpu)
 
-    def ready(self, time, tid):
-        self.kernel(time, 5, 50, pack("<I4x", tid), kind="perfinfo")
+    def ready(self, time, tid, cpu=0, by_interrupt=False):
+        self.kernel(time, 5, 50, pack("<I2xBx", tid, by_interrupt), kind="perfinfo", cpu=cpu)
 
     def disk_start(self, time, request, tid=TID):
         self.kernel(time, 1, 12, self.pointers(request) + pack("<I", tid), version=3)
