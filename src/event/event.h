@@ -20,6 +20,12 @@ enum {
     PERF_SAMPLE = 46 /* the opcode of the kernel's samples */
 };
 
+/* The versions of the runtime's sample event in which `collect` writes what the kernel's sampler saw. */
+enum {
+    KERNEL_SAMPLE_VERSION = 100,
+    STACKED_SWITCH_VERSION = 101,
+};
+
 /* Code addresses, leaf first. */
 struct raw_stack {
     const uint8_t *addresses;
@@ -62,7 +68,7 @@ struct event {
 
 static inline bool is_thread_sample(const struct event_type *type)
 {
-    return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0;
+    return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0 && type->version < KERNEL_SAMPLE_VERSION;
 }
 
 /* Whether it is a kernel sample of thread 0, and not in a DPC or ISR, which can run on that thread. */

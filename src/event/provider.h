@@ -42,6 +42,7 @@ enum {
     JITSTACK_ENDING = 4,   /* how the recording ended */
     JITSTACK_THREAD = 5,   /* the name of one of its threads */
     JITSTACK_COVERAGE = 6, /* for which time a merged file has JIT events */
+    JITSTACK_SWITCH = 10,  /* a context switch on Linux */
 };
 
 /* In the byte order of trace files. */
