@@ -212,6 +212,10 @@ static enum exit_status run(struct arguments *arguments)
     enum exit_status status = session_open_profile_with(&session, arguments, profile);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_write_report(session.profile, &report, "-"));
+    /* In a hang nothing runs, and the page is to show the waits. */
+    if (status == EXIT_DONE && opens_page && explains && jst_profile_get_total(session.profile) == 0)
+        status = session_make_profile(&session,
+                                      (jst_profile_options){.metric = JST_METRIC_WALL, .keep_order = true});
     if (status == EXIT_DONE && opens_page)
         status = open_page(session.profile);
     return session_close(&session, status);

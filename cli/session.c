@@ -218,10 +218,9 @@ enum exit_status session_open_profile(struct session *session, const struct argu
     return session_open_profile_with(session, arguments, (jst_profile_options){.keep_order = keep_order});
 }
 
-enum exit_status session_open_profile_with(struct session *session, const struct arguments *arguments,
-                                           jst_profile_options options)
+enum exit_status session_make_profile(struct session *session, jst_profile_options options)
 {
-    enum exit_status status = session_open(session, arguments);
+    const struct arguments *arguments = session->arguments;
     options.size = sizeof options;
     options.filter = &session->filter;
     options.metric = is_metric_given(arguments) ? session->metric : options.metric;
@@ -235,14 +234,21 @@ enum exit_status session_open_profile_with(struct session *session, const struct
     options.exclude = option_values(arguments, "exclude", &options.exclude_count);
     options.il_maps = option_values(arguments, "il-map", &options.il_map_count);
     options.selectors = option_values(arguments, "event", &options.selector_count);
-    if (status == EXIT_DONE)
-        status = status_of(jst_profile_create(session->trace, &options, &session->profile));
+    jst_profile_destroy(session->profile);
+    enum exit_status status = status_of(jst_profile_create(session->trace, &options, &session->profile));
     free((void *)options.focus);
     free((void *)options.exclude);
     free((void *)options.selectors);
     free((void *)options.il_maps);
     print_warnings(session);
     return status;
+}
+
+enum exit_status session_open_profile_with(struct session *session, const struct arguments *arguments,
+                                           jst_profile_options options)
+{
+    enum exit_status status = session_open(session, arguments);
+    return status == EXIT_DONE ? session_make_profile(session, options) : status;
 }
 
 enum exit_status session_close(struct session *session, enum exit_status status)

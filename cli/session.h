@@ -39,6 +39,9 @@ enum exit_status session_open_profile(struct session *session, const struct argu
 enum exit_status session_open_profile_with(struct session *session, const struct arguments *arguments,
                                            jst_profile_options options);
 
+/* Its second half, which replaces any earlier profile. */
+enum exit_status session_make_profile(struct session *session, jst_profile_options options);
+
 bool is_metric_given(const struct arguments *arguments);
 
 /* Returns the status to exit with, which --strict can change. */

@@ -281,7 +281,8 @@ jst_error *jst_profile_write_info(const jst_profile *profile, const jst_info_opt
 
 static bool write_export(const struct format *format, struct output *output, struct subject subject)
 {
-    if (!subject.profile->narrowed_by)
+    /* Otherwise its table has frames that no row has, and that the filters are to leave out. */
+    if (!subject.profile->narrowed_by && !subject.profile->follows_threads)
         return format->write(output, subject);
     struct compact_profile copy;
     bool ok = compact_profile_init(&copy, subject.profile) &&

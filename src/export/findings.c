@@ -117,7 +117,7 @@ static void write_unexplained_waits(struct state_writer *writer, const struct wa
     const struct wait_site *longest = NULL;
     uint64_t ns = 0;
     for (const struct wait_site *site = list->sites.items; site < vector_end(&list->sites); site++) {
-        if (site->rank != RANK_UNEXPLAINED)
+        if (site->rank != RANK_UNEXPLAINED || is_before_first_switch(&site->example, writer->times->source))
             continue;
         /* A thread that ran and then stopped for good is more of a suspect than one that never ran. */
         if (!longest || (longest->example.began_before && !site->example.began_before))
@@ -161,8 +161,8 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
     write_unexplained_waits(writer, &list, length_ns);
     if (sums.idle_ns > 0 && !choice.takes) {
         say_duration(writer, sums.idle_ns);
-        buffer_format(&writer->sentence, " in %s pool and runtime thread%s that had nothing to do",
-                      grouped(sums.idle_threads).text, plural(sums.idle_threads));
+        buffer_format(&writer->sentence, " in %s thread%s, waiting for work", grouped(sums.idle_threads).text,
+                      plural(sums.idle_threads));
         end_sentence(writer, "Idle:     ");
     }
     vector_free(&list.sites);

@@ -32,7 +32,7 @@ static bool is_selected(struct metric_run *run, uint32_t thread, bool *is_taken)
 }
 
 static void write_label(struct buffer *out, const struct stack_table *stacks, const struct state_span *span,
-                        uint32_t waking_process)
+                        const char *waking_process)
 {
     if (span->state == STATE_READY) {
         buffer_text(out, "[ready]");
@@ -41,28 +41,42 @@ static void write_label(struct buffer *out, const struct stack_table *stacks, co
     buffer_format(out, "[blocked: %s", wait_reason_text(span->reason));
     if (span->file != NO_ID)
         buffer_format(out, ", %s", intern_string(&stacks->texts, span->file));
-    if (waking_process != NO_ID)
-        buffer_format(
-            out, ", woken by %s",
-            timeline_string(stacks->timeline, timeline_process(stacks->timeline, waking_process)->name));
+    if (waking_process)
+        buffer_format(out, ", woken by %s", waking_process);
     buffer_text(out, "]");
+}
+
+#define LEFT_OUT_PROCESS (NO_ID - 1)
+
+/* NO_ID unless another process ended the wait. An export must not name one that the filter leaves out. */
+static uint32_t waking_process_of(struct metric_run *run, const struct state_span *span)
+{
+    const struct stack_table *stacks = run->profile->stacks;
+    if (span->waker == NO_ID || span->reason == WAIT_FOR_WORK)
+        return NO_ID;
+    struct stack_thread waker = stacks->threads.items[span->waker];
+    const struct process *process = timeline_process(stacks->timeline, waker.process);
+    if (waker.process == stacks->threads.items[span->thread].process || process->name == NO_ID)
+        return NO_ID;
+    return row_maker_takes(run->rows, process->pid, waker.tid, process->owns_pid.from) ? waker.process
+                                                                                       : LEFT_OUT_PROCESS;
 }
 
 static uint32_t label_of(struct metric_run *run, const struct state_span *span)
 {
     struct thread_time *state = run->state;
     struct stack_table *stacks = run->profile->stacks;
-    uint32_t waking = span->waker == NO_ID ? NO_ID : stacks->threads.items[span->waker].process;
-    if (waking != NO_ID &&
-        (waking == stacks->threads.items[span->thread].process || span->reason == WAIT_FOR_WORK ||
-         timeline_process(stacks->timeline, waking)->name == NO_ID))
-        waking = NO_ID;
+    uint32_t waking = waking_process_of(run, span);
     uint32_t key[] = {span->state, span->reason, span->file, waking};
     uint32_t id = intern_add(&state->label_keys, key, sizeof key);
     if (id != state->labels.count)
         return id == NO_ID ? NO_ID : state->labels.items[id];
     state->text.size = 0;
-    write_label(&state->text, stacks, span, waking);
+    write_label(&state->text, stacks, span,
+                waking == NO_ID ? NULL
+                : waking == LEFT_OUT_PROCESS
+                    ? "another process"
+                    : timeline_string(stacks->timeline, timeline_process(stacks->timeline, waking)->name));
     uint32_t frame = state->text.failed ? NO_ID : stack_table_label(stacks, buffer_bytes(&state->text));
     return vector_push(&state->labels, frame) ? frame : NO_ID;
 }

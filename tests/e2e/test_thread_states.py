@@ -66,6 +66,11 @@ class States(Case):
     def timeline(self, *words):
         return json.loads(self.jitstack("timeline", "--json", *words).out)
 
+    def report_and_page(self, *words):
+        self.environment["BROWSER"] = "true"
+        report = self.text("report", "--open", *words)
+        return report, next(self.folder.glob("*/profile.html")).read_bytes()
+
     def text(self, *words):
         """On one line for each sentence."""
         return self.jitstack(*words, env={**self.environment, "COLUMNS": "1000"}).out
@@ -73,7 +78,7 @@ class States(Case):
 
 class Switches(States):
     def waiting(self, version=2):
-        """It runs for 10 ms, is blocked for 30, ready for 5, runs for 10, is preempted for 2 and runs for 3."""
+        """It runs 10 ms, is blocked for 30, ready for 5, runs 10, is preempted for 2 and runs 3."""
         trace = with_methods(app_trace())
         trace.process(0, pid=DB_PID, name="Db.exe")
         trace.thread(0, pid=DB_PID, tid=DB_TID)
@@ -105,8 +110,20 @@ class Switches(States):
         for kind in ("speedscope", "chromium", "firefox", "html", "pprof", "sqlite"):
             output = self.folder / kind
             self.jitstack("convert", self.waiting(), "--metric", "wall", "--format", kind, "-o", output)
-            if kind not in ("html", "pprof"):  # which are compressed
+            if kind != "pprof":  # which is compressed
                 self.assertIn(b"[blocked: event, woken by Db]", output.read_bytes(), kind)
+
+    def test_a_filter_keeps_the_waking_process_out_of_exports_and_the_page(self):
+        trace = self.waiting()
+        trace.image(1, "C:\\Secret.dll", 0x70000, pid=DB_PID)
+        self.assertEqual(
+            self.costs("blocked", trace, "--process", PID),
+            {"Main;OnStop;[blocked: event, woken by another process]": 30},
+        )
+        report, data = self.report_and_page(trace, "--process", PID)
+        self.assertIn("of Db (200) in Secret!?", report)
+        self.assertIn(b"Shop.Program.Work", data)
+        self.assertNotRegex(data, rb"Secret|\bDb\b")
 
     def test_threads_at_an_instant(self):
         for at, state in (("15ms", "running"), ("30ms", "blocked"), ("52ms", "ready")):
@@ -337,8 +354,10 @@ class Shutdown(States):
         )
         self.assertRegex(
             self.text("timeline", self.shutdown()),
-            r"(?s)Last: +Orders \(100\) exited at 80.005 s.*20.0 s  Shop.Program.OnStop\(int\): waiting for another process"
-            r"[^\n]*\n +woken by thread 201 of Db \(200\), which was waiting for the disk \(orders.mdf\) for 19.0 s",
+            r"(?s)Last: +Orders \(100\) exited at 80.005 s.*"
+            r"20.0 s  Shop.Program.OnStop\(int\): waiting for another process"
+            r"[^\n]*\n +woken by thread 201 of Db \(200\), "
+            r"which was waiting for the disk \(orders.mdf\) for 19.0 s",
         )
 
     def test_the_report_leads_there_too(self):
@@ -404,6 +423,9 @@ class RuntimeSampler(States):
         self.assertRegex(self.text("report", trace), r"100.0% +\[unnamed code called by Program.Work\]")
         self.assertEqual(self.costs("cpu", trace), {"Main;Work;?!?": 200})
 
+    def test_the_page_shows_the_waits_if_nothing_runs(self):
+        self.assertIn(b"[blocked: sleep]", self.report_and_page(self.sampled({101: [THREAD_SLEEP, STOP]}))[1])
+
     def test_the_holder_of_a_lock(self):
         stacks = {101: [MONITOR_ENTER, STOP], 102: [WORK, MAIN]}
         self.assertIn("--profile contention", self.text("report", self.sampled(stacks)))
@@ -412,7 +434,7 @@ class RuntimeSampler(States):
         report = self.text("report", trace)
         self.assertRegex(
             report,
-            r"OnStop\(int\): waiting for a lock.*\n +held by thread 102, which was running in Shop.Program.Work",
+            r"OnStop\(int\): waiting for a lock.*\n +held by thread 102, which was running in \S+Work",
         )
         self.assertNotIn("eadlock", report)
 
