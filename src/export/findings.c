@@ -28,9 +28,11 @@ static void write_callers(struct state_writer *writer)
         uint32_t node;
     } *callers = allocate_zeroed(writer->stacks->names.entries.count, sizeof *callers);
     uint64_t in_callees = 0;
-    writer->sentence.failed |= !callers;
-    for (const struct profile_row *row = profile->rows.items; callers && row < vector_end(&profile->rows);
-         row++) {
+    if (!callers) {
+        writer->out->failed = true;
+        return;
+    }
+    for (const struct profile_row *row = profile->rows.items; row < vector_end(&profile->rows); row++) {
         struct stack_role role = stack_role_of(&writer->times->roles, row->node);
         if (role.site == ROOT_NODE)
             continue;

@@ -1,6 +1,7 @@
 #include "export/why_empty.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static bool has_metric(const struct overview *overview, const struct metric_info *metric)
 {
@@ -28,7 +29,8 @@ static const char *cause_of_emptiness(const struct profile *profile, const struc
         return "no event of that kind has a stack (`jitstack info` lists the kinds that do)";
     if (has_metric(overview, profile->metric))
         return "the trace's events for this metric are incomplete";
-    if (overview->idle_samples > 0 && profile->metric->is_sampled)
+    if (overview->idle_samples > 0 &&
+        (profile->metric->is_sampled || strcmp(profile->metric->name, "cpu") == 0))
         return "the trace has no samples but those of idle processors";
     return profile->metric->absence;
 }

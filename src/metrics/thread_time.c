@@ -124,7 +124,7 @@ static bool begin_times(struct profile *profile, const struct evidence *evidence
     times->ns_per_tick = 1e9 / (double)evidence->recording->clock.frequency;
     times->instant = profile->instant;
     times->source = state_source_of(evidence);
-    for (int state = 0; state < STATE_COUNT; state++)
+    for (enum thread_state state = 0; state < STATE_COUNT; state++)
         times->has_state[state] = trace_has_state(evidence, state);
     return true;
 }
