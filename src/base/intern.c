@@ -22,11 +22,16 @@ static size_t first_slot(uint32_t hash, size_t slot_count)
     return (size_t)((uint64_t)hash * slot_count >> 32);
 }
 
+static uint32_t hash_of(const struct intern *table, const void *data, size_t size)
+{
+    return (uint32_t)XXH3_64bits_withSeed(data, size, table->seed);
+}
+
 /* The string's slot, or the free one where it belongs. */
 static struct intern_slot *find_slot(const struct intern *table, const void *data, size_t size,
                                      uint32_t *hash)
 {
-    *hash = (uint32_t)XXH3_64bits_withSeed(data, size, table->seed);
+    *hash = hash_of(table, data, size);
     for (size_t i = first_slot(*hash, table->slot_count);; i = (i + 1) & (table->slot_count - 1)) {
         struct intern_slot *slot = &table->slots[i];
         if (!slot->id_plus_one)
@@ -68,10 +73,10 @@ static bool grow(struct intern *table, size_t entry_count)
     return true;
 }
 
-bool intern_reserve(struct intern *table, size_t count)
+void intern_prefetch(const struct intern *table, struct bytes string)
 {
-    return vector_reserve(&table->entries, count) &&
-           (has_room(table->slot_count, count) || grow(table, count));
+    if (table->slots)
+        prefetch(&table->slots[first_slot(hash_of(table, string.data, string.size), table->slot_count)], 0);
 }
 
 uint32_t intern_find(const struct intern *table, const void *data, size_t size)
@@ -82,7 +87,7 @@ uint32_t intern_find(const struct intern *table, const void *data, size_t size)
 
 static inline uint32_t add(struct intern *table, const void *data, size_t size, bool copies)
 {
-    if (!has_room(table->slot_count, table->entries.count) && !grow(table, table->entries.count))
+    if (!has_room(table->slot_count, table->used_slots) && !grow(table, table->used_slots))
         return NO_ID;
     uint32_t hash;
     struct intern_slot *slot = find_slot(table, data, size, &hash);
@@ -91,6 +96,7 @@ static inline uint32_t add(struct intern *table, const void *data, size_t size, 
         if (!copy.data || !vector_push(&table->entries, copy))
             return NO_ID;
         *slot = (struct intern_slot){hash, (uint32_t)table->entries.count};
+        table->used_slots++;
     }
     return slot->id_plus_one - 1;
 }
@@ -98,6 +104,11 @@ static inline uint32_t add(struct intern *table, const void *data, size_t size, 
 uint32_t intern_add(struct intern *table, const void *data, size_t size)
 {
     return add(table, data, size, true);
+}
+
+uint32_t intern_append(struct intern *table, struct bytes string)
+{
+    return vector_push(&table->entries, string) ? (uint32_t)table->entries.count - 1 : NO_ID;
 }
 
 uint32_t intern_borrow(struct intern *table, struct bytes string)

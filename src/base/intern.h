@@ -10,6 +10,7 @@ struct intern {
     VECTOR(struct bytes) entries;
     struct intern_slot *slots; /* in the order of their hashes, nearly */
     size_t slot_count;
+    size_t used_slots;
     uint64_t seed;
     struct arena storage;
 };
@@ -22,8 +23,11 @@ uint32_t intern_add(struct intern *table, const void *data, size_t size);
 /* The same without a copy, for a string that outlives the table. */
 uint32_t intern_borrow(struct intern *table, struct bytes string);
 
-/* Makes room for that many strings in all. */
-bool intern_reserve(struct intern *table, size_t count);
+/* Gives such a string the next id without a search. No search finds it, so the caller must remember it. */
+uint32_t intern_append(struct intern *table, struct bytes string);
+
+/* Starts to fetch the memory that a search for the string will need. */
+void intern_prefetch(const struct intern *table, struct bytes string);
 
 /* The string's id, or NO_ID if it was never added. */
 uint32_t intern_find(const struct intern *table, const void *data, size_t size);

@@ -35,6 +35,14 @@ static inline unsigned trailing_zeros(uint64_t bits)
 }
 #endif
 
+/* `size` is not 0. */
+static ALWAYS_INLINE void prefetch_range(const void *start, size_t size)
+{
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        prefetch(start, at);
+    prefetch(start, size - 1);
+}
+
 /* For memory that is filled or read from front to back, `step` bytes at a time. The processor loses track of
  * many slow streams, and would wait for each cache line. */
 static inline void prefetch_stream(const void *position, size_t step)

@@ -191,7 +191,7 @@ static bool claim_entry(struct process_code *code, const struct clr_record *entr
     struct code_map *map = &code->timeline->code;
     int64_t until = timeline_process(code->timeline, entry->process)->knows_precompiled_code_until;
     if (entry->time >= until) /* it still tells where its image is loaded */
-        return intern_add(&map->bodies, &body, sizeof body) != NO_ID;
+        return code_map_add_body(map, &body) != NO_ID;
     return code_map_add(map, LAYER_ENTRIES, &body, claim_from(code, entry, CLAIM_LOAD, entry->time)) &&
            (until == INT64_MAX ||
             code_map_add(map, LAYER_ENTRIES, &body, claim_from(code, entry, CLAIM_UNLOAD, until)));
@@ -228,8 +228,7 @@ bool clr_lifetimes_seal(struct evidence *evidence)
     }
     vector_sort(&evidence->clr_records, compare_records);
     /* Nearly every record makes a claim, and most methods have one name. */
-    if (!vector_reserve(&timeline->code.layers[LAYER_METHODS].claims, count) ||
-        !intern_reserve(&timeline->code.bodies, timeline->code.names.entries.count))
+    if (!code_map_reserve(&timeline->code, timeline->code.names.entries.count, count))
         return false;
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].process == all[first].process)

@@ -11,7 +11,8 @@ enum {
 };
 
 enum {
-    BOUNDS_PER_GROUP = 16
+    BOUNDS_PER_GROUP = 16,
+    LARGEST_TOP_INDEX = 128,
 };
 
 /* Tree nodes are numbered from 1, and the children of n are 2n and 2n + 1. */
@@ -24,7 +25,8 @@ void claim_map_deinit(struct claim_map *map)
 {
     vector_free(&map->claims);
     vector_free(&map->bounds);
-    vector_free(&map->group_starts);
+    for (size_t i = 0; i < MOST_BOUND_INDEXES; i++)
+        vector_free(&map->indexes[i]);
     free(map->list_starts);
     free(map->lists);
     *map = (struct claim_map){0};
@@ -70,25 +72,33 @@ static uint64_t time_of(const void *claim)
     return (uint64_t)((const struct claim *)claim)->time ^ (uint64_t)1 << 63;
 }
 
-/* The leaf of the piece that holds the place. The first leaf lies below every bound. */
-static size_t leaf_at(const struct claim_map *map, struct place place)
+static size_t count_bounds_up_to(const struct bound *bounds, size_t count, struct place place)
 {
-    size_t groups = count_places_up_to(map->group_starts.items, map->group_starts.count, sizeof place, place);
-    if (groups == 0)
-        return map->leaf_count;
+    size_t found;
+    COUNT_LEADING(found, count, i,
+                  is_at_or_below(&(struct place){bounds[i].address, bounds[i].space}, place));
+    return found;
+}
+
+/* The same, given the same count among every 16th item, which is not 0. */
+static size_t count_within_group(const struct bound *bounds, size_t count, size_t groups, struct place place)
+{
     size_t first = (groups - 1) * BOUNDS_PER_GROUP;
-    const union bound *group = &map->bounds.items[first];
-    for (size_t at = 0; at <= BOUNDS_PER_GROUP * sizeof *group; at += CACHE_LINE)
-        prefetch(group, at);
-    prefetch(&map->list_starts[map->leaf_count + first], 0);
-    prefetch(&map->list_starts[map->leaf_count + first], CACHE_LINE);
-    size_t count =
-        first + count_places_up_to(group, (size_t)min_u64(BOUNDS_PER_GROUP, map->bounds.count - first),
-                                   sizeof *group, place);
-    const struct claim *likely = &map->claims.items[map->bounds.items[count - 1].likely_claim];
-    prefetch(likely, 0);
-    prefetch(likely, sizeof *likely - 1);
-    return map->leaf_count + count;
+    size_t size = (size_t)min_u64(BOUNDS_PER_GROUP, count - first);
+    prefetch_range(&bounds[first], BOUNDS_PER_GROUP * sizeof *bounds);
+    return first + 1 + count_bounds_up_to(&bounds[first + 1], size - 1, place);
+}
+
+/* The piece that holds the place. Piece 0 lies below every bound, and piece n starts at bound n - 1. */
+static size_t piece_at(const struct claim_map *map, struct place place)
+{
+    unsigned top = map->index_count - 1;
+    size_t count = count_bounds_up_to(map->indexes[top].items, map->indexes[top].count, place);
+    if (count == 0)
+        return 0;
+    for (unsigned i = top; i-- > 0;)
+        count = count_within_group(map->indexes[i].items, map->indexes[i].count, count, place);
+    return count_within_group(map->bounds.items, map->bounds.count, count, place);
 }
 
 /* An end is a claim's start if its index is even. */
@@ -123,20 +133,33 @@ static bool collect_bounds(struct claim_map *map, struct leaf_range *ranges)
     size_t count = 2 * map->claims.count;
     struct keyed *ends = count < NO_ID / 4 ? malloc(count * sizeof *ends + 1) : NULL;
     bool ok = ends && sort_ends(map, ends, count) && vector_reserve(&map->bounds, count);
+    size_t open_count = 0;
+    uint32_t open_claims = 0; /* their numbers, combined by exclusive or */
     for (size_t i = 0; ok && i < count; i++) {
         if (i == 0 || ends[i].key != ends[i - 1].key || ends[i].extra != ends[i - 1].extra)
-            ok = vector_push(&map->bounds, (union bound){{ends[i].key, ends[i].extra, 0}});
-        if (ok && ends[i].index % 2 == 0)
-            vector_last(&map->bounds)->likely_claim = ends[i].index / 2;
+            map->bounds.items[map->bounds.count++] = (struct bound){ends[i].key, ends[i].extra, NO_ID};
+        open_count = ends[i].index % 2 ? open_count - 1 : open_count + 1;
+        open_claims ^= ends[i].index / 2;
+        vector_last(&map->bounds)->only_claim = open_count == 1 ? open_claims : NO_ID;
         struct leaf_range *range = &ranges[ends[i].index / 2];
         *(ends[i].index % 2 ? &range->end : &range->first) = (uint32_t)map->bounds.count;
     }
     free(ends);
-    for (size_t i = 0; ok && i < map->bounds.count; i += BOUNDS_PER_GROUP)
-        ok = vector_push(&map->group_starts, map->bounds.items[i].place);
     for (map->leaf_count = 1; map->leaf_count <= map->bounds.count;)
         map->leaf_count *= 2;
     return ok;
+}
+
+static bool index_bounds(struct claim_map *map)
+{
+    size_t step = 1;
+    do {
+        step *= BOUNDS_PER_GROUP;
+        for (size_t i = 0; i < map->bounds.count; i += step)
+            if (!vector_push(&map->indexes[map->index_count], map->bounds.items[i]))
+                return false;
+    } while (++map->index_count < MOST_BOUND_INDEXES && map->bounds.count / step > LARGEST_TOP_INDEX);
+    return true;
 }
 
 /* The fewest nodes that together cover exactly these leaves. */
@@ -225,7 +248,8 @@ static bool link_neighbours(struct claim_map *map, const struct leaf_range *rang
 bool claim_map_seal(struct claim_map *map)
 {
     struct leaf_range *ranges = allocate_zeroed(map->claims.count, sizeof *ranges);
-    bool ok = ranges && vector_sort_by_key(&map->claims, time_of) && collect_bounds(map, ranges);
+    bool ok = ranges && vector_sort_by_key(&map->claims, time_of) && collect_bounds(map, ranges) &&
+              index_bounds(map);
     unsigned levels = 0; /* walls too */
     for (size_t i = 0; ok && i < map->claims.count; i++) {
         ranges[i].first += (uint32_t)map->leaf_count;
@@ -257,15 +281,28 @@ static void search_node(const struct claim_map *map, size_t node, int64_t time, 
         match->after = &claims[map->lists[low]];
 }
 
+static struct claim_match nearest_claims(const struct claim_map *map, size_t piece, int64_t time)
+{
+    struct claim_match match = {0};
+    uint32_t only = piece > 0 ? map->bounds.items[piece - 1].only_claim : NO_ID;
+    if (only != NO_ID) {
+        const struct claim *claim = &map->claims.items[only];
+        if (claim->kind != CLAIM_WALL)
+            *(claim->time <= time ? &match.before : &match.after) = claim;
+        return match;
+    }
+    size_t node = map->leaf_count + piece;
+    for (unsigned level = 0; level < map->levels; level++, node /= 2)
+        search_node(map, node, time, &match);
+    return match;
+}
+
 struct claim_match claim_map_find(const struct claim_map *map, struct place place, int64_t time,
                                   struct time_span *span)
 {
-    struct claim_match match = {0};
     if (map->levels == 0)
-        return match;
-    size_t node = leaf_at(map, place);
-    for (unsigned level = 0; level < map->levels; level++, node /= 2)
-        search_node(map, node, time, &match);
+        return (struct claim_match){0};
+    struct claim_match match = nearest_claims(map, piece_at(map, place), time);
     match.is_ever_claimed = match.before || match.after;
 
     if (match.before) {

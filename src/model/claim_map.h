@@ -37,23 +37,25 @@ struct place {
     uint32_t space;
 };
 
-/* Where a piece of the addresses starts: a place, with a hint in its padding. */
-union bound {
-    struct {
-        uint64_t address;
-        uint32_t space;
-        uint32_t likely_claim; /* one that starts here, if any; only to fetch it early */
-    };
-    struct place place;
+/* Where a piece of the addresses starts. Most pieces have one claim, and then a lookup needs no tree. */
+struct bound {
+    uint64_t address;
+    uint32_t space;
+    uint32_t only_claim; /* NO_ID unless exactly one claim covers the piece */
+};
+
+enum {
+    MOST_BOUND_INDEXES = 3
 };
 
 struct claim_map {
     VECTOR(struct claim) claims;   /* once sealed, by time and then as they were added */
     bool survives_partial_overlap; /* true for mappings, which can be split; false for code, which is freed
                                       whole */
-    VECTOR(union bound) bounds;
-    VECTOR(struct place)
-        group_starts; /* every 16th bound: searched first, because it fits the processor's cache */
+    VECTOR(struct bound) bounds;
+    /* Every 16th bound, every 16th of those, and so on. A search reads a few adjacent cache lines of each. */
+    VECTOR(struct bound) indexes[MOST_BOUND_INDEXES];
+    unsigned index_count;
     size_t leaf_count;
     unsigned levels;       /* from the leaves up; no higher node lists a claim */
     uint32_t *list_starts; /* per tree node, into `lists` */

@@ -1,5 +1,7 @@
 #include "model/code_map.h"
 
+#include <string.h>
+
 const char *tier_name(enum tier tier)
 {
     static const char *const names[TIER_COUNT] = {"",
@@ -24,10 +26,47 @@ void write_version_label(enum tier tier, uint32_t rejit, struct buffer *out)
 void code_map_deinit(struct code_map *map)
 {
     intern_deinit(&map->bodies);
+    free(map->body_array);
+    vector_free(&map->first_bodies);
     intern_deinit(&map->names);
     for (int layer = 0; layer < LAYER_COUNT; layer++)
         claim_map_deinit(&map->layers[layer]);
     vector_free(&map->landmarks);
+    *map = (struct code_map){0};
+}
+
+bool code_map_reserve(struct code_map *map, size_t bodies, size_t claims)
+{
+    if (!map->body_array && map->bodies.entries.count == 0) {
+        map->body_array = allocate_zeroed(bodies, sizeof *map->body_array);
+        if (!map->body_array)
+            return false;
+        map->body_array_size = bodies;
+    }
+    return vector_reserve(&map->bodies.entries, bodies) &&
+           vector_reserve(&map->layers[LAYER_METHODS].claims, claims);
+}
+
+uint32_t code_map_add_body(struct code_map *map, const struct code_body *body)
+{
+    /* Most names have one body, and that is found through its name instead of a hash table. */
+    uint32_t *first = NULL;
+    if (body->name != NO_ID) {
+        while (map->first_bodies.count <= body->name)
+            if (!vector_push(&map->first_bodies, NO_ID))
+                return NO_ID;
+        first = &map->first_bodies.items[body->name];
+        if (*first != NO_ID && memcmp(code_map_body(map, *first), body, sizeof *body) == 0)
+            return *first;
+    }
+    size_t next = map->bodies.entries.count;
+    if (next >= map->body_array_size)
+        return intern_add(&map->bodies, body, sizeof *body);
+    map->body_array[next] = *body;
+    struct bytes copy = {(const uint8_t *)&map->body_array[next], sizeof *body};
+    if (!first || *first != NO_ID)
+        return intern_borrow(&map->bodies, copy);
+    return *first = intern_append(&map->bodies, copy);
 }
 
 bool code_map_add(struct code_map *map, enum code_layer layer, const struct code_body *body,
@@ -35,7 +74,7 @@ bool code_map_add(struct code_map *map, enum code_layer layer, const struct code
 {
     claim.start = body->start;
     claim.end = add_saturating(body->start, body->size);
-    claim.owner = intern_add(&map->bodies, body, sizeof *body);
+    claim.owner = code_map_add_body(map, body);
     return claim.owner != NO_ID && claim_map_add(&map->layers[layer], claim);
 }
 

@@ -79,7 +79,10 @@ struct landmark {
 };
 
 struct code_map {
-    struct intern bodies;
+    struct intern bodies;         /* add to it only with code_map_add_body */
+    struct code_body *body_array; /* holds the bodies with the lowest ids, and never moves */
+    size_t body_array_size;
+    VECTOR(uint32_t) first_bodies; /* by name: the first body that has it, or NO_ID */
     struct intern names;
     struct claim_map layers[LAYER_COUNT];
     VECTOR(struct landmark) landmarks;
@@ -101,6 +104,12 @@ void write_version_label(enum tier tier, uint32_t rejit, struct buffer *out);
 
 void code_map_deinit(struct code_map *map);
 
+/* Makes room for about that many bodies and method claims. Lookups are faster if no body came before. */
+bool code_map_reserve(struct code_map *map, size_t bodies, size_t claims);
+
+/* The body's id, or NO_ID when out of memory. It claims no addresses. */
+uint32_t code_map_add_body(struct code_map *map, const struct code_body *body);
+
 /* Adds one piece of evidence. The claim's range and owner are taken from the body. */
 bool code_map_add(struct code_map *map, enum code_layer layer, const struct code_body *body,
                   struct claim claim);
@@ -118,6 +127,8 @@ const struct code_body *code_map_nearest(const struct code_map *map, struct plac
 
 static inline const struct code_body *code_map_body(const struct code_map *map, uint32_t id)
 {
+    if (id < map->body_array_size)
+        return &map->body_array[id];
     return (const struct code_body *)(const void *)intern_bytes(&map->bodies, id).data;
 }
 

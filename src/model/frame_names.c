@@ -4,7 +4,7 @@
 #include "base/machine.h"
 
 enum {
-    FETCHED_AT_ONCE = 32
+    BATCH_SIZE = 32
 };
 
 bool frame_namer_init(struct frame_namer *namer, struct error *error)
@@ -116,14 +116,18 @@ void frame_namer_write(struct frame_namer *namer, const struct timeline *timelin
     }
 }
 
-bool name_frame(struct frame_namer *namer, struct stack_table *stacks, struct frame *frame,
-                struct buffer *text)
+static void write_name(struct frame_namer *namer, const struct stack_table *stacks, struct frame *frame,
+                       struct buffer *text)
 {
     text->size = 0;
     if (frame->label != NO_ID)
         buffer_text(text, intern_string(&stacks->texts, frame->label));
     else
         frame_namer_write(namer, stacks->timeline, frame, text);
+}
+
+static bool keep_name(struct stack_table *stacks, struct frame *frame, struct buffer *text)
+{
     frame->method = text->failed ? NO_ID : intern_add(&stacks->texts, text->data, text->size);
     frame->name = frame->method == NO_ID
                       ? NO_ID
@@ -133,6 +137,13 @@ bool name_frame(struct frame_namer *namer, struct stack_table *stacks, struct fr
     if (frame->body != NO_ID)
         frame->tier = code_map_body(&stacks->timeline->code, frame->body)->tier;
     return frame->name != NO_ID && frame->method != NO_ID && (!frame->has_module || frame->module != NO_ID);
+}
+
+bool name_frame(struct frame_namer *namer, struct stack_table *stacks, struct frame *frame,
+                struct buffer *text)
+{
+    write_name(namer, stacks, frame, text);
+    return keep_name(stacks, frame, text);
 }
 
 /* The tiers of a method, and the places in it, have one name. */
@@ -145,45 +156,81 @@ static void share_name(const struct frame *named, struct frame *frame, const str
     frame->tier = body->tier;
 }
 
-/* Names lie all over a large table. Asked for together, they arrive together. */
-static void fetch_names(const struct stack_table *stacks, size_t first)
+/* Frames are named in batches, a step at a time. The tables are large, and memory that is asked for together
+ * arrives together. */
+struct name_batch {
+    uint32_t first;
+    uint32_t end;
+    struct buffer texts[BATCH_SIZE];
+    const struct frame *twins[BATCH_SIZE]; /* an earlier frame of the same name, or NULL */
+    uint32_t *last_by_name; /* by a body's name: the last frame that was named from it, plus 1 */
+};
+
+static void fetch_names(const struct stack_table *stacks, const struct name_batch *batch)
 {
     const struct code_map *code = &stacks->timeline->code;
-    for (size_t i = first; i < min_u64(first + FETCHED_AT_ONCE, stacks->frames.count); i++) {
+    for (uint32_t i = batch->first; i < batch->end; i++) {
         uint32_t body = stacks->frames.items[i].body;
         uint32_t id = body == NO_ID ? NO_ID : code_map_body(code, body)->name;
-        struct bytes name = id == NO_ID ? (struct bytes){0} : intern_bytes(&code->names, id);
-        for (size_t at = 0; at < name.size; at += CACHE_LINE)
-            prefetch(name.data, at);
+        if (id == NO_ID)
+            continue;
+        prefetch(&batch->last_by_name[id], 0);
+        prefetch_range(intern_bytes(&code->names, id).data, intern_bytes(&code->names, id).size + 1);
     }
+    for (size_t i = batch->end; i < min_u64((size_t)batch->end + BATCH_SIZE, stacks->frames.count); i++)
+        if (stacks->frames.items[i].body != NO_ID)
+            prefetch_range(code_map_body(code, stacks->frames.items[i].body), sizeof(struct code_body));
+}
+
+static const struct frame *find_twin(const struct stack_table *stacks, uint32_t *last_by_name, uint32_t id)
+{
+    const struct code_map *code = &stacks->timeline->code;
+    const struct frame *frame = &stacks->frames.items[id];
+    const struct code_body *body = frame->body == NO_ID ? NULL : code_map_body(code, frame->body);
+    if (!body || body->spelling != SPELLING_CLR || body->name == NO_ID || body->module == NO_ID ||
+        frame->image != NO_ID)
+        return NULL;
+    const struct frame *last =
+        last_by_name[body->name] ? &stacks->frames.items[last_by_name[body->name] - 1] : NULL;
+    last_by_name[body->name] = id + 1;
+    return last && code_map_body(code, last->body)->module == body->module ? last : NULL;
+}
+
+static bool name_batch(struct frame_namer *namer, struct stack_table *stacks, struct name_batch *batch)
+{
+    struct frame *frames = &stacks->frames.items[batch->first];
+    uint32_t count = batch->end - batch->first;
+    fetch_names(stacks, batch);
+    for (uint32_t i = 0; i < count; i++) {
+        batch->twins[i] = find_twin(stacks, batch->last_by_name, batch->first + i);
+        if (batch->twins[i])
+            continue;
+        write_name(namer, stacks, &frames[i], &batch->texts[i]);
+        intern_prefetch(&stacks->texts, buffer_bytes(&batch->texts[i]));
+        intern_prefetch(&stacks->names, buffer_bytes(&batch->texts[i]));
+    }
+    for (uint32_t i = 0; i < count; i++) {
+        if (batch->twins[i])
+            share_name(batch->twins[i], &frames[i], code_map_body(&stacks->timeline->code, frames[i].body));
+        else if (!keep_name(stacks, &frames[i], &batch->texts[i]))
+            return false;
+    }
+    return true;
 }
 
 bool name_frames(struct stack_table *stacks, struct error *error)
 {
     struct frame_namer namer;
-    struct buffer text = {0};
-    /* By a body's name: the last frame that was named from it, plus 1. */
-    uint32_t *named = allocate_zeroed(stacks->timeline->code.names.entries.count, sizeof *named);
-    bool ok = frame_namer_init(&namer, error) && named;
-    for (uint32_t i = 0; ok && i < stacks->frames.count; i++) {
-        if (i % FETCHED_AT_ONCE == 0)
-            fetch_names(stacks, i);
-        struct frame *frame = &stacks->frames.items[i];
-        const struct code_body *body =
-            frame->body == NO_ID ? NULL : code_map_body(&stacks->timeline->code, frame->body);
-        bool can_share = body && body->spelling == SPELLING_CLR && body->name != NO_ID &&
-                         body->module != NO_ID && frame->image == NO_ID;
-        const struct frame *twin =
-            can_share && named[body->name] ? &stacks->frames.items[named[body->name] - 1] : NULL;
-        if (twin && code_map_body(&stacks->timeline->code, twin->body)->module == body->module)
-            share_name(twin, frame, body);
-        else
-            ok = name_frame(&namer, stacks, frame, &text);
-        if (can_share)
-            named[body->name] = i + 1;
+    struct name_batch batch = {
+        .last_by_name = allocate_zeroed(stacks->timeline->code.names.entries.count, sizeof(uint32_t))};
+    bool ok = frame_namer_init(&namer, error) && batch.last_by_name;
+    for (; ok && batch.first < stacks->frames.count; batch.first = batch.end) {
+        batch.end = (uint32_t)min_u64((uint64_t)batch.first + BATCH_SIZE, stacks->frames.count);
+        ok = name_batch(&namer, stacks, &batch);
     }
-    free(named);
-    buffer_deinit(&text);
+    free(batch.last_by_name);
+    for (size_t i = 0; i < BATCH_SIZE; i++)
+        buffer_deinit(&batch.texts[i]);
     frame_namer_deinit(&namer);
     return ok;
 }

@@ -24,7 +24,7 @@ uint32_t timeline_add_found_body(struct timeline *timeline, struct code_body bod
 {
     body.flags |= BODY_FROM_FILE;
     body.name = intern_add(&timeline->code.names, name.data, name.size);
-    return body.name == NO_ID ? NO_ID : intern_add(&timeline->code.bodies, &body, sizeof body);
+    return body.name == NO_ID ? NO_ID : code_map_add_body(&timeline->code, &body);
 }
 
 const char *timeline_thread_name(const struct timeline *timeline, uint32_t process, uint64_t tid)

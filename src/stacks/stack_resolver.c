@@ -5,6 +5,7 @@
 
 enum {
     FEWEST_STACK_SLOTS = 1 << 12,
+    LARGE_STACK_CACHE = 1 << 16,
     MOST_STACK_SLOTS = 1 << 21,
     WAYS = 4, /* the slots that a stack can be in */
     CACHED_SERIALS = 1 << 13,
@@ -31,7 +32,7 @@ bool stack_resolver_init(struct stack_resolver *resolver, struct stack_table *st
 {
     resolver->stacks = stacks;
     resolver->stack_slots = FEWEST_STACK_SLOTS;
-    resolver->distinct_stacks = 0;
+    resolver->distinct_stacks = resolver->repeated_stacks = 0;
     resolver->by_content = allocate_zeroed(FEWEST_STACK_SLOTS, sizeof *resolver->by_content);
     /* With a cache of fixed size, a large program's addresses would be looked up again and again. */
     resolver->address_slots = FEWEST_ADDRESS_SLOTS;
@@ -128,6 +129,10 @@ static bool grow_stack_cache(struct stack_resolver *resolver)
     size_t old_slots = resolver->stack_slots;
     if (2 * resolver->distinct_stacks < old_slots || old_slots == MOST_STACK_SLOTS)
         return true;
+    /* A large cache is slower to search, which pays only if stacks come back. */
+    if (old_slots >= LARGE_STACK_CACHE && resolver->repeated_stacks < old_slots / 32)
+        return true;
+    resolver->repeated_stacks = 0;
     struct cached_stack *grown = allocate_zeroed(2 * old_slots, sizeof *grown);
     if (!grown)
         return false;
@@ -176,7 +181,10 @@ bool stack_resolver_resolve(struct stack_resolver *resolver, uint32_t process,
         size_t known_nodes = resolver->stacks->tree.nodes.count;
         if (!resolve_frames(resolver, process, event, &resolved) || !grow_stack_cache(resolver))
             return false;
-        resolver->distinct_stacks += resolver->stacks->tree.nodes.count > known_nodes;
+        if (resolver->stacks->tree.nodes.count > known_nodes)
+            resolver->distinct_stacks++;
+        else
+            resolver->repeated_stacks++;
         by_content = remember(resolver, &resolved);
     }
     *node = by_content->node;

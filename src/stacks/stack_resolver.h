@@ -11,6 +11,7 @@ struct stack_resolver {
     struct cached_stack *by_content; /* in sets of four, the latest entry first */
     size_t stack_slots;
     size_t distinct_stacks;
+    size_t repeated_stacks; /* known ones that were resolved again since the cache last grew */
     struct cached_stack *by_serial;
     struct cached_address *addresses;
     size_t address_slots;

@@ -92,11 +92,41 @@ TEST(one_address_can_be_reused_without_limit)
     claim_map_deinit(&map);
 }
 
+/* The sizes need one, two and three indexes. Each claim is followed by a gap, and they come out of order. */
+TEST(every_address_is_found_in_a_map_of_any_size)
+{
+    static const uint32_t counts[] = {1, 8, 9, 1024, 1033, 20000};
+    for (size_t size = 0; size < COUNT_OF(counts); size++) {
+        uint32_t count = counts[size];
+        struct claim_map map = {0};
+        for (uint32_t i = 0; i < count; i++) {
+            uint32_t n = (uint32_t)((uint64_t)i * 7919 % count);
+            assert_true(claim_map_add(&map, (struct claim){.start = 3 * (uint64_t)n + 1,
+                                                           .end = 3 * (uint64_t)n + 3,
+                                                           .space = n % 2,
+                                                           .owner = n}));
+        }
+        assert_true(claim_map_seal(&map));
+        for (uint32_t space = 0; space < 2; space++) {
+            for (uint32_t address = 0; address < 3 * count + 3; address++) {
+                struct time_span span = ALL_TIME;
+                const struct claim *found =
+                    claim_map_find(&map, (struct place){address, space}, 0, &span).before;
+                uint32_t n = address / 3;
+                assert_int_equal(found ? found->owner : NO_ID,
+                                 address % 3 && n < count && n % 2 == space ? n : NO_ID);
+            }
+        }
+        claim_map_deinit(&map);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(lookup_agrees_with_a_brute_force_model),
         cmocka_unit_test(one_address_can_be_reused_without_limit),
+        cmocka_unit_test(every_address_is_found_in_a_map_of_any_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
