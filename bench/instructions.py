@@ -1,6 +1,7 @@
-"""Counts the instructions of `report` with callgrind, against an earlier build of the same type.
+"""Counts the instructions of `report --metric samples` with callgrind, against an earlier build.
 
-Unlike the time of a short run, the count is the same on a busy machine.
+Both builds must be of the same type. Unlike the time of a short run, the count is the same on a busy
+machine.
 """
 
 import argparse
@@ -16,7 +17,8 @@ from measuring import against, print_heading, print_row, require
 def count_instructions(jitstack: str, trace: Path) -> int:
     counts = trace.with_name("callgrind.out")
     command = ["valgrind", "-q", "--tool=callgrind", f"--callgrind-out-file={counts}"]
-    subprocess.run([*command, jitstack, "report", trace], stdout=subprocess.DEVNULL, check=True)
+    report = [jitstack, "report", "--metric", "samples", str(trace)]
+    subprocess.run([*command, *report], stdout=subprocess.DEVNULL, check=True)
     return int(re.findall(r"^summary: (\d+)", counts.read_text(), re.MULTILINE)[0])
 
 

@@ -79,8 +79,9 @@ def run_methods(jitstack: str, folder: Path, suffix: str, *, with_rundown: bool)
         generate_methods(folder / f"{count}{suffix}", count, with_rundown=with_rundown)
         for count in (20_000, 200_000)
     )
+    report: Command = [jitstack, "report", "--metric", "samples"]
     # In turn, so that a change in the machine's speed meets both.
-    pairs = [[measure([jitstack, "report", trace], folder) for trace in (few, many)] for _ in range(3 * RUNS)]
+    pairs = [[measure([*report, trace], folder) for trace in (few, many)] for _ in range(3 * RUNS)]
     small, large = (median_of(list(costs)) for costs in zip(*pairs, strict=True))
     label = f"`report`, 200,000 methods from {'a rundown' if with_rundown else 'loads'}, {suffix[1:]}"
     print_ratios(label, large, "A tenth of the methods and samples", small, 13)
