@@ -63,6 +63,20 @@ struct source *source_create_live(int descriptor, const char *name)
     return source;
 }
 
+struct source *source_create_in_memory(struct bytes bytes, const char *name)
+{
+    struct source *source = source_create(NO_FILE, name);
+    if (!source)
+        return NULL;
+    source->is_live = true;
+    source->size = bytes.size;
+    buffer_append(&source->window, bytes.data, bytes.size);
+    if (!source->window.failed)
+        return source;
+    source_destroy(source);
+    return NULL;
+}
+
 struct bytes source_window_from(const struct source *source, uint64_t offset)
 {
     struct cursor in = cursor_over(buffer_bytes(&source->window));

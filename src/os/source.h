@@ -31,6 +31,8 @@ struct source *source_open_live(const char *path, struct error *error);
 /* These two take over the descriptor. */
 struct source *source_create(int descriptor, const char *name);
 struct source *source_create_live(int descriptor, const char *name);
+/* Holds a copy of the bytes. */
+struct source *source_create_in_memory(struct bytes bytes, const char *name);
 /* Waits for more of a live source, and forgets what precedes `needed`. */
 bool source_pull(struct source *source, uint64_t needed, struct error *error);
 struct bytes source_window_from(const struct source *source, uint64_t offset);
