@@ -117,6 +117,22 @@ def readytorun_files(case):
     keep("text", b"m" + case.write("r2rmap", image).read_bytes())
 
 
+def unwinding_inputs():
+    """A function with a frame, alone and in a library whose .eh_frame has it."""
+    code = bytes.fromhex("55 53 4883ec18 488d6c2420 e800000000 7402 ffe0 c5f877 4883c418 5b 5d c3")
+    keep("unwind", code)
+    common = pack("<IB3s", 0, 1, b"zR") + bytes.fromhex("01 78 10 01 1b 0c0708 9001")
+    steps = bytes.fromhex("00 41 0e10 8602 0a 44 0d06 42 0b 41 0f0b 7708 8000 3f1a 3b2a 3324 22 41 1003 027710")
+    frames = pack("<I", len(common)) + common
+    entry = 0x214 + len(frames)
+    frames += pack("<IIiI", 12 + len(steps), len(frames) + 4, 0x100 - entry - 8, len(code)) + steps
+    index = pack("<4BiIii", 1, 0x1B, 3, 0x3B, 16, 1, -0x100, entry - 0x200)
+    header = b"\x7fELF\2\1\1" + pack("<9xHHI3QI6H", 3, 62, 1, 0, 64, 0, 0, 64, 56, 2, 64, 0, 0)
+    header += pack("<II6Q", 1, 5, 0, 0, 0, 0x214 + len(frames), 0x214 + len(frames), 0)
+    header += pack("<II6Q", 0x6474E550, 4, 0x200, 0x200, 0, len(index), len(index), 0)
+    keep("unwind", header.ljust(0x100, b"\0") + code.ljust(0x100, b"\0") + index + frames)
+
+
 def small_inputs():
     keep_small_etl(waiting_traces.switched())
     keep("eventpipe", bytes(waiting_traces.sampled()))
@@ -153,6 +169,7 @@ def small_inputs():
 
 borrow_from_tests()
 small_inputs()
+unwinding_inputs()
 compiling = test_image_damage.Damage()
 compiling.setUp()
 readytorun_files(compiling)

@@ -1,0 +1,23 @@
+/* Finds the rule of a frame in x86-64 code that has no .eh_frame, by following its instructions.
+ *
+ * Whatever a function does, at its return the stack pointer is at the return address and the frame pointer is
+ * the caller's. So following any path from an address to a return, and keeping account of those two
+ * registers, gives the rule. That needs no knowledge of where the function begins, and is the same for a
+ * body, a prolog, an epilog, a leaf without a frame, a funclet, a method that replaced another on the stack,
+ * and a stub. Only where no path returns (a throw, an endless loop) is a prolog looked for, and it counts
+ * only if its own paths lead to the address or around it. */
+#ifndef JITSTACK_UNWIND_X64_FRAMES_H
+#define JITSTACK_UNWIND_X64_FRAMES_H
+
+#include "unwind/code_reader.h"
+#include "unwind/frame_rule.h"
+
+bool x64_find_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule);
+
+/* Whether only pops lie between the address and a return. Older compilers leave these out of .eh_frame. */
+bool x64_is_in_epilog(struct code_reader *code, uint64_t address);
+
+/* Whether these bytes end with the call by which unoptimized code has itself replaced on the stack. */
+bool x64_ends_with_patchpoint(struct bytes code);
+
+#endif
