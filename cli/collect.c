@@ -22,6 +22,8 @@ static const struct option_spec options[] = {
     {"clrevents", 0, "NAME+...", "the runtime's events by keyword, such as gc+contention"},
     {"clreventlevel", 0, "LEVEL", "their level (default: informational)"},
     {"sampling", 0, "on|off", "override the profile's sampling"},
+    {"sampler", 0, "auto|kernel|runtime", "Linux's sampler, or .NET's (default: runtime)"},
+    {"rate", 0, "HZ", "the kernel's samples in a second of CPU time (default 1000)"},
     {"rundown", 0, "WHEN", "override its rundowns: start, end, both (or true), none (or false)"},
     {"buffersize", 0, "MB", "the runtime's buffer (default 256)"},
     {"show-child-io", 0, "[true|false]", "give the command this terminal's input and output"},
@@ -63,6 +65,7 @@ static bool read_switches(const struct arguments *arguments, jst_collect_options
 {
     static const char *const truths[] = {"false", "true", NULL};
     static const char *const samplings[] = {"off", "on", "false", "true", NULL};
+    static const char *const samplers[] = {"auto", "kernel", "runtime", NULL};
     static const char *const rundowns[] = {"none", "start", "end", "both", "false", "true", NULL};
     static const jst_rundown rundown_values[] = {JST_RUNDOWN_NONE,   JST_RUNDOWN_START, JST_RUNDOWN_END,
                                                  JST_RUNDOWN_BOTH,   JST_RUNDOWN_NONE,  JST_RUNDOWN_BOTH,
@@ -71,8 +74,10 @@ static bool read_switches(const struct arguments *arguments, jst_collect_options
     int resumes = choose(arguments, "resume-runtime", truths, true, "true or false");
     int sampling = choose(arguments, "sampling", samplings, 0, "on or off");
     int rundown = choose(arguments, "rundown", rundowns, 6, "start, end, both or none");
-    if (shows < 0 || resumes < 0 || sampling < 0 || rundown < 0)
+    int sampler = choose(arguments, "sampler", samplers, JST_SAMPLER_AUTO, "auto, kernel or runtime");
+    if (shows < 0 || sampler < 0 || resumes < 0 || sampling < 0 || rundown < 0)
         return false;
+    collect->sampler = (jst_sampler)sampler;
     collect->show_child_io = shows;
     collect->keep_suspended = !resumes;
     collect->rundown = rundown_values[rundown];
@@ -212,6 +217,7 @@ static enum exit_status run(struct arguments *arguments)
     };
     if (!read_switches(arguments, &collect) || !read_positive(arguments, "process-id", &collect.pid) ||
         !read_positive(arguments, "buffersize", &collect.buffer_megabytes) ||
+        !read_positive(arguments, "rate", &collect.rate) ||
         !read_time(arguments, "duration", &collect.seconds) ||
         !read_time(arguments, "kill-after", &collect.kill_after))
         return EXIT_USAGE;

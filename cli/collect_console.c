@@ -50,6 +50,15 @@ static void announce_end_of_command(struct console *console, const jst_collect_s
     }
 }
 
+static void announce_sampler(const jst_collect_status *status)
+{
+    if (status->sampler == JST_SAMPLER_KERNEL)
+        fprintf(stderr, "Using the kernel's sampler, at %" PRIu32 " Hz\n", status->rate);
+    else if (status->kernel_refusal)
+        fprintf(stderr, "Using the runtime's sampler; the kernel's is cheaper and sees native code, but %s\n",
+                status->kernel_refusal);
+}
+
 static jst_collect_wish show_progress(void *context, const jst_collect_status *status)
 {
     struct console *console = context;
@@ -66,6 +75,7 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
         fprintf(stderr, " to %s; %sCtrl+C stops\n",
                 console->results == stdout ? status->path : "standard output",
                 console->watches_input ? "Enter or " : "");
+        announce_sampler(status);
     }
     announce_end_of_command(console, status);
     if (console->is_live && console->has_announced) {
@@ -109,6 +119,9 @@ static void print_losses(FILE *out, const struct console *console, const jst_col
         fprintf(out, "%" PRIu64 " events lost (%s gives them more room)%s%s", result->events_lost,
                 console->is_etw ? "a session with more buffers" : "--buffersize", end ? ", and " : "",
                 end ? end : "");
+    else if (result->kernel_records_lost > 0)
+        fprintf(out, "%" PRIu64 " of the kernel's records lost%s%s", result->kernel_records_lost,
+                end ? ", and " : "", end ? end : "");
     else if (end)
         fprintf(out, "nothing lost but %s", end);
     else
@@ -133,6 +146,9 @@ void console_close(struct console *console, const jst_collect_status *result)
     announce_end_of_command(console, result);
     if (result->snapshot_attempts > 1)
         print_warning("the snapshot overflowed its buffer and was taken again with a larger one");
+    if (result->kernel_records_lost > 0)
+        print_warning(
+            "the recorder fell behind, and some of the kernel's records were lost; a lower --rate helps");
     if (result->was_abandoned)
         print_warning("the runtime's last events were not waited for");
     FILE *out = console->results;
@@ -145,7 +161,8 @@ void console_close(struct console *console, const jst_collect_status *result)
     /* Rounded down, so that 100% means all. */
     uint64_t hundredths = result->frames > 0 ? result->named_frames * 10000 / result->frames : 0;
     if (result->frames > 0)
-        fprintf(out, "; %.2f%% of frames named.\n", (double)hundredths / 100);
+        fprintf(out, "; %.2f%% of %sframes named.\n", (double)hundredths / 100,
+                result->sampler == JST_SAMPLER_KERNEL ? "managed " : "");
     else
         fputs(console->is_etw ? ".\n" : "; no samples.\n", out);
     fflush(out);

@@ -578,6 +578,12 @@ typedef enum jst_stop_cause {
     JST_STOP_ERROR = 7
 } jst_stop_cause;
 
+typedef enum jst_sampler {
+    JST_SAMPLER_AUTO = 0,   /* the kernel's if it is allowed; in a status, there is no sampling */
+    JST_SAMPLER_KERNEL = 1, /* Linux's; see docs/linux.md */
+    JST_SAMPLER_RUNTIME = 2
+} jst_sampler;
+
 typedef struct jst_collect_status {
     jst_collect_phase phase;
     jst_stop_cause stop_cause;
@@ -591,12 +597,17 @@ typedef struct jst_collect_status {
     uint32_t snapshot_attempts;
     bool was_abandoned; /* the runtime's last events were not waited for */
     /* Once it is done: */
-    uint64_t frames; /* of samples */
+    uint64_t frames; /* of samples, without those in native libraries */
     uint64_t named_frames;
     int exit_status;   /* of a command that ended by itself, as a shell gives it; otherwise -1 */
     bool is_cut_short; /* the output took no more, so the last events are missing, and not counted as lost */
     double seconds_until_kill; /* while a command that was asked to end is waited for; otherwise 0 */
     bool was_killed;           /* the command did not end in time */
+    /* From the start of the recording on: */
+    const char *kernel_refusal; /* what the kernel's sampler needs, if it was tried in vain; otherwise NULL */
+    jst_sampler sampler;
+    uint32_t rate;                /* of the kernel's sampler */
+    uint64_t kernel_records_lost; /* samples and context switches; they are not among events_lost */
 } jst_collect_status;
 
 typedef enum jst_collect_wish {
@@ -656,6 +667,8 @@ typedef struct jst_collect_options {
     /* A file that the caller will write afterwards. If it may not be replaced, nothing is recorded. */
     const char *later_output;
     double kill_after; /* seconds that a command has to end once it is asked to; 0 is 120 */
+    jst_sampler sampler;
+    uint32_t rate; /* the kernel's samples in a second of CPU time; 0 is 1,000 */
 } jst_collect_options;
 
 typedef struct jst_collection jst_collection;

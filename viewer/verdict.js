@@ -18,10 +18,9 @@ function notesOn({ profile, paths, weight }) {
     notes.push(
       "~ marks a name that is inferred, at least in part: the trace does not prove the code's size or lifetime.",
     );
-  if (cut > 0)
-    notes.push(
-      `${formatShare(cut, weight)} is in stacks cut at the runtime's 100 frames, so outer callers' totals are too low.`,
-    );
+  const isUnfinished = profile.written.names.at(-2) === "[unfinished stack]";
+  const how = isUnfinished ? "that could not be unwound to their start" : "cut at the runtime's 100 frames";
+  if (cut > 0) notes.push(`${formatShare(cut, weight)} is in stacks ${how}, so outer callers' totals are too low.`);
   if (moved > 0)
     notes.push(`${formatShare(moved, weight)} was in PollGC helpers and is charged to their callers.`);
   const { markersLeftOut } = profile.written.health;

@@ -23,6 +23,8 @@ static jst_collect_status public_status(const struct collect_status *status)
                                             [STOP_ERROR] = JST_STOP_ERROR,
                                             [STOP_TARGET_EXITED] = JST_STOP_TARGET_EXITED,
                                             [STOP_TARGET_DIED] = JST_STOP_TARGET_DIED};
+    static const jst_sampler samplers[] = {
+        [SAMPLER_KERNEL] = JST_SAMPLER_KERNEL, [SAMPLER_RUNTIME] = JST_SAMPLER_RUNTIME};
     return (jst_collect_status){
         .phase = phases[status->phase],
         .stop_cause = causes[status->stop_cause],
@@ -41,6 +43,10 @@ static jst_collect_status public_status(const struct collect_status *status)
         .is_cut_short = status->is_cut_short,
         .seconds_until_kill = status->seconds_until_kill,
         .was_killed = status->was_killed,
+        .kernel_refusal = status->kernel_refusal,
+        .sampler = samplers[status->sampler],
+        .rate = status->sampler == SAMPLER_KERNEL ? status->rate : 0,
+        .kernel_records_lost = status->kernel_records_lost,
     };
 }
 
@@ -68,9 +74,9 @@ static bool check_options(const jst_collect_options *options, struct error *erro
         return error_set(
             error, ERROR_BAD_ARGUMENT,
             "give one target: a process id, a name, a diagnostic port, a command or an ETW session");
-    if ((size_t)options->rundown > JST_RUNDOWN_BOTH || !(options->seconds >= 0) ||
-        !(options->kill_after >= 0))
-        return error_set(error, ERROR_BAD_ARGUMENT, "the rundown or a duration is out of range");
+    if ((size_t)options->rundown > JST_RUNDOWN_BOTH || (size_t)options->sampler > JST_SAMPLER_RUNTIME ||
+        !(options->seconds >= 0) || !(options->kill_after >= 0))
+        return error_set(error, ERROR_BAD_ARGUMENT, "the rundown, the sampler or a duration is out of range");
     return !options->trim || options->etw_session ||
            error_set(error, ERROR_BAD_ARGUMENT, "only an ETW session can be trimmed as it is recorded");
 }
@@ -105,6 +111,8 @@ static int rundown_of(const jst_collect_options *options)
 static bool record_runtime(struct collection *collection, const jst_collect_options *options,
                            const char *path, struct error *error)
 {
+    static const enum sampler samplers[] = {
+        [JST_SAMPLER_KERNEL] = SAMPLER_KERNEL, [JST_SAMPLER_RUNTIME] = SAMPLER_RUNTIME};
     struct collect_choice events = {
         .profiles = unless_empty(options->profiles),
         .providers = unless_empty(options->providers),
@@ -114,6 +122,8 @@ static bool record_runtime(struct collection *collection, const jst_collect_opti
         .sampling =
             options->sampling == JST_SAMPLING_DEFAULT ? NOT_CHOSEN : options->sampling == JST_SAMPLING_ON,
         .rundown = rundown_of(options),
+        .sampler = samplers[options->sampler],
+        .rate = options->rate,
     };
     struct runtime_options converted = {
         .target = {.pid = options->pid,
@@ -135,8 +145,8 @@ static bool record_etw_session(struct collection *collection, const jst_collect_
                                const char *path, struct error *error)
 {
     if (options->profiles || options->providers || options->clr_events || options->clr_level ||
-        options->sampling || options->buffer_megabytes || options->stop_provider || options->stop_event ||
-        options->stop_fields)
+        options->sampling || options->sampler || options->rate || options->buffer_megabytes ||
+        options->stop_provider || options->stop_event || options->stop_fields)
         return error_set(
             error, ERROR_BAD_ARGUMENT,
             "whoever starts an ETW session chooses its providers, sampling and buffers, and it has no "

@@ -44,8 +44,10 @@ static bool append_names(struct recorder *recorder, struct collect_status *statu
               (!journal_is_writable(journal) || repair_append(&plan, end, journal->writer) ||
                !journal_is_writable(journal));
     const struct naming *frames = &plan.summary.after;
-    status->named_frames = frames->named + plan.summary.withheld_frames;
-    status->frames = frames->named + frames->module_only + frames->unknown;
+    const struct naming *native = &plan.summary.native;
+    status->named_frames = frames->named - native->named + plan.summary.withheld_frames;
+    status->frames =
+        frames->named + frames->module_only + frames->unknown - native->named - native->module_only;
     repair_plan_deinit(&plan);
     trace_deinit(&trace);
     return ok;

@@ -42,6 +42,11 @@ static void update_status(struct collector *collector)
     status->seconds_until_kill =
         launch->asked_at > 0 && launch_is_running(launch) ? launch_time_left(launch) : 0;
     status->was_killed = launch->was_killed;
+    status->sampler = collector->plan.sampler;
+    status->kernel_refusal = recorder->kernel_refusal;
+    status->rate = collector->plan.rate;
+    struct sampler_losses lost = kernel_sampler_losses(recorder->merger.sampler);
+    status->kernel_records_lost = lost.samples + lost.switches;
 }
 
 static enum stop_request ask(void *context)

@@ -96,7 +96,8 @@ bool journal_write(struct journal *journal, const struct event *event)
 {
     struct clr_event decoded;
     bool names_code = decode_clr_event(event, &decoded) || is_il_map(event->type) ||
-                      event->type->provider == PROVIDER_JITSTACK;
+                      event->type->provider == PROVIDER_UNIVERSAL_SYSTEM ||
+                      (event->type->provider == PROVIDER_JITSTACK && event->type->id != JITSTACK_SWITCH);
     journal->names_size += names_code ? event->payload.size + RECORD_OVERHEAD : 0;
     if (!journal->failure)
         reserve(journal, event);

@@ -62,6 +62,7 @@ static bool add_given_providers(struct collect_plan *plan, const char *text, str
 {
     struct session_request given = {0};
     bool ok = parse_providers(text, &plan->storage, unite, &given, error);
+    plan->tries_kernel &= !find_provider(&given, SAMPLER_PROVIDER);
     for (size_t i = 0; ok && i < given.providers.count; i++) {
         remove_provider(&plan->sessions[SESSION_MAIN], given.providers.items[i].name);
         ok = unite(&plan->sessions[SESSION_MAIN], given.providers.items[i]);
@@ -85,6 +86,7 @@ static bool add_profile(struct collect_plan *plan, const struct collect_profile 
     struct session_request *session = &plan->sessions[SESSION_MAIN];
     *rundown |= profile->rundown;
     plan->verbose |= profile->verbose;
+    plan->tries_kernel &= !profile->samples || profile->takes_any_sampler;
     return parse_providers(profile->providers, &plan->storage, unite, session, error) &&
            (!profile->samples || unite(session, sampler));
 }
@@ -154,28 +156,59 @@ static bool plan_sessions(struct collect_plan *plan, uint32_t megabytes, unsigne
            (sessions[SESSION_MAIN].providers.count > 0 || unite(&sessions[SESSION_MAIN], placeholder));
 }
 
+static bool choose_sampler(struct collect_plan *plan, const struct collect_choice *choice,
+                           struct error *error)
+{
+    bool samples = find_provider(&plan->sessions[SESSION_MAIN], SAMPLER_PROVIDER);
+    plan->sampler = samples ? SAMPLER_RUNTIME : SAMPLER_NONE;
+    plan->needs_kernel = choice->sampler == SAMPLER_KERNEL;
+    plan->tries_kernel =
+        samples && (choice->sampler == SAMPLER_NONE ? plan->tries_kernel : plan->needs_kernel);
+    plan->rate = choice->rate ? choice->rate : DEFAULT_SAMPLE_RATE;
+    if (plan->needs_kernel && !samples)
+        return error_set(error, ERROR_BAD_ARGUMENT, "the kernel's sampler is asked for, but sampling is off");
+    if (choice->rate && !plan->tries_kernel)
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "only the kernel's sampler takes a rate; add --sampler kernel");
+    return plan->rate <= MAX_SAMPLE_RATE ||
+           error_set(error, ERROR_BAD_ARGUMENT, "the rate can be at most %d samples a second",
+                     MAX_SAMPLE_RATE);
+}
+
+bool collect_plan_use_kernel(struct collect_plan *plan)
+{
+    plan->sampler = SAMPLER_KERNEL;
+    remove_provider(&plan->sessions[SESSION_MAIN], SAMPLER_PROVIDER);
+    plan->sessions[SESSION_STACKS].wants_stacks = true;
+    plan->sessions[SESSION_STACKS].rundown_keywords = 0;
+    return unite(&plan->sessions[SESSION_STACKS], sampler);
+}
+
 bool collect_plan_make(struct collect_plan *plan, const struct collect_choice *choice, struct error *error)
 {
-    *plan = (struct collect_plan){.runtime_session = SESSION_MAIN};
+    *plan = (struct collect_plan){.runtime_session = SESSION_MAIN, .tries_kernel = false};
     struct session_request *main_session = &plan->sessions[SESSION_MAIN];
     unsigned rundown;
+    bool asks_for_samples =
+        choice->sampling == 1 || (choice->sampling != 0 && choice->sampler == SAMPLER_KERNEL);
     if (choice->clr_level && !choice->clr_events)
         return error_set(error, ERROR_BAD_ARGUMENT,
                          "a level for the runtime's events needs their keywords too (--clrevents)");
     if (!add_profiles(plan, choice, &rundown, error) ||
         (choice->providers && !add_given_providers(plan, choice->providers, error)) ||
         (choice->clr_events && !add_clr_events(main_session, choice, error)) ||
-        (choice->sampling == 1 && !unite(main_session, sampler)))
+        (asks_for_samples && !unite(main_session, sampler)))
         return false;
     if (choice->sampling == 0)
         remove_provider(main_session, SAMPLER_PROVIDER);
 
     if (choice->rundown != NOT_CHOSEN)
         rundown = (unsigned)choice->rundown;
-    else if (choice->sampling == 1)
+    else if (asks_for_samples)
         rundown |= RUNDOWN_AT_START | RUNDOWN_AT_END;
 
-    return plan_sessions(plan, choice->buffer_megabytes ? choice->buffer_megabytes : DEFAULT_BUFFER_MEGABYTES,
+    return choose_sampler(plan, choice, error) &&
+           plan_sessions(plan, choice->buffer_megabytes ? choice->buffer_megabytes : DEFAULT_BUFFER_MEGABYTES,
                          rundown);
 }
 

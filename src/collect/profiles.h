@@ -24,8 +24,9 @@ struct collect_profile {
     const char *providers; /* as users write them */
     bool is_default;
     bool samples;
-    unsigned rundown; /* bits of enum rundown_times */
-    unsigned verbose; /* bits of enum verbose_events */
+    bool takes_any_sampler; /* otherwise only the runtime's, as in dotnet-trace */
+    unsigned rundown;       /* bits of enum rundown_times */
+    unsigned verbose;       /* bits of enum verbose_events */
 };
 
 /* Ends with one that has no name. */

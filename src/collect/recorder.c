@@ -18,6 +18,8 @@ enum {
     /* A program with no shutdown of its own is dead by then. */
     SIGNAL_SECONDS = 1,
     READER_WAIT_MS = 5,
+    FIRST_STACKS_MS = 5,
+    STACKS_GROWTH = 8,
     SNAPSHOT_GROWTH = 16,
     MAX_SNAPSHOT_MEGABYTES = 4095,
 };
@@ -106,7 +108,7 @@ static bool serve_session(struct recorder *recorder, struct session *session, st
     if (!ok)
         session_leave(session);
     recorder->idle_since = steady_seconds();
-    if (ok && session->has_ended && session->kind != SESSION_SNAPSHOT)
+    if (ok && session->has_ended && session->kind < SESSION_SNAPSHOT)
         note_stop(recorder, STOP_TARGET_EXITED);
     return ok;
 }
@@ -135,7 +137,10 @@ static bool serve_channels(struct recorder *recorder, int awaited, bool *is_read
         if (spool_has_backlog(&merger->journal->spool))
             milliseconds = READER_WAIT_MS;
     }
+    milliseconds = (int)min_i64(milliseconds, kernel_sampler_patience(merger->sampler));
     unsigned ready = channels_await(channels, CHANNEL_COUNT, milliseconds);
+    if (kernel_sampler_patience(merger->sampler) == 0 && !kernel_sampler_read(merger->sampler))
+        return false;
     *is_ready = ready >> AWAITED & 1;
     if (ready >> LISTENER & 1 && !endpoint_accept(endpoint))
         return false;
@@ -190,6 +195,23 @@ struct waiter recorder_waiter(struct recorder *recorder)
     return (struct waiter){await_channel, recorder};
 }
 
+static bool open_sampler(struct recorder *recorder, struct error *error)
+{
+    struct session_merger *merger = &recorder->merger;
+    const struct target *target = &recorder->target;
+    if (!merger->plan->tries_kernel)
+        return true;
+    merger->sampler = kernel_sampler_create(target->endpoint.pid, target->own_pid, merger->plan->rate,
+                                            &merger->queue, &recorder->kernel_refusal);
+    if (merger->sampler)
+        return collect_plan_use_kernel(merger->plan);
+    return recorder->kernel_refusal &&
+           (!merger->plan->needs_kernel ||
+            error_set(error, ERROR_TARGET,
+                      "cannot use the kernel's sampler: %s; --sampler runtime needs nothing",
+                      recorder->kernel_refusal));
+}
+
 bool recorder_await_target(struct recorder *recorder, struct error *error)
 {
     bool is_ready;
@@ -211,7 +233,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
         launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
     merger->target_pid = target->own_pid;
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
-    return !merger->target_name.failed &&
+    return !merger->target_name.failed && open_sampler(recorder, error) &&
            thread_watch_start(&merger->threads, target->endpoint.pid, target->own_pid, error) &&
            (!merger->plan->has_names ||
             image_watch_start(&merger->images, target->endpoint.pid, target->own_pid, error));
@@ -304,6 +326,29 @@ static bool take_snapshot(struct recorder *recorder, struct error *error)
     return true;
 }
 
+/* The runtime's sampler stops every thread, so it is given as little time as will do. */
+static bool take_stacks(struct recorder *recorder, struct error *error)
+{
+    struct session_merger *merger = &recorder->merger;
+    double seconds = FIRST_STACKS_MS / 1000.0;
+    for (int attempt = 0; attempt < MAX_STACKS_ATTEMPTS && !merger->has_stacks_of_runtime &&
+                          recorder->stop_cause == STOP_NONE && kernel_sampler_lacks_stacks(merger->sampler);
+         attempt++) {
+        struct session *session =
+            start_session(recorder, SESSION_STACKS, &merger->plan->sessions[SESSION_STACKS], error);
+        if (!session)
+            return false;
+        double until = steady_seconds() + seconds;
+        for (bool is_ready; steady_seconds() < until;)
+            if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error))
+                return false;
+        if (!stop_session(recorder, session, error))
+            return false;
+        seconds *= STACKS_GROWTH;
+    }
+    return true;
+}
+
 /* The signal may kill the program outright, so its names and its events so far are fetched first. */
 static bool begin_shutdown(struct recorder *recorder, struct error *error)
 {
@@ -357,6 +402,8 @@ static bool record(struct recorder *recorder, struct error *error)
         if (requests[kind].providers.count > 0 &&
             !start_session(recorder, (enum session_kind)kind, &requests[kind], error))
             return false;
+    if (recorder->merger.sampler && !kernel_sampler_start(recorder->merger.sampler))
+        return false;
     recorder->started = steady_seconds();
     recorder->phase = PHASE_RECORDING;
     recorder->records_shutdown = recorder->target.launch.child.pid != 0;
@@ -369,7 +416,7 @@ static bool record(struct recorder *recorder, struct error *error)
     if (requests[SESSION_SNAPSHOT].providers.count > 0 && !recorder->target.is_new &&
         !take_snapshot(recorder, error))
         return false;
-    return await_stop(recorder, error);
+    return (recorder->target.is_new || take_stacks(recorder, error)) && await_stop(recorder, error);
 }
 
 /* Sessions that could not be stopped get a request that waits until the process runs again. */
@@ -400,6 +447,7 @@ bool recorder_run(struct recorder *recorder, struct error *error)
 {
     struct session_merger *merger = &recorder->merger;
     bool ok = record(recorder, error);
+    ok = session_merger_stop_sampler(merger, has_lost_target(recorder)) && ok;
     recorder->stopped = recorder->stopped > 0 ? recorder->stopped : steady_seconds();
     recorder->phase = PHASE_STOPPING;
     merger->is_holding = true;

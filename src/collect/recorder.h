@@ -21,6 +21,7 @@ struct recorder {
     double started;
     double stopped;
     unsigned snapshot_attempts;
+    const char *kernel_refusal;
     bool is_abandoned;
     bool has_failed_shutdown; /* the command was asked to end, and its status shows another cause */
     bool records_shutdown; /* a request to stop is passed on to the command, whose end stops the recording */

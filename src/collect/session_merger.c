@@ -7,6 +7,8 @@
 
 /* A runtime that has events sends them sooner than this. */
 static const double SILENCE_SECONDS = 0.5;
+/* The kernel's events come at once, so they wait this much longer for the runtime's of the same time. */
+static const int64_t SAMPLER_LEAD_NS = 200000000;
 
 void session_merger_deinit(struct session_merger *merger)
 {
@@ -19,6 +21,7 @@ void session_merger_deinit(struct session_merger *merger)
     buffer_deinit(&merger->target_name);
     image_watch_deinit(&merger->images);
     thread_watch_deinit(&merger->threads);
+    kernel_sampler_destroy(merger->sampler);
     event_queue_deinit(&merger->queue);
 }
 
@@ -52,12 +55,22 @@ struct file_health session_merger_losses(const struct session_merger *merger)
     return losses;
 }
 
+static bool write_event(struct session_merger *merger, const struct event *queued)
+{
+    if (!merger->sampler)
+        return journal_write(merger->journal, queued);
+    struct event event = *queued;
+    event.time = event.file_time = max_i64(event.time, merger->sessions[0].reader->header.clock.start_ticks);
+    return kernel_sampler_amend(merger->sampler, &event) &&
+           (!event.type || journal_write(merger->journal, &event));
+}
+
 /* The first session's clock is the file's, so nothing is written before its header has come. */
 static bool write_queued(struct session_merger *merger, int64_t until)
 {
     for (const struct event *event;
          merger->journal->writer && (event = event_queue_pop(&merger->queue, until));)
-        if (!journal_write(merger->journal, event))
+        if (!write_event(merger, event))
             return false;
     return true;
 }
@@ -89,6 +102,10 @@ static bool take_event(struct session_merger *merger, struct session *session, s
 {
     event->time = event->file_time;
     session->sorted_until = event->origin->sorted_until;
+    if (session->kind == SESSION_STACKS) {
+        merger->has_stacks_of_runtime |= is_thread_sample(event->type);
+        return !is_thread_sample(event->type) || kernel_sampler_offer_stack(merger->sampler, event);
+    }
     if (!collect_plan_keeps(merger->plan, session->kind, event))
         return true;
     merger->latest[0] = max_i64(merger->latest[0], event->time);
@@ -143,6 +160,9 @@ static bool write_and_flush(struct session_merger *merger, int64_t until)
 
 bool session_merger_tick(struct session_merger *merger)
 {
+    if (merger->sampler)
+        merger->latest[0] =
+            max_i64(merger->latest[0], kernel_sampler_time(merger->sampler) - SAMPLER_LEAD_NS);
     int64_t until = merger->is_holding ? INT64_MIN : merger->latest[HELD_TICKS - 1];
     for (size_t i = HELD_TICKS; i-- > 1;)
         merger->latest[i] = merger->latest[i - 1];
@@ -159,11 +179,20 @@ void session_merger_note_death(struct session_merger *merger, double died_at)
 {
     const struct reader *first = merger->sessions[0].reader;
     double silence = died_at - merger->latest_came_at;
-    if (!first || silence < SILENCE_SECONDS)
+    if (!first || merger->sampler || silence < SILENCE_SECONDS)
         return;
     const struct trace_clock *clock = &first->header.clock;
     int64_t latest = max_i64(merger->latest[0], clock->start_ticks);
     merger->latest[0] = clock_ticks_at(clock, clock_seconds(clock, latest) + silence);
+}
+
+bool session_merger_stop_sampler(struct session_merger *merger, bool has_process_ended)
+{
+    if (!merger->sampler)
+        return true;
+    bool ok = kernel_sampler_stop(merger->sampler, has_process_ended);
+    merger->latest[0] = max_i64(merger->latest[0], kernel_sampler_time(merger->sampler));
+    return ok;
 }
 
 bool session_merger_write_all(struct session_merger *merger)

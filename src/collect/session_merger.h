@@ -6,6 +6,7 @@
 
 #include "collect/image_watch.h"
 #include "collect/journal.h"
+#include "collect/kernel_sampler.h"
 #include "collect/plan.h"
 #include "collect/stop_rule.h"
 #include "collect/thread_watch.h"
@@ -13,7 +14,8 @@
 
 enum {
     MAX_SNAPSHOT_ATTEMPTS = 4,
-    MAX_SESSIONS = SESSION_SNAPSHOT + MAX_SNAPSHOT_ATTEMPTS,
+    MAX_STACKS_ATTEMPTS = 3,
+    MAX_SESSIONS = SESSION_SNAPSHOT + MAX_SNAPSHOT_ATTEMPTS + MAX_STACKS_ATTEMPTS,
     HELD_TICKS = 3
 };
 
@@ -32,7 +34,7 @@ struct session {
 
 /* Zero it and set the pointers. */
 struct session_merger {
-    const struct collect_plan *plan;
+    struct collect_plan *plan;
     struct journal *journal;
     struct stop_rule *stop_rule;
     struct session sessions[MAX_SESSIONS];
@@ -41,6 +43,8 @@ struct session_merger {
     uint32_t target_pid;       /* in its own namespace */
     struct image_watch images;
     struct thread_watch threads;
+    struct kernel_sampler *sampler; /* or NULL */
+    bool has_stacks_of_runtime;
     struct event_queue queue;
     int64_t latest[HELD_TICKS]; /* the latest time seen: now, and at the last ticks */
     double latest_came_at;      /* in steady seconds */
@@ -58,6 +62,8 @@ bool session_merger_receive(struct session_merger *merger, struct session *sessi
 bool session_merger_tick(struct session_merger *merger);
 /* The target died at that steady time. If it had long been silent, the recording's end moves on to then. */
 void session_merger_note_death(struct session_merger *merger, double died_at);
+/* Ends the kernel's sampling, if there is any. */
+bool session_merger_stop_sampler(struct session_merger *merger, bool has_process_ended);
 /* Writes the events that are still held, once the sessions have ended. */
 bool session_merger_write_all(struct session_merger *merger);
 /* Leaves out a snapshot that has been or may still be taken again. */

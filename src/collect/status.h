@@ -29,6 +29,12 @@ enum stop_cause {
     STOP_TARGET_DIED,
 };
 
+enum sampler {
+    SAMPLER_NONE,
+    SAMPLER_KERNEL,
+    SAMPLER_RUNTIME,
+};
+
 struct collect_status {
     enum phase phase;
     enum stop_cause stop_cause;
@@ -44,6 +50,10 @@ struct collect_status {
     bool is_cut_short;         /* the output took no more */
     double seconds_until_kill; /* while a command that was asked to end is waited for; otherwise 0 */
     bool was_killed;
+    enum sampler sampler;
+    const char *kernel_refusal; /* what its sampler needs, if it was tried in vain */
+    uint32_t rate;
+    uint64_t kernel_records_lost;
 
     /* These are known at the end. */
     uint64_t frames; /* of samples */

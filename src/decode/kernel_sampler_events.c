@@ -8,16 +8,17 @@ enum {
 };
 
 #define SAMPLE_TYPE(its_version) \
-    {.provider = PROVIDER_SAMPLE_PROFILER, \
-     .version = (its_version), \
-     .level = LEVEL_OF_SAMPLES, \
-     .provider_name = "Microsoft-DotNETCore-SampleProfiler", \
-     .name = ""}
+    { \
+        .provider = PROVIDER_SAMPLE_PROFILER, .version = (its_version), .level = LEVEL_OF_SAMPLES, \
+        .provider_name = "Microsoft-DotNETCore-SampleProfiler", .name = "" \
+    }
 
 const struct event_type kernel_sample_type = SAMPLE_TYPE(KERNEL_SAMPLE_VERSION);
 const struct event_type stacked_switch_type = SAMPLE_TYPE(STACKED_SWITCH_VERSION);
 const struct event_type switch_type = {
     .provider = PROVIDER_JITSTACK, .id = JITSTACK_SWITCH, .provider_name = "Jitstack", .name = "Switch"};
+const struct event_type sampler_loss_type = {
+    .provider = PROVIDER_JITSTACK, .id = JITSTACK_LOSS, .provider_name = "Jitstack", .name = "Loss"};
 
 bool decode_sampler_event(const struct event *event, struct sampler_event *decoded)
 {
@@ -42,4 +43,19 @@ void encode_sampler_event(const struct event_type *type, const struct sampler_ev
     buffer_integer(out, event->flags, 1);
     if (is_sample)
         buffer_integer(out, event->interval_ns, 4);
+}
+
+void decode_sampler_losses(const struct event *event, uint64_t *samples, uint64_t *switches)
+{
+    if (event->type->provider != PROVIDER_JITSTACK || event->type->id != JITSTACK_LOSS)
+        return;
+    struct cursor in = cursor_over(event->payload);
+    *samples = add_saturating(*samples, cursor_u64(&in));
+    *switches = add_saturating(*switches, cursor_u64(&in));
+}
+
+void encode_sampler_losses(uint64_t samples, uint64_t switches, struct buffer *out)
+{
+    buffer_integer(out, samples, 8);
+    buffer_integer(out, switches, 8);
 }

@@ -25,6 +25,7 @@ enum {
     SAMPLER_FOUND_SO = 8,       /* no switch: the thread was in that state when its recording began */
     SAMPLER_STACK_ONLY = 16,    /* no switch: a better stack for the wait that the thread is in */
     SAMPLER_AFTER_LOSS = 32,    /* switches were lost, so the time since the thread's last one is unknown */
+    SAMPLER_SUMMED = 64,        /* it lasts as long as several short states did, of about that time */
 };
 
 struct sampler_event {
@@ -36,6 +37,7 @@ struct sampler_event {
 extern const struct event_type kernel_sample_type;
 extern const struct event_type stacked_switch_type;
 extern const struct event_type switch_type;
+extern const struct event_type sampler_loss_type;
 
 static inline bool is_kernel_sampler_sample(const struct event_type *type)
 {
@@ -55,5 +57,9 @@ bool decode_sampler_event(const struct event *event, struct sampler_event *decod
 /* The payload for one of the three types. */
 void encode_sampler_event(const struct event_type *type, const struct sampler_event *event,
                           struct buffer *out);
+
+/* The records that the kernel had no room for. The decoder adds to the counts, if it is such an event. */
+void decode_sampler_losses(const struct event *event, uint64_t *samples, uint64_t *switches);
+void encode_sampler_losses(uint64_t samples, uint64_t switches, struct buffer *out);
 
 #endif

@@ -43,6 +43,7 @@ enum {
     JITSTACK_THREAD = 5,   /* the name of one of its threads */
     JITSTACK_COVERAGE = 6, /* for which time a merged file has JIT events */
     JITSTACK_SWITCH = 10,  /* a context switch on Linux */
+    JITSTACK_LOSS = 11,    /* records of the Linux kernel that were lost */
 };
 
 /* In the byte order of trace files. */

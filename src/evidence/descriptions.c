@@ -19,8 +19,9 @@ enum description description_of(const struct event *event)
     case PROVIDER_KERNEL_CONFIG:
     case PROVIDER_SYSTEM_INFO:
     case PROVIDER_LOST_EVENTS:
-    case PROVIDER_JITSTACK:
         return DESCRIBES_MACHINE;
+    case PROVIDER_JITSTACK:
+        return type->id == JITSTACK_SWITCH ? DESCRIBES_NOTHING : DESCRIBES_MACHINE;
     case PROVIDER_KERNEL_PERF:
         return decode_sample_interval_ns(event) ? DESCRIBES_MACHINE : DESCRIBES_NOTHING;
     case PROVIDER_KERNEL_PROCESS:

@@ -128,6 +128,9 @@ struct evidence {
     bool has_switches; /* the Windows kernel's, like the next */
     bool has_ready_events;
     bool has_universal_switches;
+    bool has_linux_switches;
+    uint64_t lost_samples; /* these two by the Linux kernel */
+    uint64_t lost_switches;
     uint32_t runtime_major; /* the least among the processes; 4 for any before .NET 5, and 0 if unknown */
     bool has_runtime_event[512]; /* by id */
     uint64_t cpu_samples;

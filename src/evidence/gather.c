@@ -1,5 +1,6 @@
 #include "evidence/gather.h"
 
+#include "decode/kernel_sampler_events.h"
 #include "event/origin.h"
 #include "evidence/clr_coverage.h"
 #include "evidence/clr_lifetimes.h"
@@ -17,6 +18,8 @@ static void note_kind(struct evidence *evidence, const struct event *event)
     bool is_of_runtime = type->provider == PROVIDER_CLR;
     evidence->has_stacks |= event->stack.count > 0 || type->provider == PROVIDER_KERNEL_STACK ||
                             (is_of_runtime && type->id == CLR_STACK_WALK);
+    evidence->has_linux_switches |= is_linux_switch(type);
+    evidence->timeline->has_linux_samples |= is_kernel_sampler_sample(type) || is_linux_switch(type);
     if (is_of_runtime && type->id < COUNT_OF(evidence->has_runtime_event))
         evidence->has_runtime_event[type->id] = true;
 }
@@ -47,6 +50,8 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
         evidence->files[event->file].is_managed = true;
         if (is_thread_sample(event->type))
             evidence_add_sample(evidence, event, &evidence->thread_samples);
+        else if (is_kernel_sampler_sample(event->type))
+            evidence_add_sample(evidence, event, &evidence->cpu_samples);
         return true;
     case PROVIDER_CLR:
     case PROVIDER_CLR_RUNDOWN:
@@ -57,6 +62,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
     case PROVIDER_UNIVERSAL_EVENTS:
         return universal_add_event(evidence, event);
     case PROVIDER_JITSTACK:
+        decode_sampler_losses(event, &evidence->lost_samples, &evidence->lost_switches);
         clr_coverage_add_note(evidence, event);
         return recorder_notes_add_event(evidence, event) && kernel_evidence_add_event(evidence, event);
     case PROVIDER_OTHER:

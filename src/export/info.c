@@ -6,6 +6,9 @@
 #include "export/runtime_info.h"
 #include "export/text_layout.h"
 #include "export/verdict.h"
+#include "model/costs.h"
+
+#include <stdio.h>
 
 enum {
     MAX_KINDS_SHOWN = 20
@@ -111,7 +114,9 @@ static void write_stack_notes(struct buffer *out, const struct info *info)
         0)
         buffer_text(out, "\nStacks\n");
     write_count_line(out, info->without_stack, "samples without a stack");
-    write_count_line(out, info->cut_stacks, "stacks cut at the runtime's 100 frames");
+    char cut[64];
+    snprintf(cut, sizeof cut, "stacks %s", cut_stacks_text(profile));
+    write_count_line(out, info->cut_stacks, cut);
     write_count_line(out, profile->stack_faults.partial, "stacks that lack their kernel or user half");
     write_count_line(out, profile->stack_faults.orphaned, "stack records without their event");
     write_count_line(out, info->subject.overview->idle_samples, "samples of idle processors, left out");

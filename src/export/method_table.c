@@ -72,9 +72,8 @@ void write_cost_notes(struct buffer *out, const struct costs *costs, bool has_sh
     if (has_shown_inferred)
         write_inferred_note(out, style);
     if (costs->cut_weight) {
-        snprintf(note, sizeof note,
-                 "%.1f%% is in stacks cut at the runtime's 100 frames, so outer callers' totals are too low.",
-                 percent(costs->cut_weight, profile->weight));
+        snprintf(note, sizeof note, "%.1f%% is in stacks %s, so outer callers' totals are too low.",
+                 percent(costs->cut_weight, profile->weight), cut_stacks_text(profile));
         write_fitted_lines(out, "", note, style);
     }
     if (costs->moved_weight) {

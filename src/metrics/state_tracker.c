@@ -12,7 +12,7 @@ static bool has_runtime_waits(const struct evidence *evidence)
 
 enum state_source state_source_of(const struct evidence *evidence)
 {
-    if (evidence->has_switches)
+    if (evidence->has_switches || evidence->has_linux_switches)
         return STATES_FROM_SWITCHES;
     if (evidence->has_universal_switches)
         return STATES_FROM_SWITCH_INS;
@@ -43,6 +43,7 @@ bool state_tracker_init(struct state_tracker *tracker, struct stack_source *sour
                    .roles = roles,
                    .sink = sink},
         .switched = {.stream = &tracker->stream, .runtime_waits = &tracker->runtime_waits},
+        .on_linux = {.stream = &tracker->stream, .runtime_waits = &tracker->runtime_waits},
         .sampled = {.stream = &tracker->stream, .waits = &tracker->runtime_waits},
     };
     tracker->threads.span = ALL_TIME;
@@ -55,7 +56,13 @@ void state_tracker_deinit(struct state_tracker *tracker)
     row_maker_deinit(&tracker->stream.rows);
     runtime_waits_deinit(&tracker->runtime_waits);
     switched_states_deinit(&tracker->switched);
+    linux_states_deinit(&tracker->on_linux);
     sampled_states_deinit(&tracker->sampled);
+}
+
+static bool has_windows_switches(const struct state_tracker *tracker)
+{
+    return tracker->stream.evidence->has_switches;
 }
 
 /* The tag of a Universal switch has the ticks that its thread was off as its amount, and no id. */
@@ -65,9 +72,11 @@ static bool see(void *self, const struct event *event, struct event_tag *tag)
     int64_t ticks_off;
     if (event->type->provider == PROVIDER_CLR)
         return runtime_waits_see(&tracker->runtime_waits, &tracker->stream, event, tag);
-    if (tracker->source == STATES_FROM_SWITCHES)
+    if (has_windows_switches(tracker))
         return switched_states_see(&tracker->switched, event, tag);
-    if (is_thread_sample(event->type))
+    if (tracker->source == STATES_FROM_SWITCHES)
+        linux_states_see(event, tag);
+    else if (is_thread_sample(event->type))
         sampled_states_see(event, tag);
     else if (decode_universal_switch(event, &ticks_off))
         *tag = (struct event_tag){(uint64_t)ticks_off, NO_ID, true, true};
@@ -117,8 +126,10 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
                sampled_states_take(&tracker->sampled, tag, event);
     if (event->sample == NOT_A_SAMPLE && tag.id != NO_ID && tag.amount == TAG_RUNTIME_WAIT)
         return runtime_waits_take(&tracker->runtime_waits, &tracker->stream, tag, event);
-    if (tracker->source == STATES_FROM_SWITCHES)
+    if (has_windows_switches(tracker))
         return switched_states_take(&tracker->switched, tag, event);
+    if (tracker->source == STATES_FROM_SWITCHES)
+        return linux_states_take(&tracker->on_linux, tag, event);
     return event->sample == CPU_SAMPLE ? take_cpu_sample(tracker, event)
                                        : take_switch_in(tracker, (int64_t)tag.amount, event);
 }
@@ -126,7 +137,8 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
 static bool finish(void *self)
 {
     struct state_tracker *tracker = self;
-    return switched_states_finish(&tracker->switched) && sampled_states_finish(&tracker->sampled) &&
+    return switched_states_finish(&tracker->switched) && linux_states_finish(&tracker->on_linux) &&
+           sampled_states_finish(&tracker->sampled) &&
            runtime_waits_finish(&tracker->runtime_waits, &tracker->stream);
 }
 
@@ -135,6 +147,7 @@ struct stack_consumer state_tracker_consumer(struct state_tracker *tracker)
     const struct evidence *evidence = tracker->stream.evidence;
     /* Another thread records the samples and switches that a runtime's wait describes. */
     bool needs_order = has_runtime_waits(evidence) && tracker->source != STATES_FROM_WAIT_EVENTS;
+    needs_order |= evidence->has_linux_switches && evidence->recording->files.count > 1;
     bool needs_events = tracker->source != STATES_FROM_WAIT_EVENTS || has_runtime_waits(evidence);
     return (struct stack_consumer){.needs = NEEDS_SAMPLES | (needs_events ? NEEDS_ALL_EVENTS : 0U) |
                                             (needs_order ? NEEDS_TIME_ORDER : 0U),

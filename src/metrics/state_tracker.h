@@ -2,6 +2,7 @@
 #ifndef JITSTACK_METRICS_STATE_TRACKER_H
 #define JITSTACK_METRICS_STATE_TRACKER_H
 
+#include "metrics/linux_states.h"
 #include "metrics/sampled_states.h"
 #include "metrics/switched_states.h"
 
@@ -11,6 +12,7 @@ struct state_tracker {
     struct state_stream stream;
     struct runtime_waits runtime_waits;
     struct switched_states switched;
+    struct linux_states on_linux;
     struct sampled_states sampled;
 };
 

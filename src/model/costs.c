@@ -88,6 +88,16 @@ static bool gather_stacks(struct costs *costs)
     return ok;
 }
 
+/* The frame by which `collect` says what the runtime is doing, among the callers. NO_ID if there is none. */
+static uint32_t find_runtime_label(const struct stack_table *stacks, uint32_t node)
+{
+    static const char start[] = "coreclr![";
+    for (; node != ROOT_NODE; node = node_parent(stacks, node))
+        if (strncmp(intern_string(&stacks->names, node_frame(stacks, node)->name), start, strlen(start)) == 0)
+            return node_frame(stacks, node)->name;
+    return NO_ID;
+}
+
 static bool split_unnamed_leaves(struct costs *costs)
 {
     const struct stack_table *stacks = costs->profile->stacks;
@@ -97,6 +107,8 @@ static bool split_unnamed_leaves(struct costs *costs)
             continue;
         const struct frame *leaf = node_frame(stacks, stack->node);
         const struct frame *caller = node_frame(stacks, node_parent(stacks, stack->node));
+        if (leaf->grade > GRADE_INFERRED && leaf->has_module && stacks->timeline->has_linux_samples)
+            stack->leaf = find_runtime_label(stacks, stack->node);
         if (leaf->grade <= GRADE_INFERRED || leaf->has_module || caller->grade > GRADE_INFERRED)
             continue;
         text.size = 0;
@@ -118,8 +130,10 @@ static void describe_methods(struct costs *costs, bool is_raw)
 {
     const struct profile *profile = costs->profile;
     uint32_t name_count = (uint32_t)profile->stacks->names.entries.count;
+    const char *cut_name =
+        profile->stacks->timeline->has_linux_samples ? "[unfinished stack]" : "[stack cut at 100 frames]";
     for (uint32_t id = 0; id < costs->count; id++) {
-        const char *name = id == stand_in_id(costs, STAND_IN_CUT)        ? "[stack cut at 100 frames]"
+        const char *name = id == stand_in_id(costs, STAND_IN_CUT)        ? cut_name
                            : id == stand_in_id(costs, STAND_IN_NO_STACK) ? "[no stack]"
                            : id >= name_count ? intern_string(&costs->leaves, id - name_count)
                                               : intern_string(&profile->stacks->names, id);

@@ -47,7 +47,8 @@ enum relation {
  * after a failure. */
 bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw);
 /* The same, but a leaf without name or module goes by its caller, if that has a name. Such a leaf is often
- * the stub of a call into native code, and one row of them all says nothing. */
+ * the stub of a call into native code, and one row of them all says nothing. One in a stripped runtime goes
+ * by what the runtime was doing. */
 bool costs_init_splitting_unnamed(struct costs *costs, const struct profile *profile);
 void costs_deinit(struct costs *costs);
 
@@ -64,5 +65,12 @@ struct method_path {
 
 /* The stack's methods, from its root to its leaf. */
 bool costs_path(const struct costs *costs, const struct weighted_stack *stack, struct method_path *path);
+
+/* To follow "stacks". */
+static inline const char *cut_stacks_text(const struct profile *profile)
+{
+    return profile->stacks->timeline->has_linux_samples ? "that could not be unwound to their start"
+                                                        : "cut at the runtime's 100 frames";
+}
 
 #endif

@@ -8,7 +8,7 @@
 
 enum stack_shape {
     STACK_WHOLE,
-    STACK_CUT,          /* the runtime kept only the frames nearest the leaf */
+    STACK_CUT,          /* it has only the frames nearest the leaf */
     STACK_ADDRESS_ONLY, /* a sample with no stack; the one frame is its own address */
 };
 

@@ -63,6 +63,7 @@ struct timeline {
     struct code_map code;
     struct code_finder finder; /* zeroed if there is none */
     uint64_t lowest_kernel_address;
+    bool has_linux_samples; /* the kernel's, whose stacks are cut where unwinding failed */
 };
 
 /* Why a frame has no name. */

@@ -6,7 +6,7 @@
 #include "base/base.h"
 
 enum {
-    EXIT_MESSAGES_SLOTS = 4,
+    EXIT_MESSAGES_SLOTS = 5,
     EXIT_MESSAGES_MAX_SIZE = 62
 };
 

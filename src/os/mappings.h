@@ -16,6 +16,7 @@ struct mapping {
 
 /* A zeroed one is empty. */
 struct mappings {
+    bool takes_all;              /* also code that is in no file, with an empty path or one like [vdso] */
     VECTOR(struct mapping) list; /* by rising address */
     struct buffer text;
 };

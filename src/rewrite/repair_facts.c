@@ -93,6 +93,8 @@ static void note_sample(void *context, const struct stacked_event *sample, uint3
         const struct frame *frame = node_frame(stacks, node);
         bool is_named = frame->grade <= GRADE_INFERRED;
         count_frame(&facts->after, is_named, frame);
+        if (frame->image != NO_ID && stacks->timeline->images.items[frame->image].is_mapping)
+            count_frame(&facts->native, is_named, frame);
         if (is_named && frame->body < facts->body_uses.count) {
             struct body_use *use = &facts->body_uses.items[frame->body];
             count_frame(&use->unnamed, false, frame);

@@ -33,6 +33,7 @@ struct repair_facts {
     uint64_t key_references;               /* to cached stacks that the trace defines */
     uint64_t key_definitions;              /* of cached stacks */
     struct naming before;                  /* as PerfView would name them, by the rules in docs/repair.md */
+    struct naming native;                  /* the part of `after` that is in Linux's libraries */
     struct naming after;                   /* as the repaired trace names them */
     struct ambiguous_addresses ambiguous;
     VECTOR(struct body_use) body_uses; /* of the bodies that the trace itself describes */

@@ -189,6 +189,7 @@ static void summarize(struct planner *planner)
     summary->cached_stacks = planner->facts.key_references;
     summary->before = planner->facts.before;
     summary->after = planner->facts.after;
+    summary->native = planner->facts.native;
     if (summary->files == 1 && summary->closed_files == 0 && summary->false_unloads == 0 &&
         planner->plan->flipped_records.entries.count == 0 && planner->facts.key_definitions == 0 &&
         recording->files.items[0].header.container != CONTAINER_NETPERF && has_additions_already(planner))
@@ -196,7 +197,8 @@ static void summarize(struct planner *planner)
                                            .is_unchanged = true,
                                            .withheld_frames = summary->withheld_frames,
                                            .before = summary->after,
-                                           .after = summary->after};
+                                           .after = summary->after,
+                                           .native = summary->native};
 }
 
 bool repair_plan_make(struct repair_plan *plan, struct stack_source *source, struct error *error)

@@ -37,6 +37,7 @@ struct repair_summary {
     bool is_unchanged; /* then nothing is counted, and the output is a copy */
     struct naming before;
     struct naming after;
+    struct naming native; /* the part of `after` that is in Linux's libraries */
 };
 
 struct repair_plan {

@@ -2,6 +2,7 @@
 
 #include "decode/kernel_io_events.h"
 #include "evidence/descriptions.h"
+#include "rewrite/switch_borders.h"
 #include "schema/decoder.h"
 #include "stacks/kept_stacks.h"
 
@@ -27,6 +28,7 @@ struct selection {
     struct kept_stacks stacks;
     uint64_t number;
     struct id_map lock_waits;
+    struct switch_borders borders;
     bool failed;
 };
 
@@ -132,7 +134,8 @@ static bool select_event(void *context, const struct event *event)
     if (!find_owner(selection, event, &owner))
         return false;
     struct event_match match = match_of(selection, event, &owner, is_of_provider);
-    if (!match_lock_wait(&selection->lock_waits, event, &match))
+    if (!match_lock_wait(&selection->lock_waits, event, &match) ||
+        !switch_borders_add(&selection->borders, event, match.is_of_owner && match.is_of_provider))
         return false;
     bool keeps_stack = match.is_selected || need == NEED_STACK_TOO;
     selection->trim->selected += keeps_stack;
@@ -183,6 +186,7 @@ static void selection_deinit(struct selection *selection)
     id_map_deinit(&selection->descends);
     kept_stacks_deinit(&selection->stacks);
     id_map_deinit(&selection->lock_waits);
+    switch_borders_deinit(&selection->borders);
 }
 
 static bool match_event(void *context, const struct event *event, struct event_match *match)
@@ -222,6 +226,8 @@ bool selection_read(struct trim *trim, const struct stack_source *source, event_
         .trim = trim, .timeline = source->timeline, .visit = visit, .context = context, .flushed = flushed};
     selection.stacks =
         (struct kept_stacks){.source = source, .keeps_process = keeps_process, .context = &selection};
+    selection.borders =
+        (struct switch_borders){.span = trim->filter.span, .visit = visit, .context = context};
     struct read_options options = {.in_time_order = true, .pause = flush};
     bool ok = event_decoder_init(&selection.decoder, error) &&
               recording_read(source->recording, options, takes_all(trim) ? take_event : select_event,

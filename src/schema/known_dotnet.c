@@ -285,14 +285,20 @@ static const struct known_event rundown_events[] = {
 
 static const struct known_event private_events[] = {[151] = {"ClrStack/Walk", STACK_WALK}};
 
+#define LINUX_STATE \
+    "State:u1=Running,Ready,Blocked,Exited,Unobserved " \
+    "Flags:u1|Cut,Borrowed,Managed,FoundSo,StackOnly,AfterLoss,Summed"
+
 static const struct known_event sampler_events[] = {
-    [0] = {"Thread/Sample", "Type:u4=Error,External,Managed"}};
+    [0] = {"Thread/Sample", "Type:u4=Error,External,Managed 100-101 " LINUX_STATE " 100-100 IntervalNs:u4"}};
 
 static const struct known_event eventpipe_events[] = {
     [1] = {"ProcessInfo", "CommandLine:w OSInformation:w ArchInformation:w"},
 };
 
 static const struct known_event jitstack_events[] = {
+    [JITSTACK_SWITCH] = {"Switch", LINUX_STATE},
+    [JITSTACK_LOSS] = {"Loss", "Samples:u8 Switches:u8"},
     [JITSTACK_GAPS] = {"Gaps", ""},
     [JITSTACK_COVERAGE] = {"Coverage", "FromTicks:i8 UntilTicks:i8"},
     [JITSTACK_IMAGE] = {"Image", "ImageBase:x8 ImageSize:u4 TimeDateStamp:u4 R2RMapSignature:g FileName:w"},

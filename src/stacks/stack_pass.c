@@ -23,7 +23,7 @@ bool stack_pass_add(void *context, const struct event *event)
     if (stack_comes_apart(pass->source, event))
         return stack_joiner_add(&pass->joiner, event);
     struct stacked_event stacked = stacked_event_of_nettrace(event);
-    if (stacked.sample == CPU_SAMPLE)
+    if (stacked.sample == CPU_SAMPLE && is_universal_sample(event->type))
         stacked.weight_ns =
             decode_universal_weight(event) * stack_source_interval_ns(pass->source, event->file);
     /* A plain report has one consumer, which takes every sample without seeing it. */

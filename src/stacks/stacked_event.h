@@ -2,6 +2,7 @@
 #ifndef JITSTACK_STACKS_STACKED_EVENT_H
 #define JITSTACK_STACKS_STACKED_EVENT_H
 
+#include "decode/kernel_sampler_events.h"
 #include "decode/universal_events.h"
 
 enum {
@@ -24,18 +25,19 @@ struct stacked_event {
     int64_t defined_at; /* if its last part was cached: when that was defined */
     enum sample_kind sample;
     bool is_from_eventpipe; /* the runtime walked it: only managed frames, and at most EVENTPIPE_MAX_FRAMES */
+    bool is_cut;            /* its recorder says so */
     struct raw_stack stack;
 };
 
 static inline bool stacked_event_is_cut(const struct stacked_event *event)
 {
-    return event->is_from_eventpipe && event->stack.count == EVENTPIPE_MAX_FRAMES;
+    return event->is_cut || (event->is_from_eventpipe && event->stack.count == EVENTPIPE_MAX_FRAMES);
 }
 
 /* A nettrace's event holds its whole stack. */
 static inline struct stacked_event stacked_event_of_nettrace(const struct event *event)
 {
-    return (struct stacked_event){
+    struct stacked_event stacked = {
         .time = event->time,
         .tid = event->tid,
         .pid = event->pid,
@@ -46,6 +48,14 @@ static inline struct stacked_event stacked_event_of_nettrace(const struct event 
         .is_from_eventpipe = event->type->provider != PROVIDER_UNIVERSAL_EVENTS,
         .stack = event->stack,
     };
+    struct sampler_event told;
+    if (stacked.sample == NOT_A_SAMPLE && decode_sampler_event(event, &told)) {
+        stacked.sample = is_kernel_sampler_sample(event->type) ? CPU_SAMPLE : NOT_A_SAMPLE;
+        stacked.weight_ns = told.interval_ns;
+        stacked.is_from_eventpipe = told.flags & SAMPLER_STACK_MANAGED;
+        stacked.is_cut = told.flags & SAMPLER_STACK_CUT;
+    }
+    return stacked;
 }
 
 /* For a sample without a stack: a copy whose one frame, kept in `storage`, is the sample's address. */

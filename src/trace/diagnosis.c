@@ -134,6 +134,20 @@ static bool warn_of_mixed_samples(struct trace *trace)
                              "CPU samples are counted");
 }
 
+static bool warn_of_kernel_losses(struct trace *trace)
+{
+    uint64_t samples = trace->evidence.lost_samples;
+    uint64_t switches = trace->evidence.lost_switches;
+    return (samples == 0 || trace_warn(trace,
+                                       "the recorder fell behind and lost %s CPU sample%s; that time is "
+                                       "counted, but has few stacks",
+                                       grouped(samples).text, plural(samples))) &&
+           (switches == 0 || trace_warn(trace,
+                                        "the recorder fell behind and lost %s record%s of context switches; "
+                                        "running time near them can count as blocked",
+                                        grouped(switches).text, plural(switches)));
+}
+
 static bool list_metrics(struct trace *trace)
 {
     trace->overview.idle_samples = trace->evidence.idle_samples;
@@ -166,5 +180,6 @@ bool diagnose(struct trace *trace)
         if (!add_file(trace, &trace->recording.files.items[i]))
             return false;
     note_run_ending(trace);
-    return list_metrics(trace) && warn_of_cut_rundowns(trace) && warn_of_mixed_samples(trace);
+    return list_metrics(trace) && warn_of_cut_rundowns(trace) && warn_of_mixed_samples(trace) &&
+           warn_of_kernel_losses(trace);
 }

@@ -8,14 +8,17 @@
 #include <string.h>
 
 /* START-END PERMISSIONS OFFSET DEVICE INODE PATH. False for memory that is no file's. */
-static bool parse_line(char *line, struct mapping *mapping)
+static bool parse_line(char *line, struct mapping *mapping, bool takes_all)
 {
     static const char nameless[] = "/memfd:";
     static const char deleted[] = " (deleted)";
     char *path = strchr(line, '/');
     /* A runtime has thousands of views of the nameless file that holds its JIT code. */
-    if (!path || strncmp(path, nameless, strlen(nameless)) == 0)
+    bool is_of_file = path && strncmp(path, nameless, strlen(nameless)) != 0;
+    if (!is_of_file && !takes_all)
         return false;
+    if (!is_of_file)
+        path = line + (path ? strlen(line) : strcspn(line, "["));
     if (text_ends_with(path, deleted))
         path[strlen(path) - strlen(deleted)] = 0;
     char *at;
@@ -39,7 +42,7 @@ bool mappings_read(struct mappings *mappings, uint32_t pid)
     for (char *line = (char *)mappings->text.data, *end; (end = strchr(line, '\n')); line = end + 1) {
         struct mapping mapping;
         *end = 0;
-        if (parse_line(line, &mapping) && !vector_push(&mappings->list, mapping))
+        if (parse_line(line, &mapping, mappings->takes_all) && !vector_push(&mappings->list, mapping))
             return false;
     }
     return true;

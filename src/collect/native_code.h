@@ -1,0 +1,52 @@
+/* Follows the target's native libraries, and puts into the recording those that stacks pass through, with
+ * their build ids and the names of the functions that are used. The events are those of `Universal.System`.
+ */
+#ifndef JITSTACK_COLLECT_NATIVE_CODE_H
+#define JITSTACK_COLLECT_NATIVE_CODE_H
+
+#include "base/id_map.h"
+#include "collect/sampler_output.h"
+#include "image/kernel_symbols.h"
+#include "os/mappings.h"
+
+enum code_kind {
+    CODE_MANAGED, /* and whatever else is in no library */
+    CODE_NATIVE,
+    CODE_RUNTIME,
+    CODE_COMPILER,
+};
+
+/* The addresses of frames that are added to say what the runtime is doing. Linux maps nothing so low. */
+enum {
+    FRAME_OF_COLLECTING = 0x110,
+    FRAME_OF_COMPILING = 0x120,
+};
+
+/* Zero it and set the first two members. */
+struct native_code {
+    struct sampler_output *output;
+    uint32_t pid;
+    VECTOR(struct library) libraries;
+    struct kernel_symbols *kernel;
+    struct id_map kinds;   /* by address, of those whose name has been looked for */
+    struct id_map written; /* the symbols, by their start */
+    uint64_t last_id;
+};
+
+/* Slow, so call it before sampling begins. */
+bool native_code_start(struct native_code *code, int64_t time);
+void native_code_deinit(struct native_code *code);
+
+/* For each executable mapping. `path` gets where its file can be opened, if it is a library. */
+bool native_code_map(struct native_code *code, const struct mapping *mapping, int64_t time,
+                     struct buffer *path);
+/* For an address inside an instruction. */
+bool native_code_use(struct native_code *code, uint64_t address, int64_t time);
+enum code_kind native_code_kind(const struct native_code *code, uint64_t address);
+
+static inline bool is_kernel_address(uint64_t address)
+{
+    return address >> 63;
+}
+
+#endif
