@@ -68,6 +68,8 @@ static bool end_span(struct linux_states *states, struct linux_thread *thread, i
         measure_running(states, thread, time);
     if (span.state == STATE_BLOCKED && span.reason == WAIT_UNKNOWN && is_idle_in_runtime(states, &span))
         span.reason = WAIT_FOR_WORK;
+    /* Unlike on Windows, the first wait is known from the start, so it counts like any other. */
+    span.began_before = span.began_before && span.is_unfinished;
     return state_stream_add_span(states->stream, span);
 }
 

@@ -86,6 +86,17 @@ static const struct {
     {"Interop", "*", {WAIT_UNKNOWN, NATIVE}},
 };
 
+/* For a wait that no managed caller explains. */
+static const struct {
+    const char *functions;
+    enum wait_reason reason;
+} known_libc_calls[] = {
+    {"sleep usleep nanosleep clock_nanosleep", WAIT_SLEEP},
+    {"read readv pread* write writev pwrite* fsync fdatasync open open64 flock poll ppoll select", WAIT_IO},
+    {"recv* send* accept* connect getaddrinfo", WAIT_NETWORK},
+    {"wait waitpid waitid wait4", WAIT_OTHER_PROCESS},
+};
+
 static bool has_method(const char *methods, const char *method, size_t size)
 {
     for (size_t known; *methods; methods += known + (methods[known] == ' ')) {
@@ -103,6 +114,10 @@ struct known_call known_call_of(const char *name)
     const char *separator = strchr(name, '!');
     const char *type = separator ? separator + 1 : name;
     const char *end = type + strcspn(type, "(");
+    for (size_t i = 0; strncmp(name, "libc.so", strlen("libc.so")) == 0 && i < COUNT_OF(known_libc_calls);
+         i++)
+        if (has_method(known_libc_calls[i].functions, type, (size_t)(end - type)))
+            return (struct known_call){known_libc_calls[i].reason, 0};
     const char *method = end;
     while (method > type && method[-1] != '.')
         method--;

@@ -1,5 +1,7 @@
 #include "trace/diagnosis.h"
 
+#include "decode/clr_costs.h"
+
 #include "base/escape.h"
 #include "metrics/metric.h"
 #include "metrics/state_tracker.h"
@@ -169,7 +171,8 @@ bool diagnose(struct trace *trace)
                                                           : SAMPLING_NONE;
     overview->states = state_source_of(&trace->evidence);
     overview->has_ready_events = trace->evidence.has_ready_events;
-    overview->has_lock_events = contention_metric.is_in(&trace->evidence);
+    overview->has_lock_events = contention_metric.is_in(&trace->evidence) ||
+                                evidence_has_runtime_event(&trace->evidence, CLR_CONTENTION_START);
     overview->has_allocations = allocations_metric.is_in(&trace->evidence);
     overview->end_ticks = recording_end(&trace->recording);
     overview->is_complete = true;
