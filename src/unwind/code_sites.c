@@ -42,17 +42,6 @@ static uint64_t fingerprint_at(struct code_sites *sites, uint64_t address)
     return code.size > 0 ? XXH3_64bits_withSeed(code.data, code.size, hash) | 1 : 0;
 }
 
-static bool is_in_chain(const struct code_site *site)
-{
-    struct formula end = site->rule.end;
-    struct formula saved = site->rule.kept[0];
-    if (!formula_equal(saved, formula_load(formula_sum(FRAME_END, -16))) &&
-        !formula_equal(saved, formula_load(formula_plus(end, -16))))
-        return false;
-    /* Unlike other compilers, the JIT saves the frame pointer only to set it. */
-    return formula_equal(end, formula_sum(REGISTER_BP, 16)) || !site->is_in_elf;
-}
-
 static struct code_site examine(struct code_sites *sites, uint64_t address, bool is_return_address)
 {
     struct code_site site = {
@@ -61,8 +50,8 @@ static struct code_site examine(struct code_sites *sites, uint64_t address, bool
     uint64_t inside = address - is_return_address;
     struct code_mapping *mapping = mapped_code_at(&sites->mapped, inside);
     bool has_rule = mapping && code_mapping_find_rule(mapping, &sites->reader, inside, &site.rule);
-    if (has_rule && !is_return_address && x64_is_in_epilog(&sites->reader, address))
-        has_rule = false;
+    if (has_rule && !is_return_address)
+        x64_mend_epilog_rule(&sites->reader, address, &site.rule);
     site.is_in_elf = mapping && mapping->is_elf;
     if (!has_rule && sites->reader.target.read_memory) {
         x64_find_rule(&sites->reader, address, &site.rule);
@@ -70,13 +59,13 @@ static struct code_site examine(struct code_sites *sites, uint64_t address, bool
         site.rule = frame_pointer_rule();
         site.is_assumed = true;
     }
-    site.is_in_chain = is_in_chain(&site);
 
     uint8_t buffer[CONTEXT_SIZE];
     struct bytes before = code_before(&sites->reader, address, buffer, sizeof buffer);
-    site.is_plausible = !is_return_address || site.rule.is_signal_frame ||
-                        (before.size > 0 ? x64_ends_with_call(before) : mapping != NULL);
-    site.is_at_patchpoint = !site.is_in_elf && x64_ends_with_patchpoint(before);
+    if (is_return_address && !site.rule.is_signal_frame && before.size > 0)
+        site.is_plausible = x64_ends_with_call(before);
+    else
+        site.is_plausible = mapping != NULL;
     return site;
 }
 
@@ -96,7 +85,7 @@ static uint64_t key_of(uint64_t address, bool is_return_address)
     return address << 1 | is_return_address;
 }
 
-const struct code_site *code_sites_get(struct code_sites *sites, uint64_t address, bool is_return_address)
+struct code_site *code_sites_get(struct code_sites *sites, uint64_t address, bool is_return_address)
 {
     if (address == 0 || address >> 56)
         return NULL;
@@ -117,6 +106,16 @@ const struct code_site *code_sites_get(struct code_sites *sites, uint64_t addres
     }
     sites->known.items[index] = examine(sites, address, is_return_address);
     return &sites->known.items[index];
+}
+
+bool code_sites_is_in_chain(struct code_sites *sites, struct code_site *site)
+{
+    if (!site->is_chain_known) {
+        site->is_chain_known = true;
+        site->is_in_chain = formula_equal(site->rule.end, frame_pointer_rule().end) ||
+                            (!site->is_in_elf && x64_is_in_framed_function(&sites->reader, site->address));
+    }
+    return site->is_in_chain;
 }
 
 /* glibc's clone calls start_thread. A program's _start calls one function of glibc, and that another. These

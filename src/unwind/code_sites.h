@@ -13,10 +13,10 @@ struct code_site {
     struct frame_rule rule;
     bool is_stale;
     bool is_in_elf;
-    bool is_plausible;     /* false for a return address that follows no call, or is not in code */
-    bool is_assumed;       /* the code could not be read, so the rule is that of a frame pointer */
-    bool is_in_chain;      /* the frame pointer points at this frame's return address */
-    bool is_at_patchpoint; /* in a chain, it stands where the caller of an optimized loop should */
+    bool is_plausible; /* false for a return address that follows no call, or is not in code */
+    bool is_assumed;   /* the code could not be read, so the rule is that of a frame pointer */
+    bool is_chain_known;
+    bool is_in_chain;
 };
 
 struct code_sites {
@@ -32,7 +32,11 @@ bool code_sites_add_mapping(struct code_sites *sites, const struct unwind_mappin
 void code_sites_begin_sample(struct code_sites *sites, uint64_t time_ns);
 
 /* Valid until the next call. NULL for what cannot be a user address, and if memory ran out. */
-const struct code_site *code_sites_get(struct code_sites *sites, uint64_t address, bool is_return_address);
+struct code_site *code_sites_get(struct code_sites *sites, uint64_t address, bool is_return_address);
+
+/* Whether the frame pointer points just below this frame's return address, so that the kernel's chain has it.
+ */
+bool code_sites_is_in_chain(struct code_sites *sites, struct code_site *site);
 
 /* Takes note of how a whole stack begins. */
 void code_sites_learn_start(struct code_sites *sites, const uint64_t *addresses, size_t count);

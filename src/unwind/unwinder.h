@@ -3,7 +3,7 @@
  *
  * Each address gets a rule that says where its frame ends: from .eh_frame in ELF files, and from reading the
  * instructions anywhere else (JIT code, ReadyToRun code, stubs). Where no rule is certain, the stack is cut.
- * Nothing but addresses of code leaves the unwinder. It holds about 1 MiB, and 8 bytes for each function of
+ * Nothing but addresses of code leaves the unwinder. It holds 6 MiB at most, and 8 bytes for each function of
  * the libraries that stacks pass through. */
 #ifndef JITSTACK_UNWIND_UNWINDER_H
 #define JITSTACK_UNWIND_UNWINDER_H

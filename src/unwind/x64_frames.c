@@ -8,7 +8,8 @@ enum {
     MOST_INSTRUCTIONS = 20000, /* for one address, over all searches */
     MOST_OPEN_PATHS = 128,
     JUMP_SLOTS = 1024,
-    LONGEST_PROLOG = 16,              /* in instructions, up to the one that sets the frame pointer */
+    LONGEST_PROLOG = 16, /* in instructions, up to the one that sets the frame pointer */
+    LONGEST_EPILOG = 64,
     FARTHEST_FRAMED_PROLOG = 1 << 15, /* in bytes */
     FARTHEST_OTHER_PROLOG = 1 << 10,
 };
@@ -274,18 +275,20 @@ static bool is_other_prolog(struct search *search, uint64_t start)
     return formula_is_sum(path.sp) && path.sp.base == REGISTER_SP && path.sp.offset < 0;
 }
 
-static bool find_prolog(struct search *search, uint64_t address, struct frame_rule *rule)
+static bool find_framed_prolog(struct search *search, uint64_t address, struct frame_rule *rule)
 {
     for (uint64_t start = address; address - start < FARTHEST_FRAMED_PROLOG; start--) {
         uint8_t byte;
         if (code_from(search->code, start, &byte, 1).size == 0)
             break;
-        if (byte != 0x55 || !is_framed_prolog(search, start)) /* push rbp */
-            continue;
-        if (reach(search, start, address, rule))
-            return true;
-        break;
+        if (byte == 0x55 && is_framed_prolog(search, start)) /* push rbp */
+            return reach(search, start, address, rule);
     }
+    return false;
+}
+
+static bool find_other_prolog(struct search *search, uint64_t address, struct frame_rule *rule)
+{
     for (uint64_t start = address; address - start < FARTHEST_OTHER_PROLOG; start--) {
         /* A function that calls keeps the stack aligned, which a false start would hardly do. */
         if (is_other_prolog(search, start))
@@ -302,34 +305,50 @@ bool x64_find_rule(struct code_reader *code, uint64_t address, struct frame_rule
     search.instructions_left = MOST_INSTRUCTIONS / 2;
     if (!find_return(&search, address, &found)) {
         search.instructions_left += MOST_INSTRUCTIONS / 2;
-        if (!find_prolog(&search, address, &found))
+        if (!find_framed_prolog(&search, address, &found) && !find_other_prolog(&search, address, &found))
             return false;
     }
     *rule = found;
     return true;
 }
 
-bool x64_is_in_epilog(struct code_reader *code, uint64_t address)
+bool x64_is_in_framed_function(struct code_reader *code, uint64_t address)
 {
-    uint8_t buffer[2 * KEPT_REGISTER_COUNT + 4];
-    struct cursor in = cursor_over(code_from(code, address, buffer, sizeof buffer));
-    struct x64_instruction next;
-    do {
-        next = x64_decode((struct bytes){in.at, cursor_left(&in)});
-        cursor_skip(&in, next.size);
-    } while (next.action == X64_POP);
-    return next.action == X64_RETURN;
+    struct search search;
+    struct frame_rule rule;
+    search.code = code;
+    search.instructions_left = MOST_INSTRUCTIONS;
+    return find_framed_prolog(&search, address, &rule) && formula_equal(rule.end, frame_pointer_rule().end);
 }
 
-/* lea rdi, [rbp - counter]; mov esi, IL offset; call helper */
-bool x64_ends_with_patchpoint(struct bytes code)
+void x64_mend_epilog_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule)
 {
-    if (code.size < 17)
-        return false;
-    const uint8_t *call = code.data + code.size - 5;
-    const uint8_t *move = call[-2] == 0x33 && call[-1] == 0xf6 ? call - 2
-                          : call[-5] == 0xbe                   ? call - 5
-                                                               : NULL;
-    return *call == 0xe8 && move &&
-           (memcmp(move - 4, "\x48\x8d\x7d", 3) == 0 || memcmp(move - 7, "\x48\x8d\xbd", 3) == 0);
+    struct search search;
+    search.code = code;
+    search.instructions_left = LONGEST_EPILOG;
+    struct path path = path_from(address);
+    struct x64_instruction last;
+    do
+        last = advance(&search, &path);
+    while (last.action == X64_POP);
+    if (last.action == X64_RETURN && formula_is_sum(path.sp)) {
+        *rule = frame_rule_of(formula_plus(path.sp, 8), path.bp);
+        return;
+    }
+    if (rule->end.base != REGISTER_BP)
+        return;
+
+    /* It is gone if the code returns, or enters another function, without popping it. A call might not
+     * return. */
+    struct path start = path_from(address);
+    path = start;
+    do {
+        last = advance(&search, &path);
+        if (last.action == X64_JUMP)
+            path.address += (uint64_t)last.offset;
+    } while (!has_frame(&path) && !leaves_function(last.action) && last.action != X64_STOP &&
+             last.action != X64_CALL);
+    if (has_frame(&path) ||
+        (last.action == X64_RETURN && formula_equal(path.sp, start.sp) && formula_equal(path.bp, start.bp)))
+        *rule = frame_rule_of(formula_plus(start.sp, 8), start.bp);
 }

@@ -14,10 +14,12 @@
 
 bool x64_find_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule);
 
-/* Whether only pops lie between the address and a return. Older compilers leave these out of .eh_frame. */
-bool x64_is_in_epilog(struct code_reader *code, uint64_t address);
+/* Whether the address is in the body of a function that begins by setting the frame pointer. Funclets and
+ * methods that replaced another on the stack save it too, but point it elsewhere. */
+bool x64_is_in_framed_function(struct code_reader *code, uint64_t address);
 
-/* Whether these bytes end with the call by which unoptimized code has itself replaced on the stack. */
-bool x64_ends_with_patchpoint(struct bytes code);
+/* Older compilers leave epilogs out of .eh_frame. This replaces its rule if only pops lie before the return,
+ * or if the frame that it speaks of is gone. */
+void x64_mend_epilog_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule);
 
 #endif

@@ -108,7 +108,9 @@ static char read_opcode(struct cursor *in, struct fields *fields)
     fields->opcode = byte;
     switch (fields->map) {
     case 0:
-        return fields->is_vector ? (char)'x' : one_byte_forms[byte];
+        if (fields->is_vector)
+            return 'x';
+        return one_byte_forms[byte];
     case 1:
         return two_byte_forms[byte];
     case 2:

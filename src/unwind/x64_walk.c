@@ -112,9 +112,9 @@ static void enter_caller(struct walk *walk, const struct frame_rule *rule)
 }
 
 /* NULL if the address cannot be the next frame. */
-static const struct code_site *add_frame(struct walk *walk, uint64_t address, bool is_return_address)
+static struct code_site *add_frame(struct walk *walk, uint64_t address, bool is_return_address)
 {
-    const struct code_site *site = code_sites_get(walk->sites, address, is_return_address);
+    struct code_site *site = code_sites_get(walk->sites, address, is_return_address);
     if (!site || !site->is_plausible || walk->count == UNWIND_MAX_FRAMES)
         return NULL;
     walk->addresses[walk->count++] = address;
@@ -137,20 +137,16 @@ static size_t place_in_chain(const struct walk *walk, uint64_t slot)
 
 /* Goes on from the last frame of the copy. The chain skips the caller of a frame that is not in it, so it is
  * followed only up to the first of those. */
-static bool follow_chain(struct walk *walk, const struct code_site *site)
+static bool follow_chain(struct walk *walk, struct code_site *site)
 {
     struct bytes chain = walk->sample->chain;
     uint64_t slot;
     size_t place = locate(walk, site->rule.return_address, &slot) ? place_in_chain(walk, slot) : 0;
     for (; place > 0 && place < chain.size / 8; place++) {
         site = add_frame(walk, load_u64(chain.data + place * 8), true);
-        if (site && site->is_at_patchpoint)
-            walk->count--;
-        if (!site || site->is_at_patchpoint)
-            return false;
-        walk->has_assumed |= site->is_assumed;
-        if (!site->is_in_chain)
+        if (!site || !code_sites_is_in_chain(walk->sites, site))
             break;
+        walk->has_assumed |= site->is_assumed;
     }
     while (site && site->only_caller)
         site = add_frame(walk, site->only_caller, true);
@@ -158,7 +154,7 @@ static bool follow_chain(struct walk *walk, const struct code_site *site)
 }
 
 /* True if it gets to the thread's first function. */
-static bool follow_rules(struct walk *walk, const struct code_site *site)
+static bool follow_rules(struct walk *walk, struct code_site *site)
 {
     while (site && !site->rule.is_outermost) {
         const struct frame_rule *rule = &site->rule;

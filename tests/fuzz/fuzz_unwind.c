@@ -1,4 +1,4 @@
-/* The unwinder. The input is a process's only mapping, which may be an ELF image, and threads stop all over
+/* The unwinder. The input is a process's only mapping, which may be an ELF image, and threads stop near
  * its start. */
 #include "fuzz.h"
 #include "unwind/unwinder.h"
@@ -10,7 +10,7 @@ enum {
     CODE_START = 0x400000,
     STACK_START = 0x7000000,
     STACK_WORDS = 64,
-    STOPS = 24,
+    STOPS = 4,
     ELF_CODE_OFFSET = 0x100, /* in the seeds */
 };
 
@@ -44,19 +44,20 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     uint64_t first = CODE_START + (size > ELF_CODE_OFFSET && data[0] == 0x7f ? ELF_CODE_OFFSET : 0);
     uint64_t stack[STACK_WORDS];
     for (size_t i = 0; i < STACK_WORDS; i++)
-        stack[i] = i % 4 == 2 ? STACK_START + 8 * (i + 4) : first + 16 + i / 16;
+        stack[i] = i % 4 == 2 ? STACK_START + 8 * (i + 4) : first + 16 + i / 32;
     for (uint64_t stop = 0; stop < STOPS; stop++) {
-        uint64_t registers[17] = {[6] = STACK_START + 16, [7] = STACK_START, [8] = first + stop};
-        struct unwind_sample sample = {stop * 100000000,
+        uint64_t address = first + 7 * stop + size % 7;
+        uint64_t registers[17] = {[6] = STACK_START + 16, [7] = STACK_START, [8] = address};
+        struct unwind_sample sample = {stop * 400000000,
                                        unwind_register_mask(UNWIND_X86_64),
                                        {(const uint8_t *)registers, sizeof registers},
-                                       {(const uint8_t *)stack, sizeof stack >> stop % 8},
+                                       {(const uint8_t *)stack, sizeof stack >> stop % 2 * 4},
                                        {(const uint8_t *)stack, sizeof stack}};
         struct unwound_stack found = unwinder_unwind(unwinder, &sample);
-        require(found.count >= 1 && found.count <= UNWIND_MAX_FRAMES && found.addresses[0] == first + stop);
+        require(found.count >= 1 && found.count <= UNWIND_MAX_FRAMES && found.addresses[0] == address);
         for (size_t i = 1; i < found.count; i++) /* no other word of the stack gets out */
             require(found.addresses[i] - CODE_START <= size);
-        if (stop == STOPS - 4)
+        if (stop == STOPS - 2)
             require(unwinder_add_mapping(unwinder, &(struct unwind_mapping){first + 4, 8, 0, NULL}));
     }
     unwinder_destroy(unwinder);

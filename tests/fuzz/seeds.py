@@ -122,7 +122,9 @@ def unwinding_inputs():
     code = bytes.fromhex("55 53 4883ec18 488d6c2420 e800000000 7402 ffe0 c5f877 4883c418 5b 5d c3")
     keep("unwind", code)
     common = pack("<IB3s", 0, 1, b"zR") + bytes.fromhex("01 78 10 01 1b 0c0708 9001")
-    steps = bytes.fromhex("00 41 0e10 8602 0a 44 0d06 42 0b 41 0f0b 7708 8000 3f1a 3b2a 3324 22 41 1003 027710")
+    steps = bytes.fromhex(
+        "00 41 0e10 8602 0a 44 0d06 42 0b 41 0f0b 7708 8000 3f1a 3b2a 3324 22 41 1003 027710"
+    )
     frames = pack("<I", len(common)) + common
     entry = 0x214 + len(frames)
     frames += pack("<IIiI", 12 + len(steps), len(frames) + 4, 0x100 - entry - 8, len(code)) + steps

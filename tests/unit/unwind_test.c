@@ -326,7 +326,12 @@ TEST(a_plt_entry_is_unwound_before_and_after_its_push)
 
 TEST(an_epilog_that_eh_frame_leaves_out_keeps_its_caller)
 {
-    expect_whole(function("55 4889e5 5d c3", "41 0e10 8602 43 0d06", false) + 5);
+    const char *steps = "41 0e10 8602 43 0d06";
+    uint64_t returning = function("55 4889e5 5d 488b07 c3", steps, false);
+    uint64_t jumping = function("55 4889e5 5d ebb9", steps, false); /* to the one before */
+    expect_whole(returning + 5);
+    expect_whole(returning + 8);
+    expect_whole(jumping + 5);
 }
 
 TEST(a_signal_frame_leads_to_the_interrupted_instruction)
@@ -370,6 +375,18 @@ TEST(a_method_that_replaced_another_on_the_stack_keeps_its_caller)
     push(callers_bp);
     the.bp = the.sp;
     call_from(replacing + 13);
+    call_through_methods(5);
+    expect_whole(method("c3"));
+    expect(method("c3"), 64, UNWIND_CUT, 6);
+}
+
+TEST(a_funclet_is_not_taken_for_a_link_of_the_chain)
+{
+    uint64_t parent = method(FRAMED_PROLOG CALL FRAMED_EPILOG "55 488b2f " CALL "5d c3");
+    run_framed_prolog();
+    call_from(parent + 13);
+    push(the.bp);
+    call_from(parent + 29);
     call_through_methods(5);
     expect_whole(method("c3"));
     expect(method("c3"), 64, UNWIND_CUT, 6);
@@ -450,6 +467,7 @@ int main(void)
         IN_PROCESS(the_chain_goes_on_where_the_copy_ends),
         IN_PROCESS(the_chain_is_not_followed_where_it_skips_a_caller),
         IN_PROCESS(a_method_that_replaced_another_on_the_stack_keeps_its_caller),
+        IN_PROCESS(a_funclet_is_not_taken_for_a_link_of_the_chain),
         IN_PROCESS(reused_memory_is_read_again),
         IN_PROCESS(frame_pointers_alone_are_marked),
         IN_PROCESS(instructions_have_their_sizes),
