@@ -21,9 +21,9 @@ const struct option_spec input_options[] = {
 };
 
 const struct option_spec symbol_options[] = {
-    {"symbols", 0, "DIR", "a folder of DLLs and PDBs, or a symbol store (repeatable)"},
+    {"symbols", 0, "DIR", "a folder of DLLs, PDBs or ELF files, or a store (repeatable)"},
     {"symbol-server", 0, "URL", "download missing ones from this server (repeatable)"},
-    {"use-symbol-servers", 0, NULL, "and from the servers in _NT_SYMBOL_PATH"},
+    {"use-symbol-servers", 0, NULL, "and from those in _NT_SYMBOL_PATH and DEBUGINFOD_URLS"},
     {"symbol-cache", 0, "DIR", "keep downloads here, not in the user's cache folder"},
     {"symbol-timeout", 0, "TIME", "give up on a server that is silent for this long (default 30s)"},
     {"no-symbols", 0, NULL, "use only the names that the trace itself holds"},

@@ -90,7 +90,7 @@ typedef struct jst_open_options {
 
     /* DLLs and symbol files are sought when a stack needs them; docs/symbols.md says where. */
     bool no_symbols;                 /* use only what the trace holds */
-    bool use_symbol_servers;         /* those of _NT_SYMBOL_PATH too */
+    bool use_symbol_servers;         /* those of _NT_SYMBOL_PATH and DEBUGINFOD_URLS too */
     const char *const *symbol_paths; /* folders, stores, URLs of servers, or lists as in _NT_SYMBOL_PATH */
     size_t symbol_path_count;
     const char *symbol_cache;

@@ -18,6 +18,7 @@ void evidence_deinit(struct evidence *evidence)
     vector_free(&evidence->image_identities);
     vector_free(&evidence->volumes);
     vector_free(&evidence->universal_records);
+    id_map_deinit(&evidence->build_id_by_metadata);
     vector_free(&evidence->perf_map_lines);
     file_names_deinit(&evidence->file_names);
     id_map_deinit(&evidence->row_names);

@@ -67,6 +67,8 @@ struct universal_record {
     uint64_t mapping_id;
     uint64_t start;
     uint64_t end;
+    uint64_t file_offset;
+    const char *build_id; /* as in an image */
     uint32_t text;
     uint32_t pid;
     uint32_t process;
@@ -118,6 +120,7 @@ struct evidence {
     VECTOR(struct image_record) image_identities;
     VECTOR(struct volume) volumes;
     VECTOR(struct universal_record) universal_records;
+    struct id_map build_id_by_metadata; /* of Universal mappings: an id in the timeline's strings */
     VECTOR(struct code_body) perf_map_lines;
     struct file_names file_names;
     struct id_map row_names; /* by process and thread: the name that a nettrace last gave it */

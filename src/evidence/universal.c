@@ -10,6 +10,7 @@ enum {
     PROCESS_EXIT = 2,
     MAPPING = 3,
     SYMBOL = 4,
+    MAPPING_METADATA = 5,
     MAPPING_UNLOAD = 6,
 };
 
@@ -58,6 +59,48 @@ static bool add_process(struct evidence *evidence, const struct event *event, st
            evidence_add_process(evidence, record, timeline_string(evidence->timeline, name));
 }
 
+/* The digits in JSON such as {"type": "ELF", "build_id": "4b60"}, or none. */
+static struct bytes build_id_in(struct bytes json)
+{
+    static const char key[] = "\"build_id\"";
+    struct cursor in = cursor_over(json);
+    while (cursor_left(&in) >= strlen(key) && memcmp(in.at, key, strlen(key)) != 0)
+        cursor_skip(&in, 1);
+    cursor_skip(&in, strlen(key));
+    uint8_t next = cursor_u8(&in);
+    while (next == ' ' || next == ':')
+        next = cursor_u8(&in);
+    struct bytes digits = {in.at, 0};
+    bool is_string = next == '"';
+    while (hex_digit_value(next = cursor_u8(&in)) >= 0)
+        digits.size++;
+    return is_string && next == '"' && digits.size <= 64 ? digits : (struct bytes){0};
+}
+
+static uint64_t metadata_key(const struct event *event, uint64_t id)
+{
+    return id ^ (uint64_t)event->file << 48;
+}
+
+/* It comes before its mapping. A mapping without any has the id 0. */
+static bool add_metadata(struct evidence *evidence, const struct event *event, struct cursor *in)
+{
+    uint64_t id = cursor_varuint(in);
+    uint32_t digits;
+    if (!evidence_keep_text(evidence, ENCODING_UTF8, build_id_in(read_text(in)), &digits))
+        return false;
+    if (id != 0 && digits != NO_ID)
+        return id_map_put(&evidence->build_id_by_metadata, metadata_key(event, id), digits);
+    id_map_remove(&evidence->build_id_by_metadata, metadata_key(event, id));
+    return true;
+}
+
+static const char *read_build_id(const struct evidence *evidence, const struct event *event, struct cursor in)
+{
+    uint32_t digits = id_map_get(&evidence->build_id_by_metadata, metadata_key(event, cursor_varuint(&in)));
+    return digits == NO_ID ? NULL : timeline_string(evidence->timeline, digits);
+}
+
 bool universal_add_event(struct evidence *evidence, const struct event *event)
 {
     uint32_t id = event->type->id;
@@ -71,6 +114,8 @@ bool universal_add_event(struct evidence *evidence, const struct event *event)
     }
     if (id <= PROCESS_EXIT)
         return add_process(evidence, event, &in);
+    if (id == MAPPING_METADATA)
+        return add_metadata(evidence, event, &in);
     if (id != MAPPING && id != SYMBOL && id != MAPPING_UNLOAD)
         return true;
 
@@ -88,8 +133,10 @@ bool universal_add_event(struct evidence *evidence, const struct event *event)
     record.start = cursor_varuint(&in);
     record.end = add_saturating(cursor_varuint(&in), 1);
     if (id == MAPPING)
-        cursor_varuint(&in); /* file offset */
+        record.file_offset = cursor_varuint(&in);
     struct bytes text = id == MAPPING_UNLOAD ? (struct bytes){0} : read_text(&in);
+    if (id == MAPPING)
+        record.build_id = read_build_id(evidence, event, in);
     return !cursor_ok(&in) || record.end <= record.start ||
            (evidence_keep_text(evidence, ENCODING_UTF8, text, &record.text) &&
             vector_push(&evidence->universal_records, record));
@@ -119,7 +166,9 @@ static bool map(struct address_space *space, const struct universal_record *reco
                           .path = record->text,
                           .base = record->start,
                           .size = record->end - record->start,
+                          .file_offset = record->file_offset,
                           .pdb.path = NO_ID,
+                          .build_id = record->build_id,
                           .is_mapping = true};
     timeline_process(timeline, record->process)->has_images = true;
     mapped_pieces_set(&space->pieces, slot, piece.end, piece.image);

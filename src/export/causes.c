@@ -27,9 +27,13 @@ static const struct {
          "--need-symbols` lists them, and `jitstack symbols` helps with NGEN images."},
     [CAUSE_NATIVE] =
         {"native_without_symbols", "native code without its symbols",
-         "On Linux the recorder takes native names from each module's ELF symbols, and these were stripped. "
-         "Install their debug files (`dotnet-symbol` fetches the runtime's) and record again. `jitstack "
-         "modules --need-symbols` lists the modules.",
+         "Its names are in the library or its debug file. Give their folder with --symbols, or download them "
+         "by "
+         "build id: with --symbol-server https://msdl.microsoft.com/download/symbols for .NET's, and with "
+         "--use-symbol-servers from DEBUGINFOD_URLS for the system's. `jitstack modules --need-symbols` "
+         "lists "
+         "the modules; one that has no build id in the trace can be named only while recording. The kernel's "
+         "names need the right to read /proc/kallsyms.",
          "Its names are in the module's PDB. Use --symbols or --symbol-server; `jitstack "
          "modules --need-symbols` lists the modules."},
     [CAUSE_AMBIGUOUS] =

@@ -14,6 +14,8 @@ static const struct {
     [SYMBOLS_IN_IMAGE] = {"image", "from the image"},
     [SYMBOLS_IN_PDB] = {"pdb", "from the PDB"},
     [SYMBOLS_IN_R2RMAP] = {"r2rmap", "from the map"},
+    [SYMBOLS_IN_DEBUG_FILE] = {"debug_file", "debug file"},
+    [SYMBOLS_IN_KERNEL] = {"kernel", "running kernel"},
     [SYMBOLS_EXPORTS_ONLY] = {"exports", "exports only"},
     [SYMBOLS_MISSING] = {"missing", "not found"},
     [SYMBOLS_DIFFER] = {"mismatch", "other build"},
@@ -26,6 +28,7 @@ struct writer {
     const struct timeline *timeline;
     struct text_converter *converter;
     struct buffer text;
+    int identity_width;
 };
 
 /* The path of a local file need not be valid UTF-8. */
@@ -92,6 +95,8 @@ static void write_json(struct writer *writer, const struct listed_module *module
     if (module->image != NO_ID) {
         json_unsigned(json, "size", writer->timeline->images.items[module->image].size);
         json_unsigned(json, "timestamp", writer->timeline->images.items[module->image].timestamp);
+        if (writer->timeline->images.items[module->image].build_id)
+            json_string(json, "build_id", writer->timeline->images.items[module->image].build_id);
     }
     if (pdb) {
         json_open(json, "pdb", '{');
@@ -115,9 +120,11 @@ static void write_row(struct writer *writer, const struct listed_module *module)
     size_t column = out->size;
     if (pdb)
         buffer_format(out, "%s/%u", guid_text(writer, pdb->guid), pdb->age);
+    else if (image && image->build_id)
+        buffer_text(out, image->build_id);
     else if (image && image->timestamp)
         buffer_format(out, "%08X/%" PRIx64, image->timestamp, image->size);
-    buffer_fill(out, ' ', 40 - (size_t)min_u64(out->size - column, 39));
+    buffer_fill(out, ' ', (size_t)max_i64(writer->identity_width - (int64_t)(out->size - column), 1));
     escape_text(out, ESCAPE_TERMINAL,
                 valid_text(writer, path_module_name(timeline_string(timeline, module->path))));
     const struct process *process = timeline_process(timeline, module->uses.items[0].process);
@@ -133,15 +140,31 @@ static void write_row(struct writer *writer, const struct listed_module *module)
         buffer_format(out, "%37s%s\n", "", valid_text(writer, bytes_of(module->file)));
 }
 
+/* Also sets the column's width. */
+static const char *identity_title(struct writer *writer, const struct module_list *list)
+{
+    bool has_mappings = false;
+    bool has_pdbs = false;
+    for (const struct listed_module *at = list->modules.items; at < vector_end(&list->modules); at++) {
+        has_mappings |= at->image != NO_ID && writer->timeline->images.items[at->image].is_mapping;
+        has_pdbs |= pdb_of(writer->timeline, at) != NULL;
+    }
+    writer->identity_width = has_mappings ? 42 : 40;
+    return !has_mappings ? "PDB GUID/age, or timestamp/size"
+           : has_pdbs    ? "Build id, or a DLL's GUID/age"
+                         : "Build id";
+}
+
 void write_modules(struct buffer *out, const struct timeline *timeline, const struct module_list *list,
                    struct text_converter *converter, bool as_json)
 {
     struct writer writer = {.json = {.out = out}, .timeline = timeline, .converter = converter};
+    const char *title = identity_title(&writer, list);
     if (as_json)
         json_open(&writer.json, NULL, '[');
     else if (list->modules.count > 0)
-        buffer_format(out, "%11s %11s  %-10s  %-14s  %-40s%s\n", "Frames", "Unnamed", "Kind", "Symbols",
-                      "PDB GUID/age, or timestamp/size", "Module");
+        buffer_format(out, "%11s %11s  %-10s  %-14s  %-*s%s\n", "Frames", "Unnamed", "Kind", "Symbols",
+                      writer.identity_width, title, "Module");
     else
         buffer_text(out, "No such module is on a stack.\n");
     for (size_t i = 0; i < list->modules.count; i++)

@@ -70,4 +70,11 @@ void store_summary_finish(struct store_summary *summary, const struct store_make
                       grouped(maker->frames_outside).text, maker->frames_outside == 1 ? " is" : "s are");
     if (maker->entries == 0)
         buffer_text(&summary->text, "No precompiled image needs symbols.\n");
+    if (maker->needy_libraries > 0)
+        buffer_format(
+            &summary->text,
+            "The symbols that %s native module%s lack%s cannot be made: they are in debug files, and "
+            "`jitstack info` says how to get those.\n",
+            grouped(maker->needy_libraries).text, plural(maker->needy_libraries),
+            maker->needy_libraries == 1 ? "s" : "");
 }

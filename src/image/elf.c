@@ -136,22 +136,26 @@ static bool read_sections(struct elf *elf, struct table_place table, uint16_t na
     return ok;
 }
 
-static bool seek_build_id(struct elf *elf, uint64_t offset, uint64_t size, struct buffer *scratch)
+struct build_id build_id_in_notes(struct bytes notes)
 {
-    if (!elf_read_if_there(elf, offset, min_u64(size, LARGEST_NOTES), scratch))
-        return false;
-    for (struct cursor in = cursor_over(buffer_bytes(scratch)); cursor_left(&in) > 0;) {
+    for (struct cursor in = cursor_over(notes); cursor_left(&in) > 0;) {
         uint32_t owner_size = cursor_u32(&in);
         uint32_t content_size = cursor_u32(&in);
         uint32_t type = cursor_u32(&in);
         struct bytes owner = cursor_bytes(&in, align_up(owner_size, 4));
         struct bytes content = cursor_bytes(&in, content_size);
-        if (type == NOTE_BUILD_ID && owner.size == 4 && memcmp(owner.data, "GNU", 4) == 0) {
-            elf->build_id = build_id_of(content);
-            break;
-        }
+        if (type == NOTE_BUILD_ID && owner.size == 4 && memcmp(owner.data, "GNU", 4) == 0)
+            return build_id_of(content);
         cursor_skip(&in, align_up(content_size, 4) - content_size);
     }
+    return (struct build_id){0};
+}
+
+static bool seek_build_id(struct elf *elf, uint64_t offset, uint64_t size, struct buffer *scratch)
+{
+    if (!elf_read_if_there(elf, offset, min_u64(size, LARGEST_NOTES), scratch))
+        return false;
+    elf->build_id = build_id_in_notes(buffer_bytes(scratch));
     return true;
 }
 
@@ -168,13 +172,18 @@ static bool read_build_id(struct elf *elf, struct buffer *scratch)
     return ok;
 }
 
+bool elf_recognizes(struct bytes first_bytes)
+{
+    return bytes_start_with(first_bytes, "\177ELF");
+}
+
 static bool read_headers(struct elf *elf, struct buffer *scratch, struct error *error)
 {
     const char *name = elf->source->name;
     if (!file_read(elf->source, 0, min_u64(elf->source->size, LARGEST_HEADER), scratch, error))
         return false;
     struct cursor in = cursor_over(buffer_bytes(scratch));
-    if (!bytes_equal(cursor_bytes(&in, 4), "\177ELF"))
+    if (!elf_recognizes(cursor_bytes(&in, 4)))
         return file_refuse(error, name, "it is not an ELF file");
     uint8_t class = cursor_u8(&in);
     uint8_t byte_order = cursor_u8(&in);
@@ -253,6 +262,26 @@ const struct elf_section *elf_find_section(const struct elf *elf, const char *na
         const struct elf_section *section = &elf->sections.items[i];
         if (section->type != ELF_SECTION_NO_BITS && strcmp(section->name, name) == 0)
             return section;
+    }
+    return NULL;
+}
+
+static bool lies_in_file(const struct elf *elf, const struct elf_section *section)
+{
+    return section->type != ELF_SECTION_NO_BITS && section->offset <= elf->source->size &&
+           section->size <= elf->source->size - section->offset;
+}
+
+const struct elf_section *elf_find_symbols(const struct elf *elf, uint32_t type)
+{
+    for (size_t i = 0; i < elf->sections.count; i++) {
+        const struct elf_section *table = &elf->sections.items[i];
+        if (table->type == type)
+            return table->entry_size == elf_symbol_size(elf) && lies_in_file(elf, table) &&
+                           table->link < elf->sections.count &&
+                           lies_in_file(elf, &elf->sections.items[table->link])
+                       ? table
+                       : NULL;
     }
     return NULL;
 }

@@ -38,6 +38,8 @@ struct build_id {
 struct build_id build_id_of(struct bytes bytes);
 /* From hexadecimal digits; empty if the text is anything else. */
 struct build_id build_id_parse(struct bytes text);
+/* From a sequence of ELF notes. */
+struct build_id build_id_in_notes(struct bytes notes);
 /* Appends lower-case hexadecimal digits. */
 void build_id_format(const struct build_id *id, struct buffer *out);
 /* Ignores zeros at the end, with which perf pads short ids. An empty id equals none. */
@@ -73,6 +75,8 @@ struct elf {
     struct buffer section_names;
 };
 
+bool elf_recognizes(struct bytes first_bytes);
+
 /* Opens nothing but a regular file. It stays open, so it can be read after it is deleted. */
 struct elf *elf_open(const char *path, struct error *error);
 /* Takes over the source, also on failure. */
@@ -84,6 +88,19 @@ void elf_destroy(struct elf *elf);
 /* The first one, or NULL. A section that has no bytes in the file is not found. */
 const struct elf_segment *elf_find_segment(const struct elf *elf, uint32_t type);
 const struct elf_section *elf_find_section(const struct elf *elf, const char *name);
+
+/* The table of symbols of that type, or NULL if it or its strings are missing or damaged. */
+const struct elf_section *elf_find_symbols(const struct elf *elf, uint32_t type);
+
+static inline bool elf_has_full_symbols(const struct elf *elf)
+{
+    return elf_find_symbols(elf, ELF_SECTION_SYMBOLS) != NULL;
+}
+
+static inline unsigned elf_symbol_size(const struct elf *elf)
+{
+    return elf->pointer_size == 8 ? 24 : 16;
+}
 
 /* These two replace the buffer's content. For a part, use file_read or source_read on elf->source. */
 bool elf_read_segment(const struct elf *elf, const struct elf_segment *segment, struct buffer *out,

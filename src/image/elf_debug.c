@@ -65,7 +65,7 @@ static bool try_path(const struct elf *elf, struct buffer *path, struct elf **de
     const char *text = buffer_string(path);
     struct elf *file = path->failed ? NULL : elf_open(text, &error);
     path->size = 0;
-    if (file && elf_find_section(file, ".symtab") && elf_is_debug_file_of(file, elf))
+    if (file && elf_has_full_symbols(file) && elf_is_debug_file_of(file, elf))
         *debug = file;
     else
         elf_destroy(file);
@@ -106,7 +106,7 @@ struct unpacking {
 static bool is_elf(void *context, const char *entry_name, struct bytes first_bytes)
 {
     (void)entry_name;
-    return !((struct unpacking *)context)->content && bytes_start_with(first_bytes, "\177ELF");
+    return !((struct unpacking *)context)->content && elf_recognizes(first_bytes);
 }
 
 static bool take_content(void *context, const char *entry_name, struct source *content)

@@ -58,11 +58,6 @@ struct symbol_record {
     uint64_t size;
 };
 
-static unsigned record_size(const struct elf *file)
-{
-    return file->pointer_size == 8 ? 24 : 16;
-}
-
 static struct symbol_record read_record(struct cursor *in, const struct elf *file)
 {
     struct symbol_record record = {.name = cursor_u32(in)};
@@ -109,38 +104,18 @@ static bool add_function(struct elf_symbols *symbols, const struct symbol_record
     return vector_push(&symbols->functions, function);
 }
 
-static bool lies_in_file(const struct elf *file, const struct elf_section *section)
-{
-    return section->type != ELF_SECTION_NO_BITS && section->offset <= file->source->size &&
-           section->size <= file->source->size - section->offset;
-}
-
-static const struct elf_section *find_table(const struct elf *file, uint32_t type)
-{
-    for (size_t i = 0; i < file->sections.count; i++) {
-        const struct elf_section *table = &file->sections.items[i];
-        if (table->type == type)
-            return table->entry_size == record_size(file) && lies_in_file(file, table) &&
-                           table->link < file->sections.count &&
-                           lies_in_file(file, &file->sections.items[table->link])
-                       ? table
-                       : NULL;
-    }
-    return NULL;
-}
-
 static bool add_table(struct elf_symbols *symbols, const struct elf *file, const struct elf_section *table)
 {
     if (!table || symbols->string_count == MAX_TABLES)
         return true;
     symbols->strings[symbols->string_count++] = (struct strings){file, &file->sections.items[table->link]};
-    uint64_t chunk = (uint64_t)SYMBOLS_IN_CHUNK * record_size(file);
+    uint64_t chunk = (uint64_t)SYMBOLS_IN_CHUNK * elf_symbol_size(file);
     struct buffer records = {0};
     bool ok = true;
     for (uint64_t at = 0; ok && at < table->size; at += chunk) {
         ok = elf_read_if_there(file, table->offset + at, min_u64(chunk, table->size - at), &records);
         struct cursor in = cursor_over(buffer_bytes(&records));
-        while (ok && cursor_left(&in) >= record_size(file)) {
+        while (ok && cursor_left(&in) >= elf_symbol_size(file)) {
             struct symbol_record record = read_record(&in, file);
             ok = !is_function(file, &record) || add_function(symbols, &record, false);
         }
@@ -190,9 +165,9 @@ static bool add_plt(struct elf_symbols *symbols, const struct elf_section *table
               elf_read_if_there(elf, plt->offset, min_u64(plt->size, LARGEST_PLT), &code);
     for (size_t at = 0; ok && at + PLT_ENTRY_SIZE <= code.size; at += PLT_ENTRY_SIZE) {
         uint64_t index = id_map_get(&slots, slot_of_entry(code.data + at, plt->address + at));
-        if (index >= table->size / record_size(elf))
+        if (index >= table->size / elf_symbol_size(elf))
             continue;
-        ok = elf_read_if_there(elf, table->offset + index * record_size(elf), 4, &symbols->raw);
+        ok = elf_read_if_there(elf, table->offset + index * elf_symbol_size(elf), 4, &symbols->raw);
         struct cursor in = cursor_over(buffer_bytes(&symbols->raw));
         struct symbol_record entry = {
             .name = cursor_u32(&in), .address = plt->address + at, .size = PLT_ENTRY_SIZE};
@@ -210,7 +185,7 @@ static uint64_t start_of(const void *function)
 
 static bool add_full_table(struct elf_symbols *symbols, const struct elf *file, const char *source)
 {
-    const struct elf_section *table = find_table(file, ELF_SECTION_SYMBOLS);
+    const struct elf_section *table = elf_find_symbols(file, ELF_SECTION_SYMBOLS);
     if (table)
         symbols->full_source = source;
     return add_table(symbols, file, table) && vector_sort_by_key(&symbols->functions, start_of);
@@ -232,7 +207,7 @@ struct elf_symbols *elf_symbols_create(const struct elf *elf)
     const struct elf_segment *first = elf_find_segment(elf, ELF_SEGMENT_LOAD);
     symbols->elf = elf;
     symbols->base = first ? first->address : 0;
-    const struct elf_section *exports = find_table(elf, ELF_SECTION_DYNAMIC_SYMBOLS);
+    const struct elf_section *exports = elf_find_symbols(elf, ELF_SECTION_DYNAMIC_SYMBOLS);
     struct elf *embedded = NULL;
     if (add_table(symbols, elf, exports) && add_plt(symbols, exports) &&
         add_full_table(symbols, elf, elf->source->name) &&

@@ -20,6 +20,8 @@ struct entry {
 struct kernel_symbols {
     VECTOR(struct entry) entries; /* sorted */
     struct buffer names;
+    uint64_t text_start; /* 0 if unknown, like the end */
+    uint64_t text_end;
     char module_name[64];
     uint16_t module;
 };
@@ -56,6 +58,10 @@ static bool add_line(struct kernel_symbols *symbols, const char *line)
         symbols->module_name[size] = 0;
         symbols->module++;
     }
+    if (symbols->module == 0 && bytes_equal(name, "_text"))
+        symbols->text_start = entry.address;
+    if (symbols->module == 0 && bytes_equal(name, "_etext"))
+        symbols->text_end = entry.address;
     entry.module = symbols->module;
     entry.is_local = line[1] == 't';
     if (strchr("tTwW", line[1]) && name.size > 0 && !is_boundary(name)) {
@@ -159,4 +165,22 @@ struct native_symbol kernel_symbols_find(const struct kernel_symbols *symbols, u
         }
     }
     return found;
+}
+
+struct native_symbol kernel_symbols_find_built_in(const struct kernel_symbols *symbols, uint64_t distance)
+{
+    if (symbols->text_start == 0 || add_saturating(symbols->text_start, distance) >= symbols->text_end)
+        return (struct native_symbol){0};
+    struct native_symbol found = kernel_symbols_find(symbols, symbols->text_start + distance);
+    found.start -= symbols->text_start;
+    return found;
+}
+
+struct build_id kernel_build_id(const char *path)
+{
+    uint8_t notes[4096];
+    int file = file_open_to_read(path);
+    int64_t size = file < 0 ? 0 : file_read_some(file, NO_OFFSET, notes, sizeof notes);
+    file_close(file);
+    return build_id_in_notes((struct bytes){notes, (size_t)max_i64(size, 0)});
 }

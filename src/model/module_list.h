@@ -10,6 +10,8 @@ enum symbol_state {
     SYMBOLS_IN_IMAGE,
     SYMBOLS_IN_PDB,
     SYMBOLS_IN_R2RMAP,
+    SYMBOLS_IN_DEBUG_FILE,
+    SYMBOLS_IN_KERNEL,
     SYMBOLS_EXPORTS_ONLY, /* from here on, it may need more */
     SYMBOLS_MISSING,
     SYMBOLS_DIFFER,

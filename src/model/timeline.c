@@ -49,6 +49,11 @@ uint32_t timeline_find_image(const struct timeline *timeline, struct place place
     return match.after && match.after->owner != match.before->owner ? NO_ID : match.before->owner;
 }
 
+bool is_jit_memory(const struct timeline *timeline, const struct image *image)
+{
+    return image->is_mapping && strstr(timeline_string(timeline, image->path), "memfd:doublemapper");
+}
+
 static bool is_near_precompiled_code(const struct timeline *timeline, struct place place)
 {
     const struct code_body *nearest = code_map_nearest(&timeline->code, place);
@@ -63,7 +68,7 @@ static enum cause explain(const struct timeline *timeline, struct place place, i
     const struct process *process = timeline_process(timeline, place.space);
     if (resolution->grade == GRADE_AMBIGUOUS)
         return CAUSE_AMBIGUOUS;
-    if (resolution->image != NO_ID)
+    if (resolution->image != NO_ID && !is_jit_memory(timeline, &timeline->images.items[resolution->image]))
         return timeline->images.items[resolution->image].is_managed ? CAUSE_PRECOMPILED : CAUSE_NATIVE;
     if (!process->is_managed || place.address >= timeline->lowest_kernel_address)
         return CAUSE_OUTSIDE;

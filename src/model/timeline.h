@@ -25,10 +25,13 @@ struct image {
     uint32_t path; /* in the timeline's strings; with a drive letter where the trace gives one */
     uint64_t base;
     uint64_t size;
-    uint32_t timestamp; /* 0 if the trace has none, like the checksum */
+    uint64_t file_offset; /* of a mapping */
+    uint32_t timestamp;   /* 0 if the trace has none, like the checksum */
     uint32_t checksum;
     struct pdb_id pdb;
     struct pdb_id r2rmap;
+    const char
+        *build_id; /* of a mapping's ELF file, in hexadecimal; one of the timeline's strings, or NULL */
     bool is_managed;
     bool is_mapping;     /* a part of a file, so its base is no load address */
     bool has_id_records; /* as merging adds them to an ETL */
@@ -104,6 +107,9 @@ uint32_t timeline_find_image(const struct timeline *timeline, struct place place
 
 /* Not escaped; "" if the thread has none. */
 const char *timeline_thread_name(const struct timeline *timeline, uint32_t process, uint64_t tid);
+
+/* Whether it is the file in memory from which .NET maps its JIT code and stubs. */
+bool is_jit_memory(const struct timeline *timeline, const struct image *image);
 
 static inline bool pdb_id_is_known(const struct pdb_id *id)
 {

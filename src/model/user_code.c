@@ -35,7 +35,21 @@ static const char *const framework_modules[] = {
     "libclrgc",
     "libhostfxr",
     "libhostpolicy",
+    "libclrgcexp",
+    "libclrinterpreter",
+    "libcoreclrtraceptprovider",
+    "libmscordaccore",
+    "libmscordbi",
     "libSystem",
+    "libmsquic",
+    "libssl.so",
+    "libcrypto.so",
+    "libz.so",
+    "libicuuc",
+    "libicui18n",
+    "libdl",
+    "librt",
+    "memfd:doublemapper (deleted)",
     "libc",
     "libm",
     "libpthread",
@@ -53,8 +67,15 @@ static const char *const framework_modules[] = {
 };
 
 static const char *const system_folders[] = {
-    "/shared/Microsoft.",     "\\shared\\Microsoft.",    "\\Windows\\",    "\\SystemRoot\\", "/lib/modules/",
-    "/lib/x86_64-linux-gnu/", "/lib/aarch64-linux-gnu/", "/usr/lib64/lib",
+    "/shared/Microsoft.",
+    "\\shared\\Microsoft.",
+    "\\Windows\\",
+    "\\SystemRoot\\",
+    "/lib/modules/",
+    "/lib/x86_64-linux-gnu/",
+    "/lib/aarch64-linux-gnu/",
+    "/lib/arm-linux-gnueabihf/",
+    "/usr/lib64/lib",
 };
 
 static bool is_of_framework(const char *name, size_t size)
@@ -66,6 +87,36 @@ static bool is_of_framework(const char *name, size_t size)
             return true;
     }
     return false;
+}
+
+static bool is_in_library_folder(const char *path)
+{
+    static const char *const folders[] = {"/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/"};
+    struct bytes folder = {(const uint8_t *)path, (size_t)(path_base_name(path) - path)};
+    for (size_t i = 0; i < COUNT_OF(folders); i++)
+        if (bytes_equal(folder, folders[i]))
+            return true;
+    return false;
+}
+
+/* The program that starts the runtime has the application's name, and none of its code. One that was compiled
+ * ahead of time has all of it, and shows no sign of a runtime that compiles. */
+static bool is_host(const struct timeline *timeline, const struct image *image, const char *path)
+{
+    const struct process *process = timeline_process(timeline, image->process);
+    return *path == '/' && !image->is_managed && !strstr(path_base_name(path), ".so") &&
+           !text_ends_with(path, ".dll") && (process->has_method_loads || process->rundown != RUNDOWN_NONE);
+}
+
+static bool is_linux_system_code(const struct timeline *timeline, const struct frame *frame)
+{
+    const struct image *image = frame->image == NO_ID ? NULL : &timeline->images.items[frame->image];
+    const struct code_body *body = frame->body == NO_ID ? NULL : code_map_body(&timeline->code, frame->body);
+    if (!image || !image->is_mapping ||
+        (body && (body->spelling == SPELLING_CLR || body->tier != TIER_UNKNOWN)))
+        return false;
+    const char *path = timeline_string(timeline, image->path);
+    return is_in_library_folder(path) || is_host(timeline, image, path);
 }
 
 static const char *path_of(const struct timeline *timeline, const struct frame *frame)
@@ -94,5 +145,6 @@ bool is_user_code(const struct timeline *timeline, const struct frame *frame, co
             return false;
     bool is_in_kernel =
         frame->image != NO_ID && timeline->images.items[frame->image].base >= timeline->lowest_kernel_address;
-    return !is_in_kernel && !is_of_framework(name, (size_t)(separator - name));
+    return !is_in_kernel && !is_linux_system_code(timeline, frame) &&
+           !is_of_framework(name, (size_t)(separator - name));
 }

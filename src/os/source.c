@@ -63,6 +63,19 @@ struct source *source_create_live(int descriptor, const char *name)
     return source;
 }
 
+struct source *source_duplicate(const struct source *source, struct error *error)
+{
+    int descriptor = file_duplicate(source->descriptor);
+    if (descriptor < 0) {
+        error_from_errno(error, "open", source->name);
+        return NULL;
+    }
+    struct source *copy = source_create(descriptor, source->name);
+    if (copy)
+        copy->size = source->size;
+    return copy;
+}
+
 struct source *source_create_in_memory(struct bytes bytes, const char *name)
 {
     struct source *source = source_create(NO_FILE, name);

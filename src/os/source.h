@@ -31,6 +31,8 @@ struct source *source_open_live(const char *path, struct error *error);
 /* These two take over the descriptor. */
 struct source *source_create(int descriptor, const char *name);
 struct source *source_create_live(int descriptor, const char *name);
+/* Another source of the same file, which must not be live. */
+struct source *source_duplicate(const struct source *source, struct error *error);
 /* Holds a copy of the bytes. */
 struct source *source_create_in_memory(struct bytes bytes, const char *name);
 /* Waits for more of a live source, and forgets what precedes `needed`. */

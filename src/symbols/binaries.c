@@ -248,7 +248,7 @@ bool binaries_warn_of_failed_reads(struct binaries *binaries)
     return true;
 }
 
-static bool conclude(struct binaries *binaries, struct search *search, struct outcome *outcome)
+bool binaries_conclude(struct binaries *binaries, struct search *search, struct outcome *outcome)
 {
     *outcome = (struct outcome){
         search->state, arena_copy(&binaries->notes, search->note.message, strlen(search->note.message))};
@@ -262,7 +262,7 @@ static bool conclude(struct binaries *binaries, struct search *search, struct ou
 
 bool binaries_search(struct binaries *binaries, struct search *search, struct outcome *outcome)
 {
-    return finder_search(binaries->finder, search) && conclude(binaries, search, outcome);
+    return finder_search(binaries->finder, search) && binaries_conclude(binaries, search, outcome);
 }
 
 static bool seek(struct trial *trial, struct found_binary *found)
@@ -296,7 +296,7 @@ static bool seek(struct trial *trial, struct found_binary *found)
         return false;
     *found = (struct found_binary){.binary = trial->binary};
     if (trial->binary || !trial->refused)
-        return conclude(binaries, &search, &found->outcome);
+        return binaries_conclude(binaries, &search, &found->outcome);
     found->refused = trial->refused;
     found->outcome = trial->refused->refusal.message[0]
                          ? (struct outcome){FILE_UNUSABLE, trial->refused->refusal.message}

@@ -63,6 +63,8 @@ bool binaries_warn_of_refused(struct binaries *binaries, const struct binary *re
 bool binaries_warn_of_failed_reads(struct binaries *binaries);
 /* Runs any search, and warns if it ends with a file that differs or cannot be used. */
 bool binaries_search(struct binaries *binaries, struct search *search, struct outcome *outcome);
+/* The second half of that, for a search that has been run. */
+bool binaries_conclude(struct binaries *binaries, struct search *search, struct outcome *outcome);
 
 /* Each is given once. Past a few, warnings about files are summed up in one. */
 bool binaries_warn(struct binaries *binaries, const char *text);

@@ -10,6 +10,8 @@ void finder_deinit(struct finder *finder)
 {
     servers_deinit(&finder->servers);
     name_list_deinit(&finder->folders);
+    name_list_deinit(&finder->files);
+    name_index_deinit(&finder->any_in_folders);
     name_index_deinit(&finder->in_archives);
     name_index_deinit(&finder->in_folders);
     name_index_deinit(&finder->in_runtimes);
@@ -63,7 +65,7 @@ bool finder_add_path(struct finder *finder, const char *path, bool is_users, boo
     if (path_is_folder(path))
         return name_list_add(&finder->folders, bytes_of(path));
     if (path_is_file(path))
-        return name_index_add(&finder->in_folders, path);
+        return name_list_add(&finder->files, bytes_of(path)) && name_index_add(&finder->in_folders, path);
     if (is_users && !is_url(path) && !strpbrk(path, "*;"))
         return error_set(error, ERROR_IO, "cannot use symbols from %s: there is no such folder",
                          printable(path).text);
@@ -73,6 +75,18 @@ bool finder_add_path(struct finder *finder, const char *path, bool is_users, boo
         if (!add_element(&reading, at, size))
             return false;
         at += size;
+    }
+    return true;
+}
+
+bool finder_add_debuginfod(struct finder *finder, const char *urls)
+{
+    for (const char *at = urls; *(at += strspn(at, " ")); at += strcspn(at, " ")) {
+        if (!name_list_add(&finder->texts, (struct bytes){(const uint8_t *)at, strcspn(at, " ")}))
+            return false;
+        struct server server = {.url = *vector_last(&finder->texts.names), .is_debuginfod = true};
+        if (is_url(server.url) && !vector_push(&finder->servers.list, server))
+            return false;
     }
     return true;
 }
@@ -95,20 +109,25 @@ bool finder_add_neighbours(struct finder *finder, const char *trace_path)
     return ok;
 }
 
+static bool add_folders(struct finder *finder, struct name_index *index)
+{
+    for (size_t i = 0; i < finder->folders.names.count; i++) {
+        const char *folder = finder->folders.names.items[i];
+        if (!name_index_add_folder(index, folder))
+            return false;
+        if (name_index_is_full(index))
+            return warner_say(finder->warner, "the search for symbols stops in %s, after a million files",
+                              printable(folder).text);
+    }
+    return true;
+}
+
 static bool index_folders(struct finder *finder)
 {
     if (finder->has_indexed_folders)
         return true;
     finder->has_indexed_folders = true;
-    for (size_t i = 0; i < finder->folders.names.count; i++) {
-        const char *folder = finder->folders.names.items[i];
-        if (!name_index_add_folder(&finder->in_folders, folder))
-            return false;
-        if (name_index_is_full(&finder->in_folders))
-            return warner_say(finder->warner, "the search for symbols stops in %s, after a million files",
-                              printable(folder).text);
-    }
-    return true;
+    return add_folders(finder, &finder->in_folders);
 }
 
 static bool index_runtimes(struct finder *finder)
@@ -221,6 +240,15 @@ bool finder_search(struct finder *finder, struct search *search)
             search_archives(finder, search) && search_recorded_paths(search) && index_runtimes(finder) &&
             search_index(&finder->in_runtimes, search, true) &&
             (search->stays_local || servers_search(&finder->servers, search)));
+}
+
+bool finder_search_any_file(struct finder *finder, struct search *search)
+{
+    struct name_index *index = &finder->any_in_folders;
+    bool is_indexed = index->takes_other_names;
+    index->takes_other_names = true;
+    return (is_indexed || add_folders(finder, index)) && search_index(index, search, false) &&
+           search_archives(finder, search);
 }
 
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files)

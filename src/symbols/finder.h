@@ -14,6 +14,7 @@ struct finder {
     struct warner warner;
     struct servers servers;
     struct name_list folders;
+    struct name_list files; /* that were given one by one */
     const struct source_list *archives;
     struct name_index in_archives; /* the names of their entries */
     bool has_failed;               /* to add one of those */
@@ -22,6 +23,7 @@ struct finder {
     bool has_indexed_folders;
     bool has_indexed_runtimes;
     struct name_index in_folders;
+    struct name_index any_in_folders;
     struct name_index in_runtimes;
     struct name_list texts;
 };
@@ -31,9 +33,13 @@ void finder_deinit(struct finder *finder);
  * is no error. */
 bool finder_add_path(struct finder *finder, const char *path, bool is_users, bool takes_servers,
                      struct error *error);
+/* Adds the servers of a list like DEBUGINFOD_URLS. */
+bool finder_add_debuginfod(struct finder *finder, const char *urls);
 /* Adds the folders in which WPR and PerfView leave symbols beside a trace. */
 bool finder_add_neighbours(struct finder *finder, const char *trace_path);
 bool finder_search(struct finder *finder, struct search *search);
+/* Only in the folders and the archives, for a name that is not that of a DLL or its symbols. */
+bool finder_search_any_file(struct finder *finder, struct search *search);
 /* Whether any place can have a file that a process of that kind ran, apart from the paths in the trace. */
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files);
 /* Offers every DLL and program in the folders and in the installed runtimes of that kind, until the judge

@@ -18,6 +18,7 @@ struct reading {
 void image_names_deinit(struct image_names *names)
 {
     symbol_table_deinit(&names->table);
+    elf_names_deinit(&names->elf);
 }
 
 bool is_ngen_path(const char *path)
@@ -172,8 +173,11 @@ bool image_names_init(struct image_names *names, struct binaries *binaries, cons
     *names = (struct image_names){.outcome.note = ""};
     struct reading reading = {.names = names, .binaries = binaries, .image = image};
     struct found_binary found = {0};
-    if (image->is_mapping)
-        return true;
+    if (image->is_mapping) {
+        bool ok = elf_names_init(&names->elf, binaries, image, &names->elf_origin, &names->outcome);
+        names->origin = names->elf_origin == ELF_NOT_FOUND ? NAMES_NONE : NAMES_ELF;
+        return ok;
+    }
     /* A ReadyToRun image names its code better than its PDB does. Any other is downloaded only for want of
      * one. */
     bool may_be_readytorun =

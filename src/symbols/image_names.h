@@ -3,7 +3,7 @@
 #define JITSTACK_SYMBOLS_IMAGE_NAMES_H
 
 #include "image/symbol_table.h"
-#include "symbols/binaries.h"
+#include "symbols/elf_names.h"
 
 enum names_origin {
     NAMES_NONE,
@@ -11,6 +11,7 @@ enum names_origin {
     NAMES_R2RMAP,
     NAMES_PDB,
     NAMES_IMAGE, /* ReadyToRun */
+    NAMES_ELF,
 };
 
 struct image_names {
@@ -18,7 +19,9 @@ struct image_names {
     struct outcome outcome;    /* of the search that came nearest */
     struct binary *binary;     /* NULL if it was not found, or not needed */
     struct symbol_table table; /* empty if the binary is a map, which has its own */
-    bool is_unfinished;        /* the search was cancelled */
+    struct elf_names elf;
+    enum elf_origin elf_origin;
+    bool is_unfinished; /* the search was cancelled */
 };
 
 /* Call image_names_deinit also after a failure. */

@@ -46,7 +46,10 @@ static struct listed_module *entry_for(struct module_counter *counter, uint32_t 
     if (image != NO_ID && !timeline->images.items[image].is_mapping) {
         buffer_integer(&counter->key, timeline->images.items[image].size, 8);
         buffer_append(&counter->key, timeline->images.items[image].pdb.guid, sizeof(struct guid));
-    } else if (image == NO_ID) {
+    } else if (image != NO_ID) {
+        const char *build_id = timeline->images.items[image].build_id;
+        buffer_text(&counter->key, build_id ? build_id : "");
+    } else {
         buffer_append(&counter->key, timeline->modules.items[module].il_pdb.guid, sizeof(struct guid));
     }
     uint32_t id =
@@ -162,8 +165,13 @@ static bool find_state(struct module_counter *counter, struct listed_module *ent
                                                   [NAMES_R2RMAP] = SYMBOLS_IN_R2RMAP,
                                                   [NAMES_PDB] = SYMBOLS_IN_PDB,
                                                   [NAMES_IMAGE] = SYMBOLS_IN_IMAGE};
+    static const enum symbol_state by_elf_origin[] = {[ELF_EXPORTS] = SYMBOLS_EXPORTS_ONLY,
+                                                      [ELF_OWN_SYMBOLS] = SYMBOLS_IN_IMAGE,
+                                                      [ELF_DEBUG_FILE] = SYMBOLS_IN_DEBUG_FILE,
+                                                      [ELF_RUNNING_KERNEL] = SYMBOLS_IN_KERNEL};
     const struct timeline *timeline = counter->timeline;
-    if (entry->frames_beyond_events == 0)
+    if (entry->frames_beyond_events == 0 ||
+        (entry->image != NO_ID && is_jit_memory(timeline, &timeline->images.items[entry->image])))
         return true;
     entry->state = SYMBOLS_MISSING;
     if (entry->image == NO_ID || !timeline->finder.find)
@@ -172,9 +180,11 @@ static bool find_state(struct module_counter *counter, struct listed_module *ent
     if (!state)
         return false;
     const struct image *image = &timeline->images.items[entry->image];
-    bool has_identity = image->timestamp || image->checksum || pdb_id_is_known(&image->pdb);
-    entry->state = state->names->origin ? by_origin[state->names->origin]
-                                        : state_of_search(state->names->outcome, has_identity);
+    bool has_identity =
+        image->timestamp || image->checksum || pdb_id_is_known(&image->pdb) || image->build_id;
+    entry->state = state->names->origin == NAMES_ELF ? by_elf_origin[state->names->elf_origin]
+                   : state->names->origin            ? by_origin[state->names->origin]
+                                                     : state_of_search(state->names->outcome, has_identity);
     entry->file = state->names->outcome.note;
     entry->is_inferred = state->is_inferred;
     return true;
@@ -189,7 +199,10 @@ static bool describe(struct module_counter *counter, struct listed_module *entry
     if (entry->state == SYMBOLS_MISSING && entry->unnamed_frames == 0)
         entry->state = SYMBOLS_IN_TRACE;
     bool is_managed = entry->image == NO_ID || timeline->images.items[entry->image].is_managed;
-    entry->kind = pe_kind_name(binary                                                 ? binary->pe.kind
+    bool is_jit_code =
+        entry->image != NO_ID && is_jit_memory(timeline, &timeline->images.items[entry->image]);
+    entry->kind = pe_kind_name(is_jit_code                                            ? PE_IL
+                               : binary                                               ? binary->pe.kind
                                : is_ngen_path(timeline_string(timeline, entry->path)) ? PE_NGEN
                                : !is_managed                                          ? PE_NATIVE
                                : entry->has_machine_code                              ? PE_READYTORUN

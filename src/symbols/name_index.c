@@ -62,9 +62,10 @@ static bool add_folder(struct name_index *index, struct buffer *path, unsigned d
         index->entries_seen++;
         path->size = size;
         buffer_format(path, "/%s", list.names.items[i]);
-        if (is_symbol_file_name(list.names.items[i]))
+        bool is_symbol_file = is_symbol_file_name(list.names.items[i]);
+        if (is_symbol_file != index->takes_other_names)
             ok = !path->failed && name_index_add(index, buffer_string(path));
-        else if (depth < MAX_DEPTH && path_is_folder(buffer_string(path)))
+        if (ok && !is_symbol_file && depth < MAX_DEPTH && path_is_folder(buffer_string(path)))
             ok = add_folder(index, path, depth + 1);
     }
     name_list_deinit(&list);

@@ -16,6 +16,7 @@ struct name_index {
     struct id_map first_by_name;
     struct arena storage;
     size_t entries_seen;
+    bool takes_other_names; /* all files and folders but those, since ELF files can have any name */
 };
 
 void name_index_deinit(struct name_index *index);

@@ -14,11 +14,12 @@ enum file_state {
 
 struct search {
     const char *name;
-    const char *key;      /* its folder in a symbol store; NULL if it has none */
-    const char *path;     /* where the trace has it, or NULL */
-    const char *beside;   /* a path next to a file that was found, or NULL */
-    const char *checksum; /* of a portable PDB, as "ALGORITHM:HEX"; NULL for other files */
-    bool takes_any_key;   /* every folder of its name in a store is tried */
+    const char *key;             /* its folder in a symbol store; NULL if it has none */
+    const char *path;            /* where the trace has it, or NULL */
+    const char *beside;          /* a path next to a file that was found, or NULL */
+    const char *checksum;        /* of a portable PDB, as "ALGORITHM:HEX"; NULL for other files */
+    const char *debuginfod_path; /* of an ELF file on such a server; NULL for other files */
+    bool takes_any_key;          /* every folder of its name in a store is tried */
     bool stays_local;
     /* Can keep a source that matches, and then sets it to NULL. For FILE_UNUSABLE it fills the error. */
     enum file_state (*judge)(void *context, struct source **source, struct error *error);

@@ -96,18 +96,28 @@ static void write_url_part(struct buffer *url, const char *part, size_t size)
             buffer_format(url, "%%%02X", *at);
 }
 
-/* A compressed file has "_" for the last letter of its name. */
-static enum http_result fetch(struct request *request, bool is_compressed)
+enum form {
+    FORM_PLAIN,
+    FORM_COMPRESSED, /* with "_" for the last letter of its name */
+    FORM_DEBUGINFOD,
+};
+
+static enum http_result fetch(struct request *request, enum form form)
 {
     const struct search *search = request->search;
+    bool is_compressed = form == FORM_COMPRESSED;
     struct buffer *url = &request->text;
     url->size = 0;
     buffer_text(url, request->server->url);
     url->size -= url->size > 0 && url->data[url->size - 1] == '/';
-    write_url_part(url, search->name, strlen(search->name));
-    write_url_part(url, search->key, strlen(search->key));
-    write_url_part(url, search->name, strlen(search->name) - is_compressed);
-    buffer_text(url, is_compressed ? "_" : "");
+    if (form == FORM_DEBUGINFOD) {
+        buffer_text(url, search->debuginfod_path);
+    } else {
+        write_url_part(url, search->name, strlen(search->name));
+        write_url_part(url, search->key, strlen(search->key));
+        write_url_part(url, search->name, strlen(search->name) - is_compressed);
+        buffer_text(url, is_compressed ? "_" : "");
+    }
     char header[256];
     snprintf(header, sizeof header, "SymbolChecksum: %s", search->checksum ? search->checksum : "");
     source_destroy(request->content);
@@ -185,18 +195,21 @@ static bool report_refusal(struct request *request)
                        request->error.message));
 }
 
-/* A server that refuses the files that it lacks may still have the compressed one. */
+/* A server that refuses the files that it lacks may still have the other form. */
 static enum http_result fetch_either_form(struct request *request)
 {
-    enum http_result plain = fetch(request, false);
+    if (request->server->is_debuginfod)
+        return fetch(request, FORM_DEBUGINFOD);
+    enum http_result plain = fetch(request, FORM_PLAIN);
     if (plain == HTTP_FETCHED || plain == HTTP_FAILED)
         return plain;
     if (request->is_cancelled)
         return HTTP_FAILED;
-    enum http_result compressed = fetch(request, true);
-    if (compressed == HTTP_FETCHED)
+    enum form form = request->search->debuginfod_path ? FORM_DEBUGINFOD : FORM_COMPRESSED;
+    enum http_result other = fetch(request, form);
+    if (other == HTTP_FETCHED && form == FORM_COMPRESSED)
         return decompress(request) ? HTTP_FETCHED : HTTP_REFUSED;
-    return compressed == HTTP_NOT_FOUND ? plain : compressed;
+    return other == HTTP_NOT_FOUND ? plain : other;
 }
 
 /* Stands between the search and its judge, who may keep the source. */
@@ -243,6 +256,8 @@ bool servers_search(struct servers *servers, struct search *search)
     bool ok = true;
     for (size_t i = 0; ok && i < servers->list.count && !search_is_over(search); i++) {
         struct request request = {.servers = servers, .server = &servers->list.items[i], .search = search};
+        if (request.server->is_debuginfod && !search->debuginfod_path)
+            continue;
         const char *cache = request.server->cache ? request.server->cache : servers->cache;
         if (cache)
             buffer_format(&request.folder, "%s/%s/%s", cache, search->name, search->key);

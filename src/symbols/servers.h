@@ -8,9 +8,10 @@
 
 struct server {
     const char *url;
-    const char *cache; /* NULL for the common one */
-    bool has_failed;   /* it is not asked again */
-    bool has_refused;  /* some file, which has been reported */
+    const char *cache;  /* NULL for the common one */
+    bool is_debuginfod; /* and so no symbol store; any other server may be either */
+    bool has_failed;    /* it is not asked again */
+    bool has_refused;   /* some file, which has been reported */
 };
 
 /* Zero it and set the members up to the client. */

@@ -58,10 +58,11 @@ static bool names_for(struct symbolizer *symbolizer, const struct image *image, 
                       struct image_names **names, bool *is_new)
 {
     struct {
-        uint64_t binary, size, path, timestamp, checksum, is_managed;
+        uint64_t binary, size, path, timestamp, checksum, is_managed, build_id;
         struct pdb_id pdb, r2rmap;
-    } key = {(uintptr_t)binary, image->size,       image->path, image->timestamp,
-             image->checksum,   image->is_managed, image->pdb,  image->r2rmap};
+    } key = {(uintptr_t)binary,          image->size,     image->path,
+             image->timestamp,           image->checksum, image->is_managed,
+             (uintptr_t)image->build_id, image->pdb,      image->r2rmap};
     uint32_t id = intern_find(&symbolizer->image_files, &key, sizeof key);
     *is_new = id == NO_ID;
     *names = *is_new ? calloc(1, sizeof **names) : symbolizer->all_names.items[id];
@@ -226,6 +227,30 @@ static bool find_symbol(struct symbolizer *symbolizer, const struct image_state 
                     &resolution->body);
 }
 
+static bool find_native(struct symbolizer *symbolizer, const struct image_state *state, uint64_t address,
+                        struct resolution *resolution)
+{
+    const struct image *image = &symbolizer->timeline->images.items[resolution->image];
+    struct native_symbol symbol;
+    if (!elf_names_find(&state->names->elf, image, address, &symbol))
+        return false;
+    if (!symbol.name)
+        return true;
+    struct code_body body = {.start = symbol.start,
+                             .size = (uint32_t)symbol.size,
+                             .process = image->process,
+                             .module = NO_ID,
+                             .image = resolution->image,
+                             .spelling = SPELLING_SYMBOL};
+    symbolizer->name.size = 0;
+    text_to_utf8(&symbolizer->evidence->converter, ENCODING_UTF8, bytes_of(symbol.name), &symbolizer->name);
+    if (!symbolizer->name.failed)
+        resolution->body =
+            timeline_add_found_body(symbolizer->timeline, body, buffer_bytes(&symbolizer->name));
+    resolution->grade = symbol.is_shared ? GRADE_INFERRED : GRADE_EXACT;
+    return resolution->body != NO_ID;
+}
+
 static bool find_code(void *context, struct place place, struct resolution *resolution, bool *is_settled)
 {
     struct symbolizer *symbolizer = context;
@@ -236,6 +261,11 @@ static bool find_code(void *context, struct place place, struct resolution *reso
     const struct image_state *state = symbolizer_image(symbolizer, resolution->image);
     if (!state || state->names->origin == NAMES_NONE)
         return state != NULL;
+    if (state->names->origin == NAMES_ELF) {
+        bool ok = find_native(symbolizer, state, place.address, resolution);
+        *is_settled = resolution->body != NO_ID;
+        return ok;
+    }
     uint32_t rva = (uint32_t)(place.address - symbolizer->timeline->images.items[resolution->image].base);
     bool is_doubtful = state->is_inferred;
     bool ok = state->names->origin == NAMES_IMAGE

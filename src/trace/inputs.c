@@ -124,7 +124,8 @@ static bool is_trace_entry(void *context, const char *name, struct bytes first_b
 {
     const struct trace_unpacking *unpacking = context;
     struct finder *finder = &unpacking->trace->symbolizer.finder;
-    finder->has_failed |= is_symbol_file_name(name) && !name_index_add(&finder->in_archives, name);
+    finder->has_failed |= (is_symbol_file_name(name) || elf_recognizes(first_bytes)) &&
+                          !name_index_add(&finder->in_archives, name);
     if (is_trace(first_bytes))
         return true;
     if (*name && entry_may_be_trace(name, first_bytes)) {

@@ -56,8 +56,10 @@ bool trace_prepare_symbols(struct trace *trace, const char *const *paths, size_t
         ok = strcmp(paths[i], "-") == 0 || finder_add_neighbours(finder, paths[i]);
     struct buffer storage = {0};
     const char *usual = environment_value("_NT_SYMBOL_PATH", &storage);
-    ok = ok && (!usual || finder_add_path(finder, usual, false, options->uses_usual_servers, error)) &&
-         choose_cache(finder, options->cache);
+    ok = ok && (!usual || finder_add_path(finder, usual, false, options->uses_usual_servers, error));
+    storage.size = 0;
+    const char *urls = options->uses_usual_servers ? environment_value("DEBUGINFOD_URLS", &storage) : NULL;
+    ok = ok && (!urls || finder_add_debuginfod(finder, urls)) && choose_cache(finder, options->cache);
     buffer_deinit(&storage);
     return ok;
 }

@@ -97,6 +97,8 @@ bool store_add_needed(struct store_maker *maker, struct trace *trace, const stru
         bool is_precompiled = strcmp(module->kind, pe_kind_name(PE_NGEN)) == 0 ||
                               strcmp(module->kind, pe_kind_name(PE_READYTORUN)) == 0;
         bool has_symbols = module->state == SYMBOLS_IN_PDB || module->state == SYMBOLS_IN_R2RMAP;
+        maker->needy_libraries += !is_precompiled && needs_symbols(module) && module->image != NO_ID &&
+                                  trace->timeline.images.items[module->image].is_mapping;
         if (!is_precompiled || has_symbols ||
             (module->frames_beyond_events == 0 && !module->may_hold_unknown))
             continue;

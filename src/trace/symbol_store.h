@@ -26,6 +26,7 @@ struct store_maker {
     size_t failures;
     struct error first_failure;
     uint64_t frames_outside; /* of the trace, in no known module */
+    size_t needy_libraries;  /* its ELF files that lack symbols */
 };
 
 /* Whether it is a PE file or a folder. */
