@@ -33,7 +33,9 @@ static bool seek_name(struct looking *looking, const char *name, const char *end
     char joined[LONGEST_TEXT];
     snprintf(joined, sizeof joined, "%s%s", name, ending);
     looking->search->name = joined;
-    bool ok = !joined[0] || finder_search_any_file(looking->finder, looking->search);
+    /* Other builds of the file itself have had their say in the search for it. */
+    bool is_expected = looking->is_for_debug_file && strcmp(joined, looking->wanted->name) == 0;
+    bool ok = !joined[0] || finder_search_any_file(looking->finder, looking->search, is_expected);
     looking->search->name = "";
     return ok;
 }

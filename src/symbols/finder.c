@@ -242,12 +242,12 @@ bool finder_search(struct finder *finder, struct search *search)
             (search->stays_local || servers_search(&finder->servers, search)));
 }
 
-bool finder_search_any_file(struct finder *finder, struct search *search)
+bool finder_search_any_file(struct finder *finder, struct search *search, bool is_expected)
 {
     struct name_index *index = &finder->any_in_folders;
     bool is_indexed = index->takes_other_names;
     index->takes_other_names = true;
-    return (is_indexed || add_folders(finder, index)) && search_index(index, search, false) &&
+    return (is_indexed || add_folders(finder, index)) && search_index(index, search, is_expected) &&
            search_archives(finder, search);
 }
 

@@ -39,7 +39,7 @@ bool finder_add_debuginfod(struct finder *finder, const char *urls);
 bool finder_add_neighbours(struct finder *finder, const char *trace_path);
 bool finder_search(struct finder *finder, struct search *search);
 /* Only in the folders and the archives, for a name that is not that of a DLL or its symbols. */
-bool finder_search_any_file(struct finder *finder, struct search *search);
+bool finder_search_any_file(struct finder *finder, struct search *search, bool is_expected);
 /* Whether any place can have a file that a process of that kind ran, apart from the paths in the trace. */
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files);
 /* Offers every DLL and program in the folders and in the installed runtimes of that kind, until the judge

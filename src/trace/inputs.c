@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "etl/logfile.h"
 #include "etl/reader.h"
+#include "image/elf.h"
 #include "image/file.h"
 #include "nettrace/blocks.h"
 #include "nettrace/reader.h"

@@ -15,6 +15,7 @@ from struct import pack
 from unittest import mock
 
 import harness
+import test_elf
 import test_image_damage
 import test_nettrace
 import waiting_traces
@@ -28,7 +29,7 @@ from zip_builder import deflate64, without_matches
 FOLDER = Path(sys.argv[1]).resolve()
 MAX_SIZE, MAX_EVENTS = 32 * 1024, 60
 LENDERS = "code_map damage etl events exports image_pdb image_readytorun lines markers merge metrics nettrace"
-LENDERS += " repair thread_states trim"
+LENDERS += " elf_symbols repair thread_states trim"
 
 
 def keep(target, data):
@@ -169,7 +170,18 @@ def small_inputs():
         keep("text", text)
 
 
+def elf_inputs():
+    for bits in (32, 64):
+        keep("elf", bytes(test_elf.library(bits=bits)))
+    for file in (test_elf.stripped(), test_elf.debug_file(), test_elf.with_plt(), test_elf.with_mini_debug_info()):
+        keep("elf", bytes(file))
+    keep("elf", test_elf.KALLSYMS.encode())
+    for name in test_elf.NAMES:
+        keep("elf", name.encode())
+
+
 borrow_from_tests()
+elf_inputs()
 small_inputs()
 unwinding_inputs()
 compiling = test_image_damage.Damage()
