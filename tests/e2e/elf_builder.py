@@ -72,5 +72,7 @@ class Elf:
             name_at += len(name) + 1
         header = pack("<4sBBB9xHHI", b"\x7fELF", self.bits // 32, 1, 1, 3, 62 if self.bits == 64 else 3, 1)
         header += pack(f"<3{word}IH", 0, header_size, CODE_OFFSET + len(body), 0, header_size)
-        header += pack("<5H", len(self.segment()), 1, len(table) // len(sections), len(sections), len(sections) - 1)
+        header += pack(
+            "<5H", len(self.segment()), 1, len(table) // len(sections), len(sections), len(sections) - 1
+        )
         return (header + self.segment()).ljust(CODE_OFFSET, b"\0") + body + table

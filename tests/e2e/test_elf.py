@@ -153,7 +153,9 @@ class Symbols(ElfCase):
         segments = self.execute(["readelf", "-lW", JITSTACK]).out
         offset, address = re.search(r"LOAD +(\w+) (\w+) .* R E ", segments).groups()
         functions = {}
-        for start, size, name in re.findall(r"(\w+) (\w+) [Tt] ([a-z]\S+)", self.execute(["nm", "-S", JITSTACK]).out):
+        for start, size, name in re.findall(
+            r"(\w+) (\w+) [Tt] ([a-z]\S+)", self.execute(["nm", "-S", JITSTACK]).out
+        ):
             last = int(start, 16) + int(size, 16) - 1 - int(address, 16) + int(offset, 16)
             functions.setdefault(last, set()).add(name)
         self.assertGreater(len(functions), 500)
@@ -185,7 +187,9 @@ class DebugFiles(ElfCase):
 
 class Demangling(ElfCase):
     def demangled(self, names):
-        return self.execute([driver("elf_dump"), "demangle"], input="\n".join(names).encode()).out.splitlines()
+        return self.execute(
+            [driver("elf_dump"), "demangle"], input="\n".join(names).encode()
+        ).out.splitlines()
 
     def test_names(self):
         self.assertEqual(self.demangled(NAMES), list(NAMES.values()))
@@ -197,7 +201,10 @@ class Demangling(ElfCase):
     def test_names_that_would_exhaust_the_stack_or_the_memory_stay(self):
         digits = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"
         doubling = "_Z1fI1pIiiE" + "".join(f"S0_IS{d}_S{d}_E" for d in digits[1:]) + "Ev"
-        names = [doubling, *("_Z1fI" + part * 100_000 + "iEv" for part in ("P", "J", "Z", "N1aI", "L_Z", "F"))]
+        names = [
+            doubling,
+            *("_Z1fI" + part * 100_000 + "iEv" for part in ("P", "J", "Z", "N1aI", "L_Z", "F")),
+        ]
         self.assertEqual(self.demangled(names), names)
 
 

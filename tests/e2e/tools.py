@@ -20,7 +20,10 @@ def find_runtime(version):
 
 def prepare_environment():
     for name in list(os.environ):
-        if name.startswith(("DOTNET_", "COMPlus_", "CORECLR_")) or name in ("_NT_SYMBOL_PATH", "DEBUGINFOD_URLS"):
+        if name.startswith(("DOTNET_", "COMPlus_", "CORECLR_")) or name in (
+            "_NT_SYMBOL_PATH",
+            "DEBUGINFOD_URLS",
+        ):
             del os.environ[name]
     os.environ.update(
         DOTNET_ROOT=str(SDK),

@@ -173,7 +173,12 @@ def small_inputs():
 def elf_inputs():
     for bits in (32, 64):
         keep("elf", bytes(test_elf.library(bits=bits)))
-    for file in (test_elf.stripped(), test_elf.debug_file(), test_elf.with_plt(), test_elf.with_mini_debug_info()):
+    for file in (
+        test_elf.stripped(),
+        test_elf.debug_file(),
+        test_elf.with_plt(),
+        test_elf.with_mini_debug_info(),
+    ):
         keep("elf", bytes(file))
     keep("elf", test_elf.KALLSYMS.encode())
     for name in test_elf.NAMES:
