@@ -27,7 +27,8 @@ static const struct {
          "--need-symbols` lists them, and `jitstack symbols` helps with NGEN images."},
     [CAUSE_NATIVE] =
         {"native_without_symbols", "native code without its symbols",
-         "Its names are in the library or its debug file. Give their folder with --symbols, or download them "
+         "Its names are in the ELF file or its debug file. Give their folder with --symbols, or download "
+         "them "
          "by "
          "build id: with --symbol-server https://msdl.microsoft.com/download/symbols for .NET's, and with "
          "--use-symbol-servers from DEBUGINFOD_URLS for the system's. `jitstack modules --need-symbols` "
