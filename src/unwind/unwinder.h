@@ -49,6 +49,7 @@ struct unwind_mapping {
     const char *path;
 };
 
+/* If the frame pointer is not known, give any value that is below the stack. */
 struct unwind_sample {
     uint64_t time_ns; /* on any clock; what was learned of JIT code is checked again as it passes */
     uint64_t

@@ -1,6 +1,7 @@
 #include "unwind/x64_walk.h"
 
 #include "base/cursor.h"
+#include "unwind/x64_frames.h"
 
 enum {
     PERF_INSTRUCTION_POINTER = 8,
@@ -98,6 +99,16 @@ static bool find_frame_end(struct walk *walk, const struct frame_rule *rule)
             !rule->return_address.is_loaded);
 }
 
+/* Of a thread that is already blocked, the kernel tells no frame pointer. A function that has one usually
+ * still leaves by adding to the stack pointer, and then pops its caller's. */
+static bool find_rule_without_frame_pointer(struct walk *walk, const struct code_site *site,
+                                            struct frame_rule *rule)
+{
+    return formula_equal(site->rule.end, frame_pointer_rule().end) &&
+           x64_find_rule(&walk->sites->reader, site->address, rule) && rule->end.base == REGISTER_SP &&
+           formula_equal(rule->kept[0], formula_load(formula_plus(rule->end, -16)));
+}
+
 static void enter_caller(struct walk *walk, const struct frame_rule *rule)
 {
     struct registers caller = {0};
@@ -158,10 +169,14 @@ static bool follow_rules(struct walk *walk, struct code_site *site)
 {
     while (site && !site->rule.is_outermost) {
         const struct frame_rule *rule = &site->rule;
+        struct frame_rule other;
         uint64_t address;
         walk->has_assumed |= site->is_assumed;
-        if (!find_frame_end(walk, rule))
-            return false;
+        if (!find_frame_end(walk, rule)) {
+            rule = &other;
+            if (!find_rule_without_frame_pointer(walk, site, &other) || !find_frame_end(walk, rule))
+                return false;
+        }
         if (!evaluate(walk, rule->return_address, &address))
             return follow_chain(walk, site);
         enter_caller(walk, rule);

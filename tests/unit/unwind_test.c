@@ -307,6 +307,15 @@ TEST(native_code_gives_back_the_frame_pointer)
     expect_whole(enter_native_code());
 }
 
+TEST(a_blocked_thread_needs_no_frame_pointer)
+{
+    uint64_t start = function(FRAMED_PROLOG CALL FRAMED_EPILOG, "41 0e10 8602 47 0d06", false);
+    run_framed_prolog();
+    call_from(start + 13);
+    the.bp = JUNK;
+    expect_whole(function("0f05 c3", "", false) + 2);
+}
+
 TEST(a_deep_stack_is_whole_if_it_was_copied)
 {
     call_through_methods(150);
@@ -460,6 +469,7 @@ int main(void)
         IN_PROCESS(the_prolog_of_another_method_is_not_used),
         IN_PROCESS(a_word_that_follows_no_call_is_no_caller),
         IN_PROCESS(native_code_gives_back_the_frame_pointer),
+        IN_PROCESS(a_blocked_thread_needs_no_frame_pointer),
         IN_PROCESS(a_deep_stack_is_whole_if_it_was_copied),
         IN_PROCESS(a_plt_entry_is_unwound_before_and_after_its_push),
         IN_PROCESS(an_epilog_that_eh_frame_leaves_out_keeps_its_caller),
