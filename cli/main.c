@@ -26,7 +26,7 @@ static void print_overview(FILE *out)
 {
     fputs(
         "Usage: jitstack COMMAND [TRACE...] [options]\n\n"
-        "Names the .NET frames of .etl, .nettrace and .netperf traces, even without a final rundown.\n"
+        "Names the .NET frames of .etl, .nettrace and perf.data traces, even without a final rundown.\n"
         "A trace may be inside zip, 7z, gzip or xz, or be - for standard input. Several are read as one.\n\n"
         "Commands:\n",
         out);

@@ -15,7 +15,7 @@ enum {
 };
 
 const struct option_spec input_options[] = {
-    {"perf-map", 0, "FILE", "also take names from a perf-PID.map file (repeatable)"},
+    {"perf-map", 0, "FILE", "also take names from a perf map or a jitdump (repeatable)"},
     {"strict", 0, NULL, "exit with 3 if the trace is damaged or lost events"},
     {0},
 };

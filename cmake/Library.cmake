@@ -1,7 +1,8 @@
 # One set of objects makes three libraries: the shared and the static one, which show only the names in
 # exports.txt, and `libjitstack`, in which tests reach everything.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/os/${system}/*.c)
-set(dependencies LibArchive::LibArchive Iconv::Iconv ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto SQLite::SQLite3)
+set(dependencies LibArchive::LibArchive Iconv::Iconv ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto SQLite::SQLite3
+                 ${ZSTD_LIBRARY})
 if(WIN32)
   list(APPEND dependencies advapi32 ntdll shell32)
 endif()
@@ -11,7 +12,7 @@ function(add_library_objects name)
   add_dependencies(${name} jitstack_viewer)
   set_target_properties(${name} PROPERTIES C_VISIBILITY_PRESET hidden POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${name} PUBLIC include PRIVATE src)
-  target_include_directories(${name} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
+  target_include_directories(${name} SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR} ${ZSTD_INCLUDE_DIR})
   target_compile_definitions(${name} PRIVATE JITSTACK_VERSION="${PROJECT_VERSION}")
   target_link_libraries(${name} PRIVATE ${dependencies})
 endfunction()

@@ -81,7 +81,7 @@ typedef struct jst_progress {
 
 typedef struct jst_open_options {
     size_t size;
-    const char *const *perf_maps; /* paths of perf-PID.map files */
+    const char *const *perf_maps; /* paths of perf-PID.map and jit-PID.dump files */
     size_t perf_map_count;
     bool siblings; /* with x.etl, also open x.kernel*.etl, x.clr*.etl and x.user*.etl */
     /* If the one path is a pipe with a nettrace in it, read only its header now. Listing or trimming then

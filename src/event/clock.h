@@ -13,13 +13,14 @@ enum clock_kind {
     CLOCK_KIND_COUNTER = 1, /* QueryPerformanceCounter or CLOCK_MONOTONIC */
     CLOCK_KIND_SYSTEM_TIME = 2,
     CLOCK_KIND_CPU_CYCLES = 3,
+    CLOCK_KIND_PERF = 256, /* any other of Linux's, which no runtime uses */
 };
 
 struct trace_clock {
     enum clock_kind kind;
     int64_t frequency;      /* ticks a second; at least 1 */
     int64_t start_ticks;    /* when the recording began */
-    int64_t start_filetime; /* the same instant, in 100 ns since 1601 UTC */
+    int64_t start_filetime; /* the same instant, in 100 ns since 1601 UTC; 0 if unknown */
 };
 
 static inline int64_t ticks_from_file(uint64_t raw)

@@ -49,6 +49,7 @@ const struct provider_identity known_providers[PROVIDER_COUNT] = {
                                FAMILY_KERNEL},
     [PROVIDER_KERNEL_STACK] = {"Kernel.StackWalk", GUID(0xdef2fe46, 0x7bd6, 0x4b80, 0xbd94, 0xf57fe20d0ce3),
                                FAMILY_KERNEL},
+    [PROVIDER_LINUX_PERF] = {"Linux.Perf", {{0}}, FAMILY_OTHER},
 };
 
 enum provider provider_from_guid(const struct guid *guid)

@@ -31,7 +31,18 @@ enum provider {
     PROVIDER_KERNEL_PERF,
     PROVIDER_KERNEL_IMAGE,
     PROVIDER_KERNEL_STACK,
+    PROVIDER_LINUX_PERF,
     PROVIDER_COUNT
+};
+
+/* The events that are made of a perf.data file's records. */
+enum {
+    LINUX_PERF_MAPPING = 1,
+    LINUX_PERF_NAME = 2, /* of a thread */
+    LINUX_PERF_FORK = 3,
+    LINUX_PERF_EXIT = 4,
+    LINUX_PERF_IDLE = 5,            /* a sample of an idle processor */
+    LINUX_PERF_FIRST_COUNTER = 100, /* then one for each event that perf was asked for */
 };
 
 /* The events that jitstack itself writes. */

@@ -10,7 +10,13 @@ enum container {
     CONTAINER_ETL,
     CONTAINER_NETTRACE,
     CONTAINER_NETPERF,
+    CONTAINER_PERF, /* perf.data */
 };
+
+static inline bool is_eventpipe(enum container container)
+{
+    return container == CONTAINER_NETTRACE || container == CONTAINER_NETPERF;
+}
 
 struct trace_header {
     enum container container;

@@ -46,7 +46,11 @@ static bool check_related(const struct recording_file *first, const struct recor
     const struct trace_header *a = &first->header;
     const struct trace_header *b = &second->header;
     struct buffer cause = {0};
-    if (a->pid != NO_PID && b->pid != NO_PID && a->pid != b->pid)
+    if ((a->container == CONTAINER_PERF && (!a->clock.start_filetime || b->container == CONTAINER_ETL)) ||
+        (b->container == CONTAINER_PERF && (!b->clock.start_filetime || a->container == CONTAINER_ETL)))
+        buffer_text(&cause, "nothing shows that they are of one machine and boot; perf notes the date only "
+                            "with -k CLOCK_MONOTONIC");
+    else if (a->pid != NO_PID && b->pid != NO_PID && a->pid != b->pid)
         buffer_format(&cause, "they are of different processes (ids %u and %u)", a->pid, b->pid);
     else if (a->pid != NO_PID && b->pid != NO_PID && a->pointer_size != b->pointer_size)
         buffer_text(&cause, "they are of different processes (one is 32-bit, the other 64-bit)");

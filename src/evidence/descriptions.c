@@ -35,6 +35,8 @@ enum description description_of(const struct event *event)
     case PROVIDER_EVENTPIPE:
     case PROVIDER_UNIVERSAL_SYSTEM:
         return DESCRIBES_PROCESS;
+    case PROVIDER_LINUX_PERF:
+        return type->id < LINUX_PERF_IDLE ? DESCRIBES_PROCESS : DESCRIBES_NOTHING;
     case PROVIDER_CLR:
     case PROVIDER_CLR_RUNDOWN:
         return decode_clr_event(event, &decoded) || is_il_map(type) || type->id == CLR_RUNTIME_INFORMATION

@@ -19,7 +19,8 @@ void evidence_deinit(struct evidence *evidence)
     vector_free(&evidence->volumes);
     vector_free(&evidence->universal_records);
     id_map_deinit(&evidence->build_id_by_metadata);
-    vector_free(&evidence->perf_map_lines);
+    vector_free(&evidence->timeless_code);
+    perf_state_deinit(&evidence->perf);
     file_names_deinit(&evidence->file_names);
     id_map_deinit(&evidence->row_names);
     free(evidence->files);
@@ -128,7 +129,7 @@ bool evidence_init(struct evidence *evidence, struct recording *recording, struc
         evidence->files[i] =
             (struct file_evidence){.command_line = NO_ID,
                                    /* Only the runtime writes the formats before 6. */
-                                   .is_managed = header->container != CONTAINER_ETL && header->version < 6,
+                                   .is_managed = is_eventpipe(header->container) && header->version < 6,
                                    .samples = {INT64_MAX, INT64_MIN}};
         if (header->container == CONTAINER_ETL && header->pointer_size == 4)
             timeline->lowest_kernel_address = 0x80000000;

@@ -7,6 +7,7 @@
 #include "decode/recorded_run.h"
 #include "event/recording.h"
 #include "evidence/file_names.h"
+#include "evidence/perf_state.h"
 #include "model/timeline.h"
 
 struct clr_record {
@@ -120,8 +121,9 @@ struct evidence {
     VECTOR(struct image_record) image_identities;
     VECTOR(struct volume) volumes;
     VECTOR(struct universal_record) universal_records;
-    struct id_map build_id_by_metadata; /* of Universal mappings: an id in the timeline's strings */
-    VECTOR(struct code_body) perf_map_lines;
+    struct id_map build_id_by_metadata;     /* of Universal mappings: an id in the timeline's strings */
+    VECTOR(struct code_body) timeless_code; /* from code_lists.h */
+    struct perf_state perf;
     struct file_names file_names;
     struct id_map row_names; /* by process and thread: the name that a nettrace last gave it */
     struct file_evidence *files;

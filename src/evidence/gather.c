@@ -5,8 +5,9 @@
 #include "evidence/clr_coverage.h"
 #include "evidence/clr_lifetimes.h"
 #include "evidence/clr_records.h"
+#include "evidence/code_lists.h"
 #include "evidence/kernel_evidence.h"
-#include "evidence/perf_map.h"
+#include "evidence/perf_processes.h"
 #include "evidence/recorder_notes.h"
 #include "evidence/same_events.h"
 #include "evidence/same_process.h"
@@ -45,6 +46,9 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
     note_kind(evidence, event);
     if (event->origin && event->origin->thread_name.size > 0 && !note_thread_name(evidence, event))
         return false;
+    if (evidence->recording->files.items[event->file].header.container == CONTAINER_PERF &&
+        !perf_processes_add_event(evidence, event))
+        return false;
     switch (event->type->provider) {
     case PROVIDER_SAMPLE_PROFILER:
         evidence->files[event->file].is_managed = true;
@@ -65,6 +69,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
         decode_sampler_losses(event, &evidence->lost_samples, &evidence->lost_switches);
         clr_coverage_add_note(evidence, event);
         return recorder_notes_add_event(evidence, event) && kernel_evidence_add_event(evidence, event);
+    case PROVIDER_LINUX_PERF:
     case PROVIDER_OTHER:
         return true;
     default:
@@ -90,7 +95,9 @@ bool evidence_end_events(struct evidence *evidence)
         }
     }
     thread_table_seal(&timeline->threads);
-    return process_table_seal(&timeline->processes, recording->clock.frequency);
+    return perf_processes_end_events(evidence) &&
+           process_table_seal(&timeline->processes, recording->clock.frequency) &&
+           perf_processes_find_jit_memory(evidence);
 }
 
 /* Copies what is known of each file, such as lost events, to the file's process. Losses in a file of the
@@ -125,7 +132,8 @@ bool evidence_seal(struct evidence *evidence, struct error *error)
 {
     return check_same_process(evidence, error) && check_no_event_twice(evidence->recording, error) &&
            kernel_evidence_seal(evidence) && universal_seal(evidence, error) &&
-           claim_map_seal(&evidence->timeline->image_claims) && clr_lifetimes_seal(evidence) &&
-           perf_map_seal(evidence) && kernel_evidence_identify_images(evidence) &&
-           describe_processes(evidence) && code_map_seal(&evidence->timeline->code);
+           perf_processes_seal(evidence) && claim_map_seal(&evidence->timeline->image_claims) &&
+           clr_lifetimes_seal(evidence) && code_lists_seal(evidence) &&
+           kernel_evidence_identify_images(evidence) && describe_processes(evidence) &&
+           code_map_seal(&evidence->timeline->code);
 }

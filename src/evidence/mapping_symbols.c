@@ -1,6 +1,6 @@
 #include "evidence/mapping_symbols.h"
 
-#include "evidence/perf_map.h"
+#include "evidence/code_lists.h"
 
 static int compare_symbols(const void *left, const void *right)
 {

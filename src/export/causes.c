@@ -53,6 +53,18 @@ static const struct {
          "modules are missing, record the kernel's image load events."},
 };
 
+/* NULL where a perf.data file needs no advice of its own. */
+static const char *const perf_advice[CAUSE_COUNT] = {
+    [CAUSE_NO_RUNDOWN] =
+        "perf does not record the names of JIT code. Start the process with "
+        "DOTNET_PerfMapEnabled=3 and keep its /tmp/perf-PID.map, or also give a nettrace of it.",
+    [CAUSE_EVENTS_LOST] = "Record with a larger buffer (perf record -m) or a lower rate (-F).",
+    [CAUSE_AMBIGUOUS] = "Dynamic methods are freed and others take their addresses. Record with -k "
+                        "CLOCK_MONOTONIC, and give a jitdump or a nettrace with JIT events, which tell when.",
+    [CAUSE_OUTSIDE] = "Usually a wrong step of the kernel's walk through code without frame pointers, or JIT "
+                      "code that the map or the nettrace does not list, such as stubs and dynamic methods.",
+};
+
 const char *cause_key(enum cause cause)
 {
     return causes[cause].key;
@@ -65,6 +77,8 @@ const char *cause_text(enum cause cause)
 
 const char *cause_advice(enum cause cause, const struct overview *overview)
 {
+    if (overview->is_of_perf && perf_advice[cause])
+        return perf_advice[cause];
     return overview->is_etw && causes[cause].etw_advice ? causes[cause].etw_advice
                                                         : causes[cause].eventpipe_advice;
 }

@@ -88,8 +88,10 @@ static void write_count_line(struct buffer *out, uint64_t count, const char *wha
 
 static void write_files(struct buffer *out, const struct overview *overview)
 {
-    buffer_format(out, "Started:  %s, on %u processor%s", overview->start_time, overview->processor_count,
-                  plural(overview->processor_count));
+    buffer_format(out, "Started:  %s", overview->start_time);
+    if (overview->processor_count)
+        buffer_format(out, ", on %u processor%s", overview->processor_count,
+                      plural(overview->processor_count));
     if (overview->os_build)
         buffer_format(out, ", Windows build %u", overview->os_build);
     buffer_text(out, "\n\nFiles\n");
@@ -151,7 +153,6 @@ static void write_processes(struct buffer *out, const struct info *info)
     for (size_t i = 0; i < info->process_count; i++) {
         const struct process_summary *summary = &info->processes[i];
         const struct process *process = timeline_process(info->timeline, summary->process);
-        write_life_text(out, info->subject.overview, process);
         if (summary->samples == 0 && !process->is_managed) {
             others++;
             continue;
@@ -161,6 +162,7 @@ static void write_processes(struct buffer *out, const struct info *info)
                       grouped(summary->bodies).text,
                       process->is_managed ? rundown_texts[process->rundown] : "-");
         write_process_label(out, ESCAPE_TERMINAL, info->timeline, summary->process);
+        write_life_text(out, info->subject.overview, process);
         buffer_text(out, "\n");
     }
     if (others > 0)

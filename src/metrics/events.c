@@ -1,5 +1,6 @@
 /* One for each event that has a stack, or for each of the kinds that --event chooses. */
 #include "base/escape.h"
+#include "decode/perf_events.h"
 #include "metrics/metric.h"
 
 static bool is_in(const struct evidence *evidence)
@@ -18,6 +19,8 @@ static bool see(void *self, const struct event *event, struct event_tag *tag)
 {
     const struct metric_run *run = self;
     tag->is_wanted = selector_list_matches(run->selectors, event);
+    if (is_counter_sample(event->type)) /* perf changes the period as it goes */
+        tag->amount = decode_counter_period(event);
     return true;
 }
 

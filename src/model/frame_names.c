@@ -51,22 +51,55 @@ static void write_clr_method(struct frame_namer *namer, struct bytes names, stru
     text_to_utf8(&namer->converter, ENCODING_UTF16, buffer_bytes(&namer->scratch), out);
 }
 
-/* A perf map says "valuetype [Library]Type" where an event says "value class Type". */
-static void write_without_assemblies(const char *at, const char *end, struct buffer *out)
+static bool take_word(const char **at, const char *end, const char *word, const char *followers)
 {
-    for (const char *start = at; at < end; at++) {
-        bool follows_keyword = (at - start >= 6 && memcmp(at - 6, "class ", 6) == 0) ||
-                               (at - start >= 10 && memcmp(at - 10, "valuetype ", 10) == 0);
-        const char *close = follows_keyword && *at == '[' ? memchr(at, ']', (size_t)(end - at)) : NULL;
-        if (close) {
-            at = close;
-        } else if (end - at > 10 && memcmp(at, "valuetype ", 10) == 0 && at > start &&
-                   strchr("(,<", at[-1])) {
-            buffer_text(out, "value class");
-            at += strlen("valuetype") - 1;
-        } else {
-            buffer_append(out, at, 1);
+    size_t size = strlen(word);
+    bool is_there =
+        (size_t)(end - *at) > size && memcmp(*at, word, size) == 0 && strchr(followers, (*at)[size]);
+    *at += is_there ? size : 0;
+    return is_there;
+}
+
+/* Passes over the "[Library]" and the "Outer/" with which a class's name can begin. */
+static const char *skip_scopes(const char *at, const char *end)
+{
+    const char *close = *at == '[' ? memchr(at, ']', (size_t)(end - at)) : NULL;
+    const char *name = close ? close + 1 : at;
+    for (at = name; at < end && !strchr(",)[&* ", *at) && !(*at == '<' && at > name && at[-1] != '.'); at++)
+        name = *at == '/' ? at + 1 : name;
+    return name;
+}
+
+/* A method has one name, whether its code was described by a perf map, an event or its DLL. So the map's
+ * types are spelled as the other two do. */
+static void write_as_in_events(const char *at, const char *end, struct buffer *out)
+{
+    static const char *const spellings[][2] = {
+        {"uint8", "unsigned int8"},
+        {"uint16", "unsigned int16"},
+        {"uint32", "unsigned int32"},
+        {"uint64", "unsigned int64"},
+        {"native uint", "unsigned int"},
+        {"native int", "int"},
+        {"char", "wchar"},
+        {"string", "class System.String"},
+        {"object", "class System.Object"},
+    };
+    for (bool is_in_arguments = false; at < end;) {
+        char last = *at++;
+        buffer_append(out, &last, 1);
+        is_in_arguments |= last == '(';
+        if (!is_in_arguments || !strchr("(,<", last))
+            continue;
+        bool is_value = take_word(&at, end, "valuetype", " ");
+        if (is_value || take_word(&at, end, "class", " ")) {
+            buffer_text(out, is_value ? "value class " : "class ");
+            at = skip_scopes(at + 1, end);
+            continue;
         }
+        for (size_t i = 0; i < COUNT_OF(spellings); i++)
+            if (take_word(&at, end, spellings[i][0], ",)>[&* "))
+                buffer_text(out, spellings[i][1]);
     }
 }
 
@@ -89,7 +122,7 @@ static bool write_managed_symbol(const char *symbol, struct buffer *out)
                  UNKNOWN_MANAGED_MODULE, out);
     buffer_append(out, module_end + 2, (size_t)(colons - module_end - 2));
     buffer_text(out, ".");
-    write_without_assemblies(colons + 2, arguments_end + 1, out);
+    write_as_in_events(colons + 2, arguments_end + 1, out);
     return true;
 }
 

@@ -28,7 +28,7 @@ struct overview {
     VECTOR(struct file_overview) files;
     VECTOR(const char *) warnings;
     VECTOR(const struct metric_info *) metrics; /* those that the trace has events for */
-    char start_time[80];                        /* ISO 8601, UTC */
+    char start_time[80];                        /* ISO 8601, UTC; or "unknown" */
     int64_t start_unix_ms;
     int64_t start_ticks;
     int64_t end_ticks;
@@ -46,6 +46,7 @@ struct overview {
     bool has_lock_events;
     bool has_allocations;
     bool is_etw;
+    bool is_of_perf;
     bool is_damaged; /* cut off, never closed, or unreadable in part */
     bool has_cut_rundown;
     bool lacks_last_events; /* the recorder did not get them */

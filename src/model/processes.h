@@ -45,6 +45,8 @@ struct process {
     bool is_traced_from_start;
     bool has_images;
     bool has_precompiled_images; /* noted by a recorder, which leaves out the native ones */
+    bool has_mapped_assemblies;  /* perf's mappings of DLLs, which have no identity */
+    bool has_code_list;          /* such as a perf map */
     bool has_method_loads;
     bool has_lost_events;
     enum rundown_state rundown;

@@ -77,7 +77,8 @@ static enum cause explain(const struct timeline *timeline, struct place place, i
 
     bool saw_every_load =
         process->has_method_loads && process->is_traced_from_start && resolution->body == NO_ID;
-    if (process->rundown == RUNDOWN_NONE && !saw_every_load)
+    if (process->rundown == RUNDOWN_NONE && !saw_every_load &&
+        !(process->has_code_list && process->has_images))
         return CAUSE_NO_RUNDOWN;
     if (process->has_lost_events)
         return CAUSE_EVENTS_LOST;

@@ -26,6 +26,7 @@ struct image {
     uint64_t base;
     uint64_t size;
     uint64_t file_offset; /* of a mapping */
+    uint64_t inode;       /* of a mapping's file; 0 if the trace has none */
     uint32_t timestamp;   /* 0 if the trace has none, like the checksum */
     uint32_t checksum;
     struct pdb_id pdb;

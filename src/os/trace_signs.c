@@ -51,7 +51,8 @@ static bool starts_as_etl(struct bytes bytes)
 static bool starts_as_trace(struct bytes bytes)
 {
     return (has_at(bytes, 0, LITERAL("Nettrace")) && is_binary(bytes)) ||
-           has_at(bytes, 4, LITERAL("!FastSerialization.1")) || starts_as_etl(bytes);
+           has_at(bytes, 4, LITERAL("!FastSerialization.1")) || has_at(bytes, 0, LITERAL("PERFILE2")) ||
+           starts_as_etl(bytes);
 }
 
 /* A buffer's header has the buffer's size and how much of it is used. An event's marker follows. */
@@ -70,7 +71,7 @@ static bool has_etl_buffer(struct bytes bytes)
 static bool is_trace_file_name(const char *name)
 {
     return text_ends_with(name, ".etl") || text_ends_with(name, ".nettrace") ||
-           text_ends_with(name, ".netperf");
+           text_ends_with(name, ".netperf") || text_ends_with(name, "perf.data");
 }
 
 static bool has_remains_of_trace(const char *name, struct bytes bytes)

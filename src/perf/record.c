@@ -267,20 +267,3 @@ bool perf_sample_register(const struct perf_sample *sample, const struct perf_la
     *value = cursor_u64(&in);
     return cursor_ok(&in);
 }
-
-bool perf_sample_count(const struct perf_sample *sample, const struct perf_layout *layout, size_t index,
-                       struct perf_count *count)
-{
-    uint64_t format = layout->read_format;
-    bool is_group = format & READ_GROUP;
-    struct cursor in = cursor_over(sample->counts);
-    if (index >= (is_group ? cursor_u64(&in) : 1))
-        return false;
-    if (is_group)
-        cursor_skip(&in, times_size(format) + index * count_size(format));
-    count->value = cursor_u64(&in);
-    if (!is_group)
-        cursor_skip(&in, times_size(format));
-    count->id = optional_u64(&in, format & READ_ID);
-    return cursor_ok(&in);
-}

@@ -140,13 +140,4 @@ uint64_t perf_record_event_id(struct bytes bytes, const struct perf_layout *layo
 bool perf_sample_register(const struct perf_sample *sample, const struct perf_layout *layout, unsigned bit,
                           uint64_t *value);
 
-struct perf_count {
-    uint64_t value;
-    uint64_t id; /* 0 if read_format lacks it */
-};
-
-/* The counters that were read with a sample, by index. False after the last. */
-bool perf_sample_count(const struct perf_sample *sample, const struct perf_layout *layout, size_t index,
-                       struct perf_count *count);
-
 #endif

@@ -73,7 +73,7 @@ bool copy_trace(struct trace *trace, const struct copy_options *options, const c
                 struct error *error)
 {
     struct trim trim = {0};
-    bool ok = prepare(&trim, trace, options, error);
+    bool ok = check_writable(trace, error) && prepare(&trim, trace, options, error);
     if (ok) {
         struct destination destination;
         ok = destination_open(&destination, trace, path, options->compress, error) &&

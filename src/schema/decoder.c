@@ -74,6 +74,8 @@ static bool build_layout(struct layouts *layouts, const struct event_type *type)
         spec_add_fields(layouts, known->spec, type->version);
     else if (type->provider == PROVIDER_UNIVERSAL_EVENTS) /* they have no fixed ids, and share one layout */
         spec_add_fields(layouts, "Value:v", type->version);
+    else if (type->provider == PROVIDER_LINUX_PERF)
+        spec_add_fields(layouts, "Period:u8", type->version);
     else if (type->provider_name)
         nettrace_add_fields(layouts, type);
     else

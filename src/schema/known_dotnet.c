@@ -319,6 +319,14 @@ static const struct known_event universal_events[] = {
     [6] = {"ProcessMappingUnload", "Id:v StartAddress:vx EndAddress:vx"},
 };
 
+static const struct known_event linux_perf_events[] = {
+    [LINUX_PERF_MAPPING] = {"Mapping", "Start:x8 Size:x8 FileOffset:x8 Inode:u8 BuildId:c FileName:c"},
+    [LINUX_PERF_NAME] = {"ThreadName", "Name:c Exec:b1"},
+    [LINUX_PERF_FORK] = {"Fork", "ParentProcessID:u4 ParentThreadID:u4"},
+    [LINUX_PERF_EXIT] = {"Exit", ""},
+    [LINUX_PERF_IDLE] = {"IdleSample", ""},
+};
+
 struct known_events known_dotnet_events(enum provider provider)
 {
     static const struct known_events by_provider[PROVIDER_COUNT] = {
@@ -329,6 +337,7 @@ struct known_events known_dotnet_events(enum provider provider)
         [PROVIDER_EVENTPIPE] = KNOWN_EVENTS(eventpipe_events, NULL),
         [PROVIDER_JITSTACK] = KNOWN_EVENTS(jitstack_events, NULL),
         [PROVIDER_UNIVERSAL_SYSTEM] = KNOWN_EVENTS(universal_events, NULL),
+        [PROVIDER_LINUX_PERF] = KNOWN_EVENTS(linux_perf_events, NULL),
     };
     return by_provider[provider];
 }

@@ -15,6 +15,7 @@ static const struct {
     {"clr", "Microsoft-Windows-DotNETRuntime"},
     {"rundown", "Microsoft-Windows-DotNETRuntimeRundown"},
     {"clrprivate", "Microsoft-Windows-DotNETRuntimePrivate"},
+    {"perf", "Linux.Perf"},
     {"sampler", "Microsoft-DotNETCore-SampleProfiler"},
     {"tpl", "System.Threading.Tasks.TplEventSource"},
 };

@@ -18,6 +18,7 @@ void image_locator_deinit(struct image_locator *locator)
     vector_free(&locator->firm_anchors);
     id_map_deinit(&locator->tried_modules);
     id_map_deinit(&locator->anchored_modules);
+    id_map_deinit(&locator->placed_by_mapping);
     vector_free(&locator->unnamed.addresses);
     vector_free(&locator->returns.addresses);
 }
@@ -64,7 +65,7 @@ static size_t anchors_below(const struct anchor_list *anchors, uint64_t address)
     return below;
 }
 
-static bool take_addresses(struct image_locator *locator)
+bool image_locator_take_addresses(struct image_locator *locator)
 {
     if (!locator->has_addresses)
         locator->has_addresses = unnamed_addresses_take(locator->all_unnamed, locator->process,
@@ -96,7 +97,7 @@ static bool place_if_it_agrees(struct image_locator *locator, struct placed_imag
     int agreeing = image.base == 0 ? -1 : count_agreeing(locator, image.binary, image.base);
     *is_placed = agreeing >= CONVINCING_METHODS;
     if (agreeing >= 0 && !*is_placed) {
-        if (!take_addresses(locator))
+        if (!image_locator_take_addresses(locator))
             return false;
         *is_placed = load_address_check(&image.binary->r2r, image.base, locator->returns.addresses.items,
                                         locator->returns.addresses.count)
@@ -397,7 +398,7 @@ static bool search_everywhere(struct image_locator *locator)
      * which module is missing. */
     if (!has_files && locator->firm_anchors.count == 0 && !has_file_at_recorded_path(locator))
         return locator->has_searched = true;
-    if (!take_addresses(locator))
+    if (!image_locator_take_addresses(locator))
         return false;
     const struct timeline *timeline = timeline_of(locator);
     struct call_search calls = {.locator = locator};

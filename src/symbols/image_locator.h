@@ -41,14 +41,17 @@ struct image_locator {
     struct anchor_list firm_anchors;
     struct id_map tried_modules;
     struct id_map anchored_modules;
-    struct address_list unnamed; /* on its stacks, and in no method that events describe */
-    struct address_list returns; /* those of them that must follow a call */
+    struct id_map placed_by_mapping; /* of those that were tried: 0, or an index plus 1 */
+    struct address_list unnamed;     /* on its stacks, and in no method that events describe */
+    struct address_list returns;     /* those of them that must follow a call */
     bool has_anchors;
     bool has_addresses;
     bool has_searched;
 };
 
 void image_locator_deinit(struct image_locator *locator);
+/* Fills `unnamed` and `returns`, or fails as image_locator_find does. */
+bool image_locator_take_addresses(struct image_locator *locator);
 /* `*found` becomes NULL if no image is known to hold the address. It holds until the next call. If this fails
  * because it wants the unnamed addresses, it can be called again once they are gathered. */
 bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found);

@@ -2,6 +2,7 @@
 
 #include "image/r2r_il_map.h"
 #include "image/r2r_names.h"
+#include "symbols/mapped_assemblies.h"
 
 void symbolizer_init(struct symbolizer *symbolizer, struct warner warner)
 {
@@ -136,7 +137,8 @@ static bool add_image(struct symbolizer *symbolizer, uint32_t process, struct pl
 bool symbolizer_place(struct symbolizer *symbolizer, struct place place, uint32_t *image)
 {
     const struct process *process = timeline_process(symbolizer->timeline, place.space);
-    if (*image != NO_ID || !lacks_image_records(process))
+    bool is_mapped = *image != NO_ID && is_mapped_assembly(&symbolizer->timeline->images.items[*image]);
+    if (!is_mapped && (*image != NO_ID || !lacks_image_records(process)))
         return true;
     uint32_t index = id_map_get(&symbolizer->locator_by_process, place.space);
     if (index == NO_ID) {
@@ -151,10 +153,12 @@ bool symbolizer_place(struct symbolizer *symbolizer, struct place place, uint32_
             return false;
     }
     struct placed_image *placed;
-    if (!image_locator_find(&symbolizer->locators.items[index], place.address, &placed) ||
+    struct image_locator *locator = &symbolizer->locators.items[index];
+    if (!(is_mapped ? place_mapped_assembly(locator, *image, &placed)
+                    : image_locator_find(locator, place.address, &placed)) ||
         (placed && placed->image == NO_ID && !add_image(symbolizer, place.space, placed)))
         return false;
-    *image = placed ? placed->image : NO_ID;
+    *image = placed ? placed->image : *image;
     return true;
 }
 

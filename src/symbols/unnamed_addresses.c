@@ -68,12 +68,17 @@ static bool add_event(void *context, const struct event *event)
     struct recent_stack *recent = &gathering->recent[stack.serial % RECENT_STACKS];
     if (process >= gathering->unnamed->count ||
         (stack.serial != 0 && recent->serial == stack.serial && recent->process == process) ||
-        !lacks_image_records(timeline_process(gathering->timeline, process)))
+        !(lacks_image_records(timeline_process(gathering->timeline, process)) ||
+          timeline_process(gathering->timeline, process)->has_mapped_assemblies))
         return true;
     *recent = (struct recent_stack){stack.serial, process};
-    for (size_t i = 0; i < stack.count; i++)
-        if (!add_address(gathering, process, raw_stack_address(&stack, i), i == 0))
+    bool is_leaf = true; /* of the stack, or of its part outside the kernel */
+    for (size_t i = 0; i < stack.count; i++) {
+        uint64_t address = raw_stack_address(&stack, i);
+        if (!add_address(gathering, process, address, is_leaf))
             return false;
+        is_leaf &= address >= gathering->timeline->lowest_kernel_address;
+    }
     return true;
 }
 

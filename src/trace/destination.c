@@ -31,6 +31,13 @@ static const char *conflict(const struct trace_header *a, const struct trace_hea
 bool check_writable(const struct trace *trace, struct error *error)
 {
     const struct recording_file *files = trace->recording.files.items;
+    for (size_t i = 0; i < trace->recording.files.count; i++)
+        if (files[i].header.container == CONTAINER_PERF)
+            return error_set(
+                error, ERROR_UNSUPPORTED,
+                "%s is a perf.data file, which jitstack reads but cannot write; `jitstack convert` "
+                "writes its stacks with their names, and takes --from, --to and --process",
+                printable(files[i].name).text);
     for (size_t i = 1; i < trace->recording.files.count; i++) {
         const char *cause = conflict(&files[0].header, &files[i].header);
         if (cause)

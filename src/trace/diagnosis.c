@@ -19,7 +19,9 @@ static bool warn_of_ending(struct trace *trace, const struct recording_file *fil
         how = "was not closed, or is still being written: it stops at";
         break;
     case ENDING_CUT:
-        how = file->header.container == CONTAINER_ETL ? "ends inside a buffer at" : "ends inside a block at";
+        how = file->header.container == CONTAINER_ETL    ? "ends inside a buffer at"
+              : file->header.container == CONTAINER_PERF ? "is cut off at"
+                                                         : "ends inside a block at";
         break;
     case ENDING_ZEROS:
         how = "holds only zeros from";
@@ -62,8 +64,10 @@ static bool warn_of_losses(struct trace *trace, const struct recording_file *fil
 
 static bool add_file(struct trace *trace, const struct recording_file *file)
 {
-    static const char *const formats[] = {
-        [CONTAINER_ETL] = "etl", [CONTAINER_NETTRACE] = "nettrace", [CONTAINER_NETPERF] = "netperf"};
+    static const char *const formats[] = {[CONTAINER_ETL] = "etl",
+                                          [CONTAINER_NETTRACE] = "nettrace",
+                                          [CONTAINER_NETPERF] = "netperf",
+                                          [CONTAINER_PERF] = "perf.data"};
     struct overview *overview = &trace->overview;
     const struct file_health *health = &file->health;
     bool is_damaged =
@@ -87,6 +91,7 @@ static bool add_file(struct trace *trace, const struct recording_file *file)
     overview->is_damaged |= is_damaged;
     overview->is_complete &= described.is_complete;
     overview->is_etw |= file->header.container == CONTAINER_ETL;
+    overview->is_of_perf |= file->header.container == CONTAINER_PERF;
     overview->processor_count = (uint32_t)max_u64(overview->processor_count, file->header.processor_count);
     overview->os_build = (uint32_t)max_u64(overview->os_build, file->header.os_build);
     double seconds = clock_seconds(&trace->recording.clock, file->last_time);
@@ -109,7 +114,8 @@ static void note_run_ending(struct trace *trace)
     }
     overview->is_complete &= !overview->lacks_last_events && overview->ending != RUN_DIED &&
                              overview->ending != RUN_RECORDER_FAILED;
-    overview->is_header_only = !overview->is_etw && overview->is_damaged && overview->events == 0;
+    overview->is_header_only =
+        !overview->is_of_perf && !overview->is_etw && overview->is_damaged && overview->events == 0;
 }
 
 static bool warn_of_cut_rundowns(struct trace *trace)
@@ -166,6 +172,9 @@ bool diagnose(struct trace *trace)
     struct calendar_time start = calendar_from_filetime(trace->recording.clock.start_filetime);
     snprintf(overview->start_time, sizeof overview->start_time, "%04u-%02u-%02uT%02u:%02u:%02u.%03uZ",
              start.year, start.month, start.day, start.hour, start.minute, start.second, start.millisecond);
+    if (trace->recording.files.items[0].header.container == CONTAINER_PERF &&
+        trace->recording.clock.start_filetime == 0)
+        strcpy(overview->start_time, "unknown");
     overview->sampling = trace->evidence.cpu_samples      ? SAMPLING_CPU_TIME
                          : trace->evidence.thread_samples ? SAMPLING_THREAD_TIME
                                                           : SAMPLING_NONE;

@@ -10,6 +10,9 @@
 #include "os/folder.h"
 #include "os/split_archive.h"
 #include "os/trace_signs.h"
+#include "perf/header.h"
+#include "perf/reader.h"
+#include "trace/borrowed_names.h"
 
 #include <stdio.h>
 
@@ -25,7 +28,7 @@ struct trace_unpacking {
 
 static bool is_trace(struct bytes first_bytes)
 {
-    return nettrace_recognizes(first_bytes) || etl_recognizes(first_bytes);
+    return nettrace_recognizes(first_bytes) || perf_recognizes(first_bytes) || etl_recognizes(first_bytes);
 }
 
 #define MAGIC(text) \
@@ -45,7 +48,7 @@ static const char *describe(struct bytes first_bytes)
         {MAGIC("MDMP"), "a memory dump"},
         {MAGIC("PAGEDU"), "a Windows kernel dump"},
         {MAGIC("ElfFile"), "a Windows event log (.evtx)"},
-        {MAGIC("PERFILE"), "a Linux perf.data file"},
+        {MAGIC("DTiJ"), "a jitdump, which goes after --perf-map"},
         {MAGIC("Microsoft C/C++"), "a PDB file"},
         {MAGIC("BSJB"), "a portable PDB file"},
         {MAGIC("MSCF"), "a cabinet archive, which must be unpacked first"},
@@ -222,7 +225,7 @@ static bool unpack_traces(struct trace *trace, const struct source *archive, str
     if (job.taken == 0)
         return error_set(
             error, ERROR_NOT_A_TRACE,
-            "%s is an archive or compressed file with no .etl, .nettrace or .netperf trace in it",
+            "%s is an archive or compressed file with no .etl, .nettrace, .netperf or perf.data trace in it",
             printable(archive->name).text);
     return true;
 }
@@ -241,7 +244,8 @@ static bool find_traces(struct trace *trace, struct source *source, struct error
     if (ok && is_split_part(source)) {
         refuse_split_part(source, error);
     } else if (ok) {
-        error_set(error, ERROR_NOT_A_TRACE, "%s is not an .etl, .nettrace or .netperf trace: it is %s",
+        error_set(error, ERROR_NOT_A_TRACE,
+                  "%s is not an .etl, .nettrace, .netperf or perf.data trace: it is %s",
                   printable(source->name).text, describe(first_bytes));
         error_locate(error, source->name, 0);
     }
@@ -284,9 +288,10 @@ bool inputs_take(struct trace *trace, struct source *opened, struct error *error
         struct bytes first_bytes;
         if (!unpack_peek(source, storage, &first_bytes, error))
             return false;
-        reader_open_function *open =
-            nettrace_recognizes(first_bytes) ? nettrace_reader_open : etl_reader_open;
-        if (!recording_add(&trace->recording, source, source->name, open, error))
+        reader_open_function *open = nettrace_recognizes(first_bytes) ? nettrace_reader_open
+                                     : perf_recognizes(first_bytes)   ? perf_reader_open
+                                                                      : etl_reader_open;
+        if (!add_to_recording_or_lenders(trace, source, open, error))
             return false;
     }
     return true;
@@ -338,23 +343,30 @@ bool inputs_add_siblings(struct trace *trace, const char *path, struct error *er
     return ok;
 }
 
-bool inputs_read_text(struct trace *trace, const char *path, struct buffer *text, struct error *error)
+bool inputs_read_source(struct trace *trace, const struct source *source, struct buffer *text,
+                        struct error *error)
 {
     enum {
         MAX_TEXT_SIZE = 1024 * 1024 * 1024
     };
-    struct source *source = source_open(path, error);
     struct buffer content = {0};
-    bool ok = source && vector_push(&trace->inputs, source->identity) &&
-              (source->size <= MAX_TEXT_SIZE ||
+    bool ok = (source->size <= MAX_TEXT_SIZE ||
                error_set(error, ERROR_UNSUPPORTED, "%s is larger than 1 GiB, the limit for a map",
-                         printable(path).text)) &&
+                         printable(source->name).text)) &&
               file_read(source, 0, source->size, &content, error);
     if (ok)
         text_file_to_utf8(&trace->evidence.converter, buffer_bytes(&content), text);
     buffer_deinit(&content);
-    source_destroy(source);
     return ok && !text->failed;
+}
+
+bool inputs_read_text(struct trace *trace, const char *path, struct buffer *text, struct error *error)
+{
+    struct source *source = source_open(path, error);
+    bool ok = source && vector_push(&trace->inputs, source->identity) &&
+              inputs_read_source(trace, source, text, error);
+    source_destroy(source);
+    return ok;
 }
 
 bool inputs_warn_of_archives(struct trace *trace)

@@ -19,6 +19,8 @@ struct source *inputs_open(struct trace *trace, const char *path, struct error *
 
 /* Appends a map file's text as valid UTF-8. */
 bool inputs_read_text(struct trace *trace, const char *path, struct buffer *text, struct error *error);
+bool inputs_read_source(struct trace *trace, const struct source *source, struct buffer *text,
+                        struct error *error);
 /* Adds to the diagnosis what was left out of archives. */
 bool inputs_warn_of_archives(struct trace *trace);
 

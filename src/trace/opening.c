@@ -2,22 +2,12 @@
 
 #include "base/escape.h"
 #include "evidence/gather.h"
-#include "evidence/perf_map.h"
+#include "trace/borrowed_names.h"
+#include "trace/code_file_search.h"
+#include "trace/code_files.h"
 #include "trace/diagnosis.h"
 #include "trace/inputs.h"
-
-static bool add_perf_map(struct trace *trace, const char *path, struct error *error)
-{
-    struct buffer text = {0};
-    uint64_t bad_lines = 0;
-    bool ok =
-        inputs_read_text(trace, path, &text, error) &&
-        perf_map_add(&trace->evidence, path, buffer_string(&text), &bad_lines, error) &&
-        (bad_lines == 0 || trace_warn(trace, "%s: skipped %s line%s not of the form START SIZE NAME",
-                                      printable(path).text, grouped(bad_lines).text, plural(bad_lines)));
-    buffer_deinit(&text);
-    return ok;
-}
+#include "trace/perf_warnings.h"
 
 static bool report_reading(void *context, uint64_t done, uint64_t total, bool is_finished)
 {
@@ -41,20 +31,44 @@ static bool prepare_first_pass(struct trace *trace, struct error *error)
     return true;
 }
 
+static bool read_events(struct trace *trace, struct error *error)
+{
+    return prepare_first_pass(trace, error) &&
+           recording_read(&trace->recording, GATHERING_OPTIONS, learn_from_event, trace, error);
+}
+
+static void forget_events(struct trace *trace)
+{
+    stack_source_deinit(&trace->stack_source);
+    evidence_deinit(&trace->evidence);
+    timeline_deinit(&trace->timeline);
+    trace->stack_source = (struct stack_source){0};
+    trace->evidence = (struct evidence){0};
+    trace->timeline = (struct timeline){0};
+}
+
 static bool read_first_pass(struct trace *trace, const struct open_options *options, struct error *error)
 {
     trace->recording.watcher = (struct pass_watcher){report_reading, trace};
-    if (!prepare_first_pass(trace, error) ||
-        !recording_read(&trace->recording, GATHERING_OPTIONS, learn_from_event, trace, error) ||
-        !stack_source_seal(&trace->stack_source) || !evidence_end_events(&trace->evidence))
+    size_t file_count = trace->recording.files.count;
+    if (!read_events(trace, error) || !move_strangers_to_lenders(trace, error))
+        return false;
+    if (trace->recording.files.count != file_count) {
+        forget_events(trace);
+        if (!read_events(trace, error))
+            return false;
+    }
+    if (!stack_source_seal(&trace->stack_source) || !evidence_end_events(&trace->evidence))
         return false;
     for (size_t i = 0; i < options->perf_map_count; i++)
-        if (!add_perf_map(trace, options->perf_maps[i], error))
+        if (!code_files_add(trace, options->perf_maps[i], error))
             return false;
+    if ((trace->uses_symbols && !find_code_files(trace, error)) || !borrow_names(trace, error))
+        return false;
     if (!evidence_seal(&trace->evidence, error))
         return false;
     return symbolizer_attach(&trace->symbolizer, &trace->evidence, trace->uses_symbols) && diagnose(trace) &&
-           inputs_warn_of_archives(trace);
+           inputs_warn_of_archives(trace) && warn_of_perf_files(trace, error);
 }
 
 bool trace_open_source(struct trace *trace, struct source *source, struct error *error)

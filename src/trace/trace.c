@@ -20,6 +20,7 @@ void trace_deinit(struct trace *trace)
     evidence_deinit(&trace->evidence);
     timeline_deinit(&trace->timeline);
     recording_deinit(&trace->recording);
+    vector_free(&trace->lenders);
     vector_free(&trace->inputs);
     buffer_deinit(&trace->archive_warnings);
     source_list_deinit(&trace->traces);

@@ -29,9 +29,10 @@ struct progress {
 /* A zeroed one is empty. It points into itself, so it must not move once it has an input. */
 struct trace {
     struct source_list traces;
-    struct source_list archives;         /* which may hold symbols too */
-    VECTOR(struct file_identity) inputs; /* every file that was read */
-    struct buffer archive_warnings;      /* each ends with a NUL; they wait for the diagnosis */
+    struct source_list archives;           /* which may hold symbols too */
+    VECTOR(const struct source *) lenders; /* traces that only name the code of a perf.data file */
+    VECTOR(struct file_identity) inputs;   /* every file that was read */
+    struct buffer archive_warnings;        /* each ends with a NUL; they wait for the diagnosis */
     struct recording recording;
     struct timeline timeline;
     struct evidence evidence;

@@ -83,7 +83,7 @@ class Installed(Case):
 
     def test_the_package_depends_on_each_library_it_uses(self):
         depends = self.execute(["dpkg-deb", "--field", self.package, "Depends"]).out
-        for library in ("libarchive", "libc6", "libcurl", "libsqlite3", "libssl", "zlib"):
+        for library in ("libarchive", "libc6", "libcurl", "libsqlite3", "libssl", "libzstd", "zlib"):
             self.assertIn(library, depends)
 
     def test_the_man_page_has_every_option(self):

@@ -23,13 +23,14 @@ from etl_builder import Etl, compress
 from image_builder import Image, read_msf, set_extra_stream, write_msf
 from image_harness import NATIVE_SOURCE
 from nettrace_builder import Nettrace
+from perf_builder import PerfData, jitdump
 from tools import DOTNET
 from zip_builder import deflate64, without_matches
 
 FOLDER = Path(sys.argv[1]).resolve()
 MAX_SIZE, MAX_EVENTS = 32 * 1024, 60
 LENDERS = "code_map damage etl events exports image_pdb image_readytorun lines markers merge metrics nettrace"
-LENDERS += " elf_symbols repair thread_states trim"
+LENDERS += " elf_symbols perf_data repair thread_states trim"
 
 
 def keep(target, data):
@@ -77,6 +78,7 @@ def borrow_from_tests():
         mock.patch.object(Etl, "__bytes__", keep_small_etl),
         keeping(Nettrace, "eventpipe"),
         keeping(Image, "image"),
+        keeping(PerfData, "perf"),
         stopping_long_traces(Etl, "add"),
         stopping_long_traces(Nettrace, "event"),
         mock.patch.object(harness.Case, "execute", stop),
@@ -139,6 +141,7 @@ def unwinding_inputs():
 def small_inputs():
     keep_small_etl(waiting_traces.switched())
     keep("eventpipe", bytes(waiting_traces.sampled()))
+    keep("perf", jitdump([(1, 0x10000, 16, "Main"), (2, 0x10010, 0, "")]))
     for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
         keep("deflate64", deflate64(steps)[0])
     keep("deflate64", without_matches(b"some text, of which there is enough for a code of its own" * 9))

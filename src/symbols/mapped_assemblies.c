@@ -1,0 +1,127 @@
+#include "symbols/mapped_assemblies.h"
+
+#include "base/escape.h"
+#include "image/load_address.h"
+
+enum {
+    CONVINCING_CALLS = 5
+};
+
+struct trial {
+    struct image_locator *locator;
+    const struct image *mapping;
+    struct placed_image placed;
+    bool wants_addresses;
+};
+
+/* 0 unless the mapping is the pages of one of the file's sections of code. */
+static uint64_t base_of(const struct pe *pe, const struct image *mapping)
+{
+    static const uint64_t page_sizes[] = {4096, 16384, 65536};
+    for (const struct pe_section *section = pe->sections.items; section < vector_end(&pe->sections);
+         section++) {
+        for (size_t i = 0; section->flags & SECTION_EXECUTABLE && i < COUNT_OF(page_sizes); i++) {
+            uint64_t first = section->file_offset / page_sizes[i] * page_sizes[i];
+            uint64_t end = align_up((uint64_t)section->file_offset + section->file_size, page_sizes[i]);
+            if (mapping->file_offset == first && mapping->size == end - first)
+                return mapping->base + (section->file_offset - first) - section->rva;
+        }
+    }
+    return 0;
+}
+
+/* A build can write over the file, or get its number once it is deleted. */
+static bool is_older_than_recording(const struct recording *recording, const struct source *file)
+{
+    for (size_t i = 0; i < recording->files.count; i++)
+        if (recording->files.items[i].header.container == CONTAINER_PERF &&
+            recording->files.items[i].source->modified <= file->modified)
+            return false;
+    return true;
+}
+
+static struct binary *open_once(struct binaries *binaries, const struct source *source,
+                                const struct pe *headers, struct error *error)
+{
+    for (size_t i = 0; i < binaries->all.count; i++) {
+        const struct pe *open = &binaries->all.items[i]->pe;
+        if (strcmp(open->name, source->name) == 0 && open->timestamp == headers->timestamp &&
+            open->image_size == headers->image_size)
+            return binaries->all.items[i];
+    }
+    struct binary *binary = binary_open(binaries, source, error);
+    return binary && binaries_keep(binaries, binary) ? binary : NULL;
+}
+
+static enum file_state judge_calls(struct trial *trial, const struct source *source, struct error *error)
+{
+    const struct image_locator *locator = trial->locator;
+    const struct timeline *timeline = locator->evidence->timeline;
+    struct placed_image *placed = &trial->placed;
+    struct debug_identity identity = {0};
+    if (placed->module != NO_ID)
+        identity = identity_of(timeline, &timeline->modules.items[placed->module].il_pdb);
+    struct call_evidence calls =
+        load_address_check(&placed->binary->r2r, placed->base, locator->returns.addresses.items,
+                           locator->returns.addresses.count);
+    if (!calls.fits || (identity.is_present && !debug_identity_equal(&identity, &placed->binary->pe.il_pdb)))
+        return FILE_DIFFERS;
+    bool has_its_inode = trial->mapping->inode != 0 && trial->mapping->inode == source->identity.inode;
+    bool is_same_file = has_its_inode && is_older_than_recording(locator->evidence->recording, source);
+    placed->is_inferred = !is_same_file && !identity.is_present;
+    if (!placed->is_inferred || calls.hits >= CONVINCING_CALLS)
+        return FILE_MATCHES;
+    error_set(error, ERROR_UNSUPPORTED,
+              "%s is not used: too few stacks pass through it to show that it is the build that was recorded",
+              printable(source->name).text);
+    return FILE_UNUSABLE;
+}
+
+static enum file_state judge(void *context, struct source **source, struct error *error)
+{
+    struct trial *trial = context;
+    struct placed_image *placed = &trial->placed;
+    struct pe headers;
+    bool is_readable = pe_init(&headers, *source, PE_HEADERS, error);
+    placed->base = is_readable && headers.kind == PE_READYTORUN ? base_of(&headers, trial->mapping) : 0;
+    placed->binary = placed->base ? open_once(trial->locator->binaries, *source, &headers, error) : NULL;
+    pe_deinit(&headers);
+    if (!placed->binary)
+        return is_readable && !placed->base ? FILE_DIFFERS : FILE_UNUSABLE;
+    if (!placed->binary->has_methods) {
+        *error = placed->binary->refusal;
+        return FILE_UNUSABLE;
+    }
+    trial->wants_addresses = !image_locator_take_addresses(trial->locator);
+    return trial->wants_addresses ? FILE_MATCHES
+                                  : judge_calls(trial, *source, error); /* which ends the search */
+}
+
+static bool seek(struct image_locator *locator, uint32_t mapping)
+{
+    const struct timeline *timeline = locator->evidence->timeline;
+    const struct image *image = &timeline->images.items[mapping];
+    const char *path = timeline_string(timeline, image->path);
+    const struct process_file *module = process_files_find(locator->modules, locator->process, path);
+    struct trial trial = {
+        .locator = locator,
+        .mapping = image,
+        .placed = {.module = module && !module->is_ambiguous ? module->id : NO_ID, .image = NO_ID}};
+    struct search search = {
+        .name = path_base_name(path), .path = path, .takes_any_key = true, .judge = judge, .context = &trial};
+    struct outcome outcome;
+    if (!binaries_search(locator->binaries, &search, &outcome) || trial.wants_addresses)
+        return false;
+    bool is_found = outcome.state == FILE_MATCHES;
+    return (!is_found || vector_push(&locator->placed, trial.placed)) &&
+           id_map_put(&locator->placed_by_mapping, mapping, is_found ? (uint32_t)locator->placed.count : 0);
+}
+
+bool place_mapped_assembly(struct image_locator *locator, uint32_t mapping, struct placed_image **found)
+{
+    if (id_map_get(&locator->placed_by_mapping, mapping) == NO_ID && !seek(locator, mapping))
+        return false;
+    uint32_t number = id_map_get(&locator->placed_by_mapping, mapping);
+    *found = number > 0 ? &locator->placed.items[number - 1] : NULL;
+    return true;
+}
