@@ -180,6 +180,10 @@ class DebugFiles(ElfCase):
                 self.assertEqual(self.names(file, 0x30), [name])
             shutil.rmtree(root)
 
+    def test_an_empty_file_is_passed_over(self):
+        self.put("root/lib/zip.dbg", b"")
+        self.assertEqual(self.names(stripped().link_to("zip.dbg", 0), 0x10), ["deflate"])
+
     def test_a_link_does_not_lead_to_another_folder(self):
         self.put("root/zip.dbg", debug_file())
         self.assertEqual(self.names(stripped().link_to("../zip.dbg", 0), 0x30), ["?"])

@@ -5,6 +5,7 @@ import zipfile
 
 from clr import Method
 from elf_builder import BUILD_ID, CODE_OFFSET
+from harness import driver
 from nettrace_builder import Nettrace
 from symbol_cases import SymbolCase, cart_etl
 from test_elf import HIDDEN, debug_file, library, stripped
@@ -117,6 +118,11 @@ class Files(SymbolCase):
             out = self.folder / f"{command}.nettrace"
             self.jitstack(command, trace, "-o", out, *words)
             self.assertEqual(self.stacks(out, "--symbols", folder), NAMED)
+
+    def test_each_allocation_can_fail(self):
+        self.put("s/libzip.so", stripped())
+        words = [self.folder / "out.nettrace", self.put("s/libzip.so.dbg", debug_file()), zip_trace()]
+        self.assertRegex(self.execute([driver("failing_allocations"), *words]).out, r"^\d+ runs\n$")
 
 
 class Servers(ServerCase):

@@ -19,7 +19,8 @@ static void read_elf(struct bytes content)
 {
     struct error error = {0};
     struct elf *elf = elf_from_bytes(content, "input", &error);
-    if (!fuzz_explained(elf != NULL, &error))
+    fuzz_explained(elf != NULL, &error);
+    if (!elf)
         return;
     elf_debug_link(elf);
     struct elf_symbols *symbols = elf_symbols_create(elf);
