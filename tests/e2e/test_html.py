@@ -193,7 +193,7 @@ class Page(PageCase):
         self.assertEqual(self.colour_at(0.3, 1), light)
 
     def assert_verdict_is_that_of_report(self, trace):
-        report = " ".join(self.jitstack("report", trace).out.split())
+        report = " ".join(self.jitstack("report", trace, "--metric", "samples").out.split())
         lines = self.each("#verdict div", "e.firstChild.textContent + ': ' + e.lastChild.textContent")
         self.assertEqual(len(lines), 3)
         for line in [*lines, f"Health: {self.text('#badge')} Shows"]:
@@ -337,7 +337,7 @@ class Open(Case):
         self.assertEqual(done.out, self.jitstack("report", *words).out)
         (page,) = self.pages()
         self.assertEqual((done.err, page.parent.stat().st_mode & 0o777), (f"Opened {page}\n", 0o700))
-        converted = self.jitstack("convert", *words, "--format", "html", "-o", "-").stdout
+        converted = self.jitstack("convert", *words, "--metric", "cpu", "--format", "html", "-o", "-").stdout
         self.assertEqual((self.folder / "seen").read_bytes(), converted)
 
     def test_a_browser_that_stays_open_is_not_waited_for(self):
@@ -356,5 +356,5 @@ class Open(Case):
 
     def test_an_empty_profile_opens_nothing(self):
         self.browser('touch "$TMPDIR/seen"')
-        self.assertIn("no samples", self.error("report", "--open", Nettrace()))
+        self.assertRegex(self.error("report", "--open", Nettrace()), "nothing to write: .* samples")
         self.assertEqual([*self.folder.glob("jitstack-*"), *self.folder.glob("seen")], [])
