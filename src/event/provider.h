@@ -55,6 +55,7 @@ enum {
     JITSTACK_COVERAGE = 6, /* for which time a merged file has JIT events */
     JITSTACK_SWITCH = 10,  /* a context switch on Linux */
     JITSTACK_LOSS = 11,    /* records of the Linux kernel that were lost */
+    JITSTACK_RANGE = 12,   /* for which time a trimmed ETL has its context switches */
 };
 
 /* In the byte order of trace files. */

@@ -1,6 +1,6 @@
 #include "evidence/clr_coverage.h"
 
-#include "decode/merged_coverage.h"
+#include "decode/noted_span.h"
 
 /* Which kinds of record one file has for the process. */
 struct file_contents {
@@ -13,11 +13,6 @@ struct file_contents {
     bool has_entries;
 };
 
-static int64_t bound_on_clock(const struct recording *recording, uint32_t file, int64_t ticks)
-{
-    return ticks == INT64_MIN || ticks == INT64_MAX ? ticks : recording_time(recording, file, ticks);
-}
-
 void clr_coverage_add_note(struct evidence *evidence, const struct event *event)
 {
     struct file_evidence *file = &evidence->files[event->file];
@@ -27,13 +22,12 @@ void clr_coverage_add_note(struct evidence *evidence, const struct event *event)
     file->asked_for_jit_events |= event->type->id == JITSTACK_IMAGE ||
                                   (decode_recorded_target(event, &target) && target.has_jit_events);
     /* The last merge has taken the notes of earlier ones into account. */
-    if (!decode_merged_coverage(event, &ticks) ||
+    if (!decode_noted_span(evidence->recording, event, JITSTACK_COVERAGE, &ticks) ||
         (file->has_coverage && event->time < file->coverage_noted_at))
         return;
     file->has_coverage = true;
     file->coverage_noted_at = event->time;
-    file->coverage = (struct time_span){bound_on_clock(evidence->recording, event->file, ticks.from),
-                                        bound_on_clock(evidence->recording, event->file, ticks.until)};
+    file->coverage = ticks;
 }
 
 void clr_coverage_write_note(const struct evidence *evidence, struct buffer *payload)
@@ -51,7 +45,7 @@ void clr_coverage_write_note(const struct evidence *evidence, struct buffer *pay
     for (size_t i = 0; i < recording->files.count; i++)
         is_needed |= evidence->files[i].has_coverage;
     if (is_needed)
-        encode_merged_coverage(seen, payload);
+        encode_noted_span(seen, payload);
 }
 
 static void note_record(struct file_contents *file, const struct clr_record *record)

@@ -92,6 +92,9 @@ struct file_evidence {
     bool has_coverage;         /* a merge says for which time it has JIT events, in the next two */
     int64_t coverage_noted_at;
     struct time_span coverage;
+    bool has_switches; /* of Windows */
+    bool has_range;    /* a trim says for which time it has them */
+    struct time_span range;
     bool is_managed;
     struct time_span samples; /* empty if it has none */
     bool has_ending;

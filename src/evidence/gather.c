@@ -11,6 +11,7 @@
 #include "evidence/recorder_notes.h"
 #include "evidence/same_events.h"
 #include "evidence/same_process.h"
+#include "evidence/trimmed_range.h"
 #include "evidence/universal.h"
 
 static void note_kind(struct evidence *evidence, const struct event *event)
@@ -68,6 +69,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
     case PROVIDER_JITSTACK:
         decode_sampler_losses(event, &evidence->lost_samples, &evidence->lost_switches);
         clr_coverage_add_note(evidence, event);
+        trimmed_range_add_note(evidence, event);
         return recorder_notes_add_event(evidence, event) && kernel_evidence_add_event(evidence, event);
     case PROVIDER_LINUX_PERF:
     case PROVIDER_OTHER:

@@ -144,7 +144,7 @@ bool kernel_evidence_add_event(struct evidence *evidence, const struct event *ev
     }
     struct ready_thread woken;
     if (type->provider == PROVIDER_KERNEL_THREAD && type->id == KERNEL_CONTEXT_SWITCH) {
-        evidence->has_switches = true;
+        evidence->has_switches = evidence->files[event->file].has_switches = true;
         return true;
     }
     if (type->provider == PROVIDER_KERNEL_FILE)

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "export/process_timeline.h"
 #include "export/text_layout.h"
+#include "model/wait_chain.h"
 
 #include <inttypes.h>
 
@@ -34,7 +35,7 @@ static void write_callers(struct state_writer *writer)
     }
     for (const struct profile_row *row = profile->rows.items; row < vector_end(&profile->rows); row++) {
         struct stack_role role = stack_role_of(&writer->times->roles, row->node);
-        if (role.site == ROOT_NODE)
+        if (role.site == ROOT_NODE || node_frame(writer->stacks, role.site)->grade > GRADE_INFERRED)
             continue;
         struct caller *caller = &callers[node_frame(writer->stacks, role.site)->name];
         *caller = (struct caller){caller->ns + row->weight, role.site};
@@ -89,26 +90,47 @@ static struct state_sums sum_up_states(const struct thread_times *times)
     return sums;
 }
 
+/* Such a wait is told with its deadlock. */
+static bool is_in_cycle(struct state_writer *writer, const struct wait_site *site)
+{
+    struct wait_chain chain;
+    writer->sentence.failed |= !wait_chain_follow(&chain, writer->times, &site->example);
+    return site->count == 1 && chain.is_deadlock &&
+           chain.links[chain.count - 1].thread == site->example.thread;
+}
+
+/* Whether it has said anything. */
+static bool explain_unknown_holder(struct state_writer *writer, const struct state_span *wait)
+{
+    if (wait->waker != NO_ID || !stack_role_of(&writer->times->roles, wait->node).tells_owner)
+        return false;
+    if (wait->began_before && wait->is_unfinished)
+        say(writer, "its holder is not known, since the runtime tells that only when a wait begins");
+    else if (!writer->overview->has_lock_events && !writer->overview->is_etw)
+        say(writer, "to see who holds it, record with `jitstack collect --profile contention`");
+    else
+        return false;
+    end_sentence(writer, "            ");
+    return true;
+}
+
 static void write_leading_waits(struct state_writer *writer, const struct wait_site_list *list,
                                 uint64_t length_ns)
 {
     size_t shown = 0;
     bool has_shown_lock = false;
-    bool may_advise = !writer->overview->has_lock_events && !writer->overview->is_etw;
+    bool has_explained = false;
     for (const struct wait_site *site = list->sites.items; site < vector_end(&list->sites); site++) {
         bool is_lock = site->example.reason == WAIT_LOCK;
         bool is_hottest_lock = is_lock && !has_shown_lock && site->ns >= length_ns / 1000;
         if (site->rank == RANK_UNEXPLAINED ||
-            !(is_hottest_lock || (shown < MOST_WAITS && is_worth_showing(site->ns, length_ns))))
+            !(is_hottest_lock || (shown < MOST_WAITS && is_worth_showing(site->ns, length_ns))) ||
+            is_in_cycle(writer, site))
             continue;
         buffer_text(writer->out, shown++ == 0 ? "\nWaits\n" : "");
         write_wait_site(writer, site);
-        if (may_advise && is_lock && stack_role_of(&writer->times->roles, site->example.node).tells_owner &&
-            is_worth_showing(site->ns, length_ns)) {
-            say(writer, "to see who holds it, record with `jitstack collect --profile contention`");
-            end_sentence(writer, "            ");
-            may_advise = false;
-        }
+        if (!has_explained && is_lock && is_worth_showing(site->ns, length_ns))
+            has_explained = explain_unknown_holder(writer, &site->example);
         has_shown_lock |= is_lock;
     }
 }
@@ -119,11 +141,10 @@ static void write_unexplained_waits(struct state_writer *writer, const struct wa
     const struct wait_site *longest = NULL;
     uint64_t ns = 0;
     for (const struct wait_site *site = list->sites.items; site < vector_end(&list->sites); site++) {
-        if (site->rank != RANK_UNEXPLAINED || is_before_first_switch(&site->example, writer->times->source))
+        /* A wait from before the trace that has no stack is in no metric either. */
+        if (site->rank != RANK_UNEXPLAINED || site->example.began_before)
             continue;
-        /* A thread that ran and then stopped for good is more of a suspect than one that never ran. */
-        if (!longest || (longest->example.began_before && !site->example.began_before))
-            longest = site;
+        longest = longest ? longest : site;
         ns = add_saturating(ns, site->ns);
     }
     if (!longest || !is_worth_showing(ns, length_ns))
@@ -148,12 +169,12 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
     struct wait_site_list list = {0};
     writer->sentence.failed |=
         !wait_sites_rank(&list, times, times->groups.items, times->groups.count, choice);
+    write_deadlocks(writer);
     size_t start = writer->out->size;
     write_leading_waits(writer, &list, length_ns);
     bool shows_ready = is_worth_showing(sums.ns[STATE_READY], length_ns);
     if (writer->out->size == start && (shows_ready || sums.idle_ns > 0 || list.sites.count > 0))
         buffer_text(writer->out, "\n");
-    write_deadlocks(writer);
     if (shows_ready && !choice.takes) {
         say_duration(writer, sums.ns[STATE_READY]);
         say(writer, " waiting for a processor, most of all ");

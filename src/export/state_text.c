@@ -139,6 +139,13 @@ void say_place(struct state_writer *writer, uint32_t stack)
 
 static void say_state(struct state_writer *writer, const struct state_span *span)
 {
+    /* From .NET 9 on, the sampler stops a busy loop in a helper that only its name tells from a wait. */
+    struct stack_role role = stack_role_of(&writer->times->roles, span->node);
+    if (span->state == STATE_BLOCKED && span->reason == WAIT_IN_NATIVE_CODE && role.is_leaf_unnamed &&
+        role.site == ROOT_NODE) {
+        say(writer, "standing still in unnamed code (a wait or a busy loop)");
+        return;
+    }
     say(writer, span->state == STATE_RUNNING ? "running"
                 : span->state == STATE_READY ? "waiting for a processor"
                                              : wait_reason_activity(span->reason));
@@ -232,6 +239,7 @@ void write_wait_site(struct state_writer *writer, const struct wait_site *site)
 static bool write_deadlock(void *context, const struct state_span *wait)
 {
     struct state_writer *writer = context;
+    buffer_text(writer->out, "\n");
     say_thread(writer, wait->thread, NO_ID);
     say(writer, " is ");
     say_activity(writer, wait);

@@ -170,11 +170,13 @@ static void write_row(struct state_writer *writer, const struct thread_row *row)
         write_chain(writer, &current, DETAIL_INDENT);
     const struct wait_site *wait = &row->main_wait;
     bool is_current = !span_is_empty(&current) && wait->example.start == current.start;
+    uint64_t earlier_ns =
+        wait->ns - (wait->unfinished_count > 0 ? min_u64(wait->ns, span_ns(writer->times, &current)) : 0);
     if (writer->times->instant != INT64_MAX || wait->count == 0 || is_current ||
-        wait->ns < ns_between(writer, totals->life.from, totals->life.until) / SHARE_OF_LIFE_SHOWN)
+        earlier_ns < ns_between(writer, totals->life.from, totals->life.until) / SHARE_OF_LIFE_SHOWN)
         return;
     say(writer, "earlier, ");
-    say_duration(writer, wait->ns);
+    say_duration(writer, earlier_ns);
     say(writer, " ");
     say_activity(writer, &wait->example);
     end_sentence(writer, DETAIL_INDENT);

@@ -20,7 +20,8 @@ static const char *cause_of_emptiness(const struct profile *profile, const struc
     if (profile->metric->is_of_thread_states && has_metric(overview, profile->metric))
         return profile->is_filtered
                    ? "the filters match nothing in that state (`jitstack threads` lists the threads)"
-                   : "no thread was in that state";
+               : strcmp(profile->metric->name, "cpu") == 0 ? "no thread was running"
+                                                           : "no thread was in that state";
     if (profile->unfinished_waits > 0)
         return "no selected wait for a lock has its end in the trace";
     if (profile->filtered_out > 0)

@@ -47,6 +47,10 @@ static bool end_run(struct sampled_states *states, struct sampled_thread *run, b
 {
     struct state_stream *stream = states->stream;
     unsigned kind = run->note & NOTE_KIND;
+    /* While the sampler or the GC stops the threads, even a free lock is entered the slow way. */
+    if (kind == NOTE_BLOCKED && run->row.count < 2 &&
+        stack_role_of(stream->roles, run->row.node).is_leaf_slow_lock)
+        kind = NOTE_RUNNING;
     bool is_running = kind == NOTE_RUNNING ||
                       (kind == NOTE_NATIVE && (run->row.count < 2 || run->row.weight < MIN_STANDSTILL_NS));
     struct state_span span =

@@ -14,6 +14,19 @@ static enum wait_reason best_reason(enum wait_reason recorded, struct stack_role
     return is_called_for ? WAIT_HANDLE : recorded;
 }
 
+/* Such threads mostly wait in native code, or have no stack. A finalizer of the program's can hang, so only a
+ * stack shows that none is running. */
+static bool is_idle_thread_of_runtime(struct stack_roles *roles, const struct state_span *span)
+{
+    if (span->reason != WAIT_UNKNOWN && span->reason != WAIT_HANDLE && span->reason != WAIT_SLEEP)
+        return false;
+    enum thread_role thread = stack_roles_of_thread(roles, span->thread);
+    struct stack_role role = stack_role_of(roles, span->node);
+    return !role.is_site_managed &&
+           (thread == THREAD_OF_RUNTIME ||
+            (thread == THREAD_FINALIZER && span->node != ROOT_NODE && !role.is_managed && !role.has_unnamed));
+}
+
 bool state_stream_add_span(struct state_stream *stream, struct state_span span)
 {
     span.start = max_i64(span.start, stream->span.from);
@@ -22,5 +35,7 @@ bool state_stream_add_span(struct state_stream *stream, struct state_span span)
         return true;
     if (span.state == STATE_BLOCKED)
         span.reason = (uint8_t)best_reason(span.reason, stack_role_of(stream->roles, span.node));
+    if (span.state == STATE_BLOCKED && is_idle_thread_of_runtime(stream->roles, &span))
+        span.reason = WAIT_FOR_WORK;
     return stream->sink.add_span(stream->sink.context, &span);
 }

@@ -1,6 +1,7 @@
 /* Nanoseconds in which a thread was running (`cpu`), ready, blocked, or any of the three (`wall`). The leaf
  * of a wait says what it was for. */
 #include "base/escape.h"
+#include "evidence/trimmed_range.h"
 #include "metrics/metric.h"
 #include "metrics/state_tracker.h"
 #include "model/thread_times.h"
@@ -142,6 +143,7 @@ static bool start(struct metric_run *run, struct stack_consumer *consumer, struc
     struct stack_roles *roles = profile->times ? &profile->times->roles : &state->own_roles;
     struct filter filter =
         profile->times ? (struct filter){.span = run->rows->filter->span} : *run->rows->filter;
+    filter.span = profile->span = span_intersection(filter.span, trimmed_range_of(run->evidence));
     if (!stack_roles_init(roles, profile->stacks, error) ||
         !state_tracker_init(&state->tracker, run->rows->source, profile->stacks, roles, filter,
                             (struct state_sink){add_span, add_work, run}))

@@ -145,3 +145,15 @@ struct known_call known_call_of(const char *name)
     }
     return (struct known_call){WAIT_UNKNOWN, stub};
 }
+
+enum thread_role known_thread_of(const char *name)
+{
+    /* Linux cuts names to 15 bytes, so these are only their beginnings. */
+    static const char *const of_runtime[] = {".NET Tiered",    ".NET TP Gate", ".NET TP Wait",
+                                             ".NET Timer",     ".NET BGC",     ".NET Server GC",
+                                             ".NET EventPipe", ".NET Debug",   ".NET SynchManag"};
+    for (size_t i = 0; i < COUNT_OF(of_runtime); i++)
+        if (strncmp(name, of_runtime[i], strlen(of_runtime[i])) == 0)
+            return THREAD_OF_RUNTIME;
+    return strcmp(name, ".NET Finalizer") == 0 ? THREAD_FINALIZER : THREAD_OF_ANYONE;
+}

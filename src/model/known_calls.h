@@ -1,4 +1,4 @@
-/* The methods of .NET that say what a thread is doing. */
+/* The methods and thread names of .NET that say what a thread is doing. */
 #ifndef JITSTACK_MODEL_KNOWN_CALLS_H
 #define JITSTACK_MODEL_KNOWN_CALLS_H
 
@@ -20,5 +20,14 @@ struct known_call {
 
 /* For a frame's name, "module!Type.Method(arguments)". Zeroed if it is nothing special. */
 struct known_call known_call_of(const char *name);
+
+enum thread_role {
+    THREAD_OF_ANYONE,
+    THREAD_OF_RUNTIME, /* it runs none of the program's code */
+    THREAD_FINALIZER,
+};
+
+/* For a thread's name. */
+enum thread_role known_thread_of(const char *name);
 
 #endif

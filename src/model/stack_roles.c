@@ -22,6 +22,7 @@ void stack_roles_deinit(struct stack_roles *roles)
     buffer_deinit(&roles->name);
     vector_free(&roles->by_frame);
     vector_free(&roles->by_node);
+    vector_free(&roles->by_thread);
 }
 
 static bool learn_frame(struct stack_roles *roles, struct frame frame)
@@ -57,6 +58,8 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
     /* A stub does what its caller does. The loop that waits for work is itself such a caller. */
     role.is_leaf_blocking =
         flags & CALL_BLOCKS || (role.is_leaf_native && caller.is_leaf_blocking && !caller.is_leaf_unnamed);
+    role.is_leaf_slow_lock = (flags & CALL_BLOCKS && flags & CALL_TELLS_OWNER) ||
+                             (role.is_leaf_native && caller.is_leaf_slow_lock);
     role.keeps_busy = flags & CALL_KEEPS_BUSY || (role.is_leaf_native && caller.keeps_busy);
     if (frame->is_user_code && (frame->is_managed || !caller.is_site_managed)) {
         role.site = node;
@@ -92,4 +95,16 @@ bool stack_roles_update(struct stack_roles *roles)
             return false;
     }
     return true;
+}
+
+enum thread_role stack_roles_of_thread(struct stack_roles *roles, uint32_t thread)
+{
+    const struct stack_table *stacks = roles->stacks;
+    while (roles->by_thread.count <= thread) {
+        const struct stack_thread *next = &stacks->threads.items[roles->by_thread.count];
+        const char *name = timeline_thread_name(stacks->timeline, next->process, next->tid);
+        if (!vector_push(&roles->by_thread, (uint8_t)known_thread_of(name)))
+            return THREAD_OF_ANYONE;
+    }
+    return roles->by_thread.items[thread];
 }

@@ -16,6 +16,7 @@ struct stack_role {
     bool is_leaf_blocking : 1;
     bool is_leaf_native : 1; /* a call into native code, or a frame without a name, as such stubs often are */
     bool is_leaf_unnamed : 1;
+    bool is_leaf_slow_lock : 1; /* the slow way into a monitor */
     bool keeps_busy : 1;
     bool is_helper : 1;
     bool tells_owner : 1; /* of the lock that is its reason, if contention is recorded */
@@ -28,6 +29,7 @@ struct stack_roles {
     struct buffer name;
     VECTOR(struct frame_role) by_frame;
     VECTOR(struct stack_role) by_node;
+    VECTOR(uint8_t) by_thread; /* an enum thread_role */
 };
 
 bool stack_roles_init(struct stack_roles *roles, const struct stack_table *stacks, struct error *error);
@@ -42,6 +44,9 @@ static inline struct stack_role stack_role_of(const struct stack_roles *roles, u
     return node == ROOT_NODE ? (struct stack_role){.site = ROOT_NODE, .call = ROOT_NODE}
                              : roles->by_node.items[node];
 }
+
+/* By the thread's name. */
+enum thread_role stack_roles_of_thread(struct stack_roles *roles, uint32_t thread);
 
 /* Whether a thread that is blocked there only waits for something to do. */
 static inline bool stack_role_is_idle(struct stack_role role)

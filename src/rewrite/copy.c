@@ -82,6 +82,7 @@ bool copy_trace(struct trace *trace, const struct copy_options *options, const c
              trace_warn_of_unmatched_selectors(trace, &trim.providers);
         if (ok && count)
             *count = destination.writer->events;
+        destination.kept = trim.filter.span;
         ok = destination_close(&destination, ok, error);
     }
     trim_deinit(&trim);

@@ -301,6 +301,7 @@ static const struct known_event jitstack_events[] = {
     [JITSTACK_LOSS] = {"Loss", "Samples:u8 Switches:u8"},
     [JITSTACK_GAPS] = {"Gaps", ""},
     [JITSTACK_COVERAGE] = {"Coverage", "FromTicks:i8 UntilTicks:i8"},
+    [JITSTACK_RANGE] = {"Range", "FromTicks:i8 UntilTicks:i8"},
     [JITSTACK_IMAGE] = {"Image", "ImageBase:x8 ImageSize:u4 TimeDateStamp:u4 R2RMapSignature:g FileName:w"},
     [JITSTACK_TARGET] = {"Target", "ProcessName:w JitEvents:u4"},
     [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4"},

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "etl/writer.h"
 #include "evidence/clr_coverage.h"
+#include "evidence/trimmed_range.h"
 #include "nettrace/layout.h"
 #include "nettrace/writer.h"
 #include "os/pack.h"
@@ -66,8 +67,8 @@ static bool check_name(const struct trace *trace, const char *path, struct error
 bool destination_open_for_copy(struct destination *destination, const struct trace *trace, const char *path,
                                struct error *error)
 {
-    *destination =
-        (struct destination){.trace = trace, .path = path, .output.descriptor = -1, .staging.descriptor = -1};
+    *destination = (struct destination){
+        .trace = trace, .path = path, .kept = ALL_TIME, .output.descriptor = -1, .staging.descriptor = -1};
     if (!check_writable(trace, error) || !check_name(trace, path, error) ||
         !trace_open_output(trace, &destination->output, path, error))
         return false;
@@ -209,14 +210,26 @@ static bool pass_on_coverage(const struct trace *trace, struct writer *writer)
     return ok;
 }
 
+static bool pass_on_range(const struct destination *destination)
+{
+    struct buffer payload = {0};
+    trimmed_range_write_note(&destination->trace->evidence, destination->kept, &payload);
+    bool ok = !payload.failed &&
+              (payload.size == 0 || write_note(&destination->trace->recording, JITSTACK_RANGE, "Range",
+                                               buffer_bytes(&payload), destination->writer));
+    buffer_deinit(&payload);
+    return ok;
+}
+
 static bool complete(struct destination *destination, struct error *error)
 {
     const struct recording *recording = &destination->trace->recording;
     const struct source *content =
         destination->writer ? destination->staged : recording->files.items[0].source;
-    if (destination->writer && !(pass_on_gaps(recording, destination->writer) &&
-                                 pass_on_coverage(destination->trace, destination->writer) &&
-                                 destination->writer->finish(destination->writer)))
+    if (destination->writer &&
+        !(pass_on_gaps(recording, destination->writer) &&
+          pass_on_coverage(destination->trace, destination->writer) && pass_on_range(destination) &&
+          destination->writer->finish(destination->writer)))
         return false;
     if (destination->staged)
         destination->staged->size = destination->staging.written;

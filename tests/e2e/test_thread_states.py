@@ -1,15 +1,22 @@
 """Running, ready and blocked time: the metrics, `threads`, `timeline`, and the findings of `report`."""
 
 import json
+import os
 import random
 import re
+import signal
+import subprocess
+import urllib.request
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from struct import pack
+from time import monotonic
 
 from clr import RUNTIME, Method
 from etl_builder import END, KERNEL, NAME_CREATED, NAME_DELETED, PID, START, TID, Etl, app_trace
 from harness import CORPUS, Case, needs_corpus, needs_judge
 from nettrace_builder import SAMPLER, Nettrace
+from recording import Recording, dotnet
 
 MS = 10**6
 SLEEP, QUEUE, OTHER_PROCESS, EXECUTIVE = 4, 15, 17, 0  # the kernel's reasons for a wait
@@ -105,6 +112,51 @@ class Switches(States):
     def test_a_range_of_time_cuts_a_wait_and_keeps_its_stack(self):
         costs = self.costs("blocked", self.waiting(), "--from", "25ms", "--to", "37ms")
         self.assertEqual(costs, {"Main;OnStop;[blocked: event, woken by Db]": 12})
+
+    def test_a_trace_that_was_cut_to_a_range_has_no_states_beyond_it(self):
+        def trim(name, *words):
+            self.jitstack("trim", *words, "-o", self.folder / name)
+            return self.folder / name
+
+        def states(*words):
+            return [
+                self.threads(*words)[TID][f"{state}_ns"] / MS for state in ("running", "ready", "blocked")
+            ]
+
+        trace = end_at(self.waiting(), 5000)
+        trace.thread(4999, END)
+        early, late = trim("early.etl", trace, "--to", "40ms"), trim("late.etl", trace, "--from", "40ms")
+        self.assertEqual(states(early), [10, 0, 20])
+        self.assertEqual(states(trim("again.etl", early, "--from", "15ms", "--to", 1)), [5, 0, 20])
+        self.assertEqual(states(early, late), states(trace))
+        self.assertEqual(states(trim("both.etl", early, late), "--to", 1), states(trace, "--to", 1))
+
+    def test_the_threads_of_the_runtime_are_idle_unless_a_finalizer_waits(self):
+        trace = with_methods(app_trace())
+        for tid, name in ((102, "Tiered Compilation Worker"), (103, "Finalizer"), (104, "Finalizer")):
+            trace.thread(0, tid=tid)
+            trace.kernel(1, 5, 72, pack("<II", PID, tid) + f".NET {name}\0".encode("utf-16-le"))
+            trace.switch(10, tid, 0, cpu=tid - 100)
+        trace.image(0, "C:\\coreclr.dll", 0x70000)
+        trace.switch(110, 0, 103, cpu=3)
+        trace.stack(110.01, 110, [0x70010], tid=103, cpu=3)
+        resume(trace, 110, STOP, tid=104, cpu=4)
+        threads = self.threads(end_at(trace, 111))
+        self.assertEqual([threads[tid]["idle_ns"] / MS for tid in (102, 103, 104)], [101, 100, 0])
+
+    def test_threads_that_never_ran_are_in_no_sum_of_the_report(self):
+        trace = app_trace()
+        trace.thread(0, tid=102)
+        trace.switch(0, 0, TID)
+        trace.switch(100, TID, 0)
+        self.assertRegex(self.text("report", end_at(trace, 500)), "Other: +400 ms in waits without a stack")
+
+    def test_a_module_without_names_is_none_of_your_methods(self):
+        trace = with_methods(app_trace())
+        trace.image(0, "C:\\Scanner.dll", 0x70000)
+        trace.sample(1, FILE_READ.inside, WORK.inside)
+        trace.sample(2, 0x70010)
+        self.assertRegex(self.text("report", trace), r"they call: Shop.Program.Work\(int\) 50.0%\n")
 
     def test_every_export_has_the_states(self):
         for kind in ("speedscope", "chromium", "firefox", "html", "pprof", "sqlite"):
@@ -427,7 +479,7 @@ class RuntimeSampler(States):
         self.assertIn(b"[blocked: sleep]", self.report_and_page(self.sampled({101: [THREAD_SLEEP, STOP]}))[1])
 
     def test_the_holder_of_a_lock(self):
-        stacks = {101: [MONITOR_ENTER, STOP], 102: [WORK, MAIN]}
+        stacks = {101: lambda number: [MONITOR_ENTER, STOP][number == 0 :], 102: [WORK, MAIN]}
         self.assertIn("--profile contention", self.text("report", self.sampled(stacks)))
         trace = self.sampled(stacks)
         self.lock(trace, 9, 101, 102, STOP)
@@ -445,6 +497,29 @@ class RuntimeSampler(States):
         for command in ("report", "threads", "timeline"):
             self.assertEqual(self.text(command, trace).count("Deadlock:"), 1, command)
         self.assertTrue(self.threads(trace)[101]["doing"]["deadlock"])
+        self.assertEqual(self.text("report", trace).count("a deadlock"), 1)
+
+    def test_no_recording_can_tell_who_holds_a_lock_that_is_waited_for_throughout(self):
+        report = self.text("report", self.sampled({101: [MONITOR_ENTER, STOP]}))
+        self.assertRegex(report, "(?s)no thread was running.*its holder is not known")
+        self.assertNotIn("--profile contention", report)
+
+    def test_one_sample_on_the_slow_way_into_a_lock_is_no_wait(self):
+        trace = self.sampled(
+            {
+                101: lambda number: [MONITOR_ENTER, WORK][number % 2 :],
+                102: lambda number: [MONITOR_ENTER, STOP][number % 4 // 2 :],
+            }
+        )
+        self.assertEqual(self.costs("blocked", trace), {"OnStop;Enter_Slowpath;[blocked: lock]": 100})
+
+    def test_earlier_waits_leave_out_the_present_one(self):
+        trace = self.sampled({101: lambda number: [THREAD_SLEEP, STOP][60 <= number < 80 :]})
+        self.assertRegex(self.text("threads", trace), r"for 40.0 ms\n +earlier, 120 ms sleeping")
+
+    def test_a_stack_without_names_that_stands_still_is_not_said_to_be_native(self):
+        report = self.text("report", self.sampled({101: [0x99000, 0x98000]}))
+        self.assertIn("200 ms  standing still in unnamed code (a wait or a busy loop)", report)
 
     def test_filters_of_stacks_narrow_the_waits_too(self):
         trace = self.sampled({101: [WORK, MAIN], 102: [THREAD_SLEEP, STOP], 103: [THREAD_SLEEP, WORK]})
@@ -515,3 +590,72 @@ class Corpus(States):
         for totals in (ours, self.time_off_the_processor(trimmed), self.time_off_the_processor(repaired)):
             for tid, expected in theirs.items():
                 self.assertAlmostEqual(totals[tid], expected, delta=expected / 100, msg=tid)
+
+
+@needs_corpus
+class Shop(Recording):
+    """A web service with planted problems, recorded as a new user would."""
+
+    @classmethod
+    def build(cls, folder):
+        program, root = folder / "Shop.dll", dotnet("10").parent
+        compiler = next(root.glob("sdk/*/Roslyn/bincore/csc.dll"))
+        references = [f"-r:{path}" for path in root.glob("packs/Microsoft.*.App.Ref/10.*/ref/*/*.dll")]
+        command = [dotnet("10"), compiler, "-nologo", "-optimize", "-unsafe", "-nostdlib", f"-out:{program}"]
+        source = CORPUS.parent / "workloads" / "Shop.cs"
+        subprocess.run([*command, *references, source], check=True, env={**os.environ, "TMPDIR": str(folder)})
+        framework = {"name": "Microsoft.AspNetCore.App", "version": "10.0.0"}
+        program.with_suffix(".runtimeconfig.json").write_text(
+            json.dumps({"runtimeOptions": {"framework": framework}})
+        )
+        return program
+
+    def get(self, route):
+        direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        direct.open(f"{self.url}/{route}", timeout=120).read()
+
+    def load(self, route, least_count):
+        """For a second, or for as long as those requests take."""
+        end = monotonic() + 1
+        while least_count > 0 or monotonic() < end:
+            self.get(route)
+            least_count -= 1
+
+    def first_screen(self, trace, **options):
+        out = self.jitstack("report", trace, env={**self.environment, "COLUMNS": "200"}, **options).out
+        return "\n".join(out.splitlines()[:30])
+
+    def test_the_first_screen_of_the_report_has_the_true_cause(self):
+        shop = self.spawn([dotnet("10"), self.program], env={**self.environment, "HANG": "sync"})
+        self.assertIn("ready", shop.stdout.readline())
+        self.url = (self.folder / "url").read_text()
+
+        def at_once(_):
+            with ThreadPoolExecutor(12) as clients:
+                list(clients.map(self.get, ["sync"] * 12))
+
+        def hang(trace):
+            shop.terminate()
+            self.eventually(lambda: "Outbox.Drain" in self.first_screen(trace, status=(0, 1)), pause=0.3)
+
+        cases = (
+            ("price", lambda _: self.load("price", 30), r"Method\n(.+\n){0,2}.*Pricing\.Score"),
+            ("report", lambda _: self.load("report", 60), r"(?s)Reports\.Concat.*\nGC: +\d+ collections"),
+            (
+                "stock",
+                lambda _: self.load("stock", 30),
+                r"Stock\.Get\(\): waiting for a lock.*\n +held by .*Stock\.?Refresh",
+            ),
+            ("rw", lambda _: self.load("rw", 30), r"Stock\.GetRw\(\): waiting for a lock"),
+            ("sync", at_once, r"Waits\n.*Legacy\.GetRate\(\): waiting for a task"),
+            ("ping", hang, r"Outbox\.Drain\(\): waiting for an event"),
+        )
+        for route, act, cause in cases:
+            self.get(route)
+            recorder = self.record("-p", shop.pid, *["--profile", "contention"] * (route == "stock"))
+            act(recorder.trace)
+            recorder.send_signal(signal.SIGINT)
+            self.finish(recorder)
+            with self.subTest(route):
+                screen = self.first_screen(recorder.trace)
+                self.assertTrue(re.search(cause, screen), screen)
