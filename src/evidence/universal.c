@@ -170,7 +170,10 @@ static bool map(struct address_space *space, const struct universal_record *reco
                           .pdb.path = NO_ID,
                           .build_id = record->build_id,
                           .is_mapping = true};
+    const char *path = timeline_string(timeline, record->text);
+    image.is_managed = *path == '/' && text_ends_with(path, ".dll"); /* on Linux every DLL is */
     timeline_process(timeline, record->process)->has_images = true;
+    timeline_process(timeline, record->process)->has_mapped_assemblies |= image.is_managed;
     mapped_pieces_set(&space->pieces, slot, piece.end, piece.image);
     return vector_push(&timeline->images, image) &&
            id_map_put(&space->image_by_mapping, record->mapping_id, piece.image) &&

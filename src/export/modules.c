@@ -130,7 +130,7 @@ static void write_row(struct writer *writer, const struct listed_module *module)
     const struct process *process = timeline_process(timeline, module->uses.items[0].process);
     if (module->process_count > 1)
         buffer_format(out, ", in %zu processes", module->process_count);
-    else if (timeline->processes.processes.count > 1)
+    else if (timeline->processes.processes.count > 1 && !(process->pid == 0 && image && image->is_mapping))
         buffer_format(out, ", in %s (%u)", printable(timeline_string(timeline, process->name)).text,
                       process->pid);
     buffer_text(out, module->is_inferred        ? " (address inferred)\n"

@@ -105,7 +105,8 @@ static bool is_host(const struct timeline *timeline, const struct image *image, 
 {
     const struct process *process = timeline_process(timeline, image->process);
     return *path == '/' && !image->is_managed && !strstr(path_base_name(path), ".so") &&
-           !text_ends_with(path, ".dll") && (process->has_method_loads || process->rundown != RUNDOWN_NONE);
+           (process->has_method_loads || process->rundown != RUNDOWN_NONE || process->has_mapped_assemblies ||
+            process->has_code_list);
 }
 
 static bool is_linux_system_code(const struct timeline *timeline, const struct frame *frame)

@@ -1,7 +1,11 @@
 """Native frames of Linux traces: finding their files, and what is said of those that are missing."""
 
 import json
+import re
+import shutil
+import unittest
 import zipfile
+from pathlib import Path
 
 from clr import Method
 from elf_builder import BUILD_ID, CODE_OFFSET
@@ -124,6 +128,58 @@ class Files(SymbolCase):
         words = [self.folder / "out.nettrace", self.put("s/libzip.so.dbg", debug_file()), zip_trace()]
         self.assertRegex(self.execute([driver("failing_allocations"), *words]).out, r"^\d+ runs\n$")
 
+    @unittest.skipUnless(
+        all(map(shutil.which, ("cc", "objcopy", "readelf", "nm"))), "needs a compiler and binutils"
+    )
+    def test_a_real_debug_file_without_its_library(self):
+        source = b"char pad[9000] = {1}; static int hidden(int n) { return n * n; } void *use = hidden;"
+        whole, debug = self.folder / "whole", self.folder / "debug"
+        for layout in ("separate-code", "noseparate-code"):
+            flags = ["-shared", "-fPIC", f"-Wl,--build-id=0x{ID},-z,{layout},-z,max-page-size=4096"]
+            self.execute(["cc", *flags, "-o", whole, "-xc", "-"], input=source)
+            self.execute(["objcopy", "--only-keep-debug", whole, debug])
+            segment = re.search(
+                r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", self.execute(["readelf", "-lW", whole]).out
+            )
+            offset, address, size = (int(field, 16) for field in segment.groups())
+            hidden = int(re.search(r"(\w+) t hidden", self.execute(["nm", whole]).out)[1], 16)
+            trace = linux_process()
+            trace.universal(1, 5, 9, json.dumps({"build_id": ID}), "")
+            trace.universal(
+                1, 3, 1, START + address, START + address + size - 1 | 0xFFF, offset, "/gone/a.so", 9
+            )
+            trace.cpu(2, START + hidden)
+            self.assertEqual(self.stacks(trace, "--symbols", debug), {"hidden": 1})
+
+
+class Kernel(SymbolCase):
+    TEXT = 0xFFFF_FFFF_9A00_0000
+
+    def trace(self, build_id, distance):
+        """As perf maps the kernel, here of a boot that had it at another address."""
+        trace = linux_process()
+        trace.universal(1, 5, 9, json.dumps({"build_id": build_id.hex()}), "")
+        trace.universal(1, 3, 1, self.TEXT, self.TEXT + 0x3FF_FFFF, self.TEXT, "kernel", 9)
+        trace.cpu(2, self.TEXT + distance)
+        return trace
+
+    def test_from_vmlinux(self):
+        folder = self.put("s/vmlinux", library())
+        self.assertEqual(self.stacks(self.trace(BUILD_ID, 0x30), "--symbols", folder), {HIDDEN: 1})
+
+    def test_from_the_running_kernel_only_if_it_is_the_same(self):
+        try:
+            notes, text = Path("/sys/kernel/notes").read_bytes(), Path("/proc/kallsyms").read_text()
+        except OSError as error:
+            self.skipTest(str(error))
+        found = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", notes, re.DOTALL)
+        places = {name: int(at, 16) for at, name in re.findall(r"(?m)^(\w{16}) T (_text|schedule)$", text)}
+        if not found or not places.get("_text"):
+            self.skipTest("the kernel hides its addresses or has no build id")
+        distance = places["schedule"] + 1 - places["_text"]
+        self.assertEqual(self.stacks(self.trace(found[1], distance)), {"schedule": 1})
+        self.assertEqual(self.stacks(self.trace(OTHER_ID, distance)), {"kernel!?": 1})
+
 
 class Servers(ServerCase):
     def fetch(self, trace=None):
@@ -179,6 +235,11 @@ class Wording(SymbolCase):
         (module,) = self.modules(trace).values()
         self.assertEqual((module["kind"], module["needs_symbols"]), ("il", False))
         self.assertEqual(list(self.causes(trace)), ["outside_known_ranges"])
+
+    def test_a_mapped_dll_is_precompiled_code(self):
+        trace = zip_trace("/opt/gone/Cart.dll", build_id=None)
+        self.assertEqual(self.modules(trace)["Cart"]["kind"], "readytorun")
+        self.assertEqual(list(self.causes(trace)), ["precompiled_without_image"])
 
     def users_modules(self, trace, paths):
         for i, path in enumerate(paths, 1):
