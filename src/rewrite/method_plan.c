@@ -247,12 +247,20 @@ static bool is_known_better(const struct code_map *code, const struct claim *cla
            claim_map_find(methods, (struct place){claim->end - 1, claim->space}, 0, &span).is_ever_claimed;
 }
 
+/* An image that was placed by a mapping of its file overlaps that one mapping. */
 static bool shares_addresses(const struct timeline *timeline, const struct image *image)
 {
-    for (const struct image *other = timeline->images.items; other < vector_end(&timeline->images); other++)
-        if (other != image && other->process == image->process &&
-            (other->base - image->base < image->size || image->base - other->base < other->size))
+    const char *name = path_base_name(timeline_string(timeline, image->path));
+    bool has_met_mapping = false;
+    for (const struct image *other = timeline->images.items; other < vector_end(&timeline->images); other++) {
+        if (other == image || other->process != image->process ||
+            (other->base - image->base >= image->size && image->base - other->base >= other->size))
+            continue;
+        if (has_met_mapping || !other->is_mapping ||
+            text_compare_folded(path_base_name(timeline_string(timeline, other->path)), name) != 0)
             return true;
+        has_met_mapping = true;
+    }
     return false;
 }
 

@@ -129,6 +129,15 @@ class GivenFaults(Case):
         self.assertIn("ELF", advice)
         self.assertNotIn("PDB", advice)
 
+    @needs_dotnet
+    def test_dlls_name_a_linux_traces_precompiled_code_and_repair_keeps_that(self):
+        trace, repaired = FAULTS / "v6-perf-samples.nettrace.xz", self.folder / "repaired.nettrace"
+        named = self.folded(trace, "--symbols", SDK / "shared")
+        self.assertNotIn("system.private.corelib!?", frame_counts(named))
+        self.assertIn("system.private.corelib!?", frame_counts(self.folded(trace)))
+        self.jitstack("repair", trace, "--symbols", SDK / "shared", "-o", repaired)
+        self.assertEqual(self.folded(repaired, "--no-symbols"), named)
+
 
 class ImageIdentities(Case):
     def test_one_of_another_file_at_the_same_address_is_not_taken(self):
