@@ -230,8 +230,10 @@ bool perf_processes_end_events(struct evidence *evidence)
          process++) {
         struct process_record record = news_of(process, PROCESS_ALIVE, process->first_time);
         record.name = process->name;
-        /* Process 0 only lists the kernel's images. */
-        if (process->pid != 0 && !process_table_add(&evidence->timeline->processes, record))
+        /* Process 0 lists the kernel's images. */
+        if ((process->pid == 0 &&
+             !evidence_keep_text(evidence, ENCODING_UTF8, bytes_of("kernel"), &record.name)) ||
+            !process_table_add(&evidence->timeline->processes, record))
             return false;
     }
     return true;

@@ -78,7 +78,7 @@ static bool skip_damage(struct perf_stream *stream, struct error *error)
     for (struct bytes ahead; stream->offset < readable_end(stream); stream->offset++) {
         if (!look_ahead(stream, &ahead, error))
             return false;
-        if (starts_with_records(ahead))
+        if (ahead.size == 0 || starts_with_records(ahead))
             break;
         is_all_zeros &= ahead.data[0] == 0;
     }

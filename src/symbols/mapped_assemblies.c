@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "image/load_address.h"
+#include "symbols/mapped_files.h"
 
 enum {
     CONVINCING_CALLS = 5
@@ -30,16 +31,6 @@ static uint64_t base_of(const struct pe *pe, const struct image *mapping)
     return 0;
 }
 
-/* A build can write over the file, or get its number once it is deleted. */
-static bool is_older_than_recording(const struct recording *recording, const struct source *file)
-{
-    for (size_t i = 0; i < recording->files.count; i++)
-        if (recording->files.items[i].header.container == CONTAINER_PERF &&
-            recording->files.items[i].source->modified <= file->modified)
-            return false;
-    return true;
-}
-
 static struct binary *open_once(struct binaries *binaries, const struct source *source,
                                 const struct pe *headers, struct error *error)
 {
@@ -66,8 +57,7 @@ static enum file_state judge_calls(struct trial *trial, const struct source *sou
                            locator->returns.addresses.count);
     if (!calls.fits || (identity.is_present && !debug_identity_equal(&identity, &placed->binary->pe.il_pdb)))
         return FILE_DIFFERS;
-    bool has_its_inode = trial->mapping->inode != 0 && trial->mapping->inode == source->identity.inode;
-    bool is_same_file = has_its_inode && is_older_than_recording(locator->evidence->recording, source);
+    bool is_same_file = is_mapped_file(locator->evidence->recording, trial->mapping, source);
     placed->is_inferred = !is_same_file && !identity.is_present;
     if (!placed->is_inferred || calls.hits >= CONVINCING_CALLS)
         return FILE_MATCHES;

@@ -3,6 +3,7 @@
 #include "image/r2r_il_map.h"
 #include "image/r2r_names.h"
 #include "symbols/mapped_assemblies.h"
+#include "symbols/mapped_files.h"
 
 void symbolizer_init(struct symbolizer *symbolizer, struct warner warner)
 {
@@ -90,6 +91,8 @@ const struct image_state *symbolizer_image(struct symbolizer *symbolizer, uint32
     if (!state || state->names)
         return state;
     const struct image *known = &timeline->images.items[image];
+    if (!find_missing_build_id(symbolizer->evidence, image))
+        return NULL;
     struct image_names *names;
     bool is_new;
     if (!names_for(symbolizer, known, NULL, &names, &is_new))

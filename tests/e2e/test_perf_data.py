@@ -2,11 +2,13 @@
 
 import gzip
 import json
+import os
 import random
 import subprocess
 from struct import pack
 
 from clr import DYNAMIC, JITTED, Method
+from elf_builder import BUILD_ID, CODE_OFFSET
 from harness import Case
 from nettrace_builder import UPTIME_NS, Nettrace
 from perf_builder import (
@@ -25,6 +27,7 @@ from perf_builder import (
     record,
 )
 from test_damage import zipped
+from test_elf import HIDDEN, library
 
 CODE, LIBRARY = 0x7F1200000000, 0x7F3400000000
 MAIN, WORK, REST = (Method(name, CODE + 0x1000 * i) for i, name in enumerate(("Main", "Work", "Rest")))
@@ -208,6 +211,23 @@ class Processes(PerfCase):
         trace.map(1, LIBRARY, 0x1000, "/none/liba.so")
         trace.build_ids["/none/liba.so"] = bytes(range(1, 9))
         self.assertEqual(self.events(trace)[-1]["fields"]["BuildId"], "0102030405060708")
+
+    def test_a_library_is_known_by_its_build_id_or_else_by_its_inode_and_age(self):
+        path = self.save(library(), "libzip.so")
+        inode, hour = os.stat(path).st_ino, 3600
+        for build_id, its_inode, age, is_named in (
+            (BUILD_ID, 0, -hour, True),
+            (bytes(20 * [7]), inode, hour, False),
+            (None, inode, hour, True),
+            (None, inode + 1, hour, False),
+            (None, inode, -hour, False),
+        ):
+            trace = started()
+            trace.map(1, LIBRARY, 0x1000, path, inode=its_inode)
+            trace.sample(2, LIBRARY + CODE_OFFSET + 0x30)
+            trace.build_ids = {path: build_id} if build_id else {}
+            os.utime(path, (os.stat(self.folder).st_mtime - age,) * 2)
+            self.assertEqual(self.stacks(trace), {HIDDEN if is_named else "libzip.so!?": 1})
 
     def test_copies_of_mappings_have_a_limit(self):
         trace = started()

@@ -22,7 +22,7 @@ class RealPerf(Recording):
     @classmethod
     def build(cls, folder):
         trial = subprocess.run(
-            ["perf", "record", "-N", "-e", "cpu-clock", "-o", folder / "trial.data", "true"],
+            ["perf", "record", "-N", "-e", "cpu-clock", "-m", "16M", "-o", folder / "trial.data", "true"],
             capture_output=True,
             text=True,
         )
