@@ -24,7 +24,8 @@ static enum exit_status run(struct arguments *arguments)
                            path);
 
     struct session session;
-    jst_profile_options profile = {.keep_order = jst_format_needs_order(format), .fall_back = true};
+    jst_profile_options profile = {
+        .keep_order = jst_format_needs_order(format), .fall_back = true, .async = format == JST_FORMAT_HTML};
     enum exit_status status = session_open_profile_with(&session, arguments, profile);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_export(session.profile, format, path));

@@ -204,18 +204,21 @@ static enum exit_status run(struct arguments *arguments)
     }
 
     struct session session;
+    const char *metric = option_value(arguments, "metric");
     bool opens_page = option_value(arguments, "open");
     jst_profile_options profile = {.metric = explains ? JST_METRIC_CPU : JST_METRIC_SAMPLES,
                                    .keep_order = opens_page,
                                    .fall_back = true,
-                                   .explain = explains};
+                                   .explain = explains,
+                                   .async = true,
+                                   .lines = metric && strcmp(metric, "awaits") == 0 && !report.json};
     enum exit_status status = session_open_profile_with(&session, arguments, profile);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_write_report(session.profile, &report, "-"));
     /* In a hang nothing runs, and the page is to show the waits. */
     if (status == EXIT_DONE && opens_page && explains && jst_profile_get_total(session.profile) == 0)
-        status = session_make_profile(&session,
-                                      (jst_profile_options){.metric = JST_METRIC_WALL, .keep_order = true});
+        status = session_make_profile(
+            &session, (jst_profile_options){.metric = JST_METRIC_WALL, .keep_order = true, .async = true});
     if (status == EXIT_DONE && opens_page)
         status = open_page(session.profile);
     return session_close(&session, status);

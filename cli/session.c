@@ -43,12 +43,14 @@ const struct option_spec stack_options[] = {
     {"focus", 0, "TEXT", "only stacks with this in a frame's name (repeatable)"},
     {"exclude", 0, "TEXT", "no stacks with this in a frame's name (repeatable)"},
     {"my-code", 0, NULL, "charge the framework and the OS to the nearest caller in your code"},
+    {"async", 0, NULL, "show code under its async callers (default in reports and the page)"},
+    {"no-async", 0, NULL, "show stacks as they were on their threads"},
     {0},
 };
 
 const struct option_spec metric_options[] = {
     {"metric", 0, "METRIC",
-     "cpu, ready, blocked, wall, samples, time, allocations, exceptions, contention or events"},
+     "cpu, ready, blocked, wall, samples, time, allocations, exceptions, contention, awaits or events"},
     {"event", 0, "KIND", "count the stacks of the events PROVIDER[:ID|NAME] (repeatable)"},
     {0},
 };
@@ -228,7 +230,9 @@ enum exit_status session_make_profile(struct session *session, jst_profile_optio
     options.list_kinds = arguments->command->lists_event_kinds;
     options.by_version = option_value(arguments, "by-version");
     options.il_offsets = option_value(arguments, "il") || arguments->command->needs_lines;
-    options.lines = option_value(arguments, "lines") || arguments->command->needs_lines;
+    options.lines |= option_value(arguments, "lines") || arguments->command->needs_lines;
+    options.async =
+        (options.async || option_value(arguments, "async")) && !option_value(arguments, "no-async");
     options.my_code = option_value(arguments, "my-code");
     options.focus = option_values(arguments, "focus", &options.focus_count);
     options.exclude = option_values(arguments, "exclude", &options.exclude_count);

@@ -18,7 +18,7 @@ static enum exit_status show(struct arguments *arguments,
 {
     const char *at = option_value(arguments, "at");
     jst_profile_options profile = {
-        .metric = JST_METRIC_WALL, .fall_back = true, .explain = true, .has_instant = at};
+        .metric = JST_METRIC_WALL, .fall_back = true, .explain = true, .async = true, .has_instant = at};
     if (at && !parse_seconds(arguments, "at", at, &profile.instant_seconds))
         return EXIT_USAGE;
     jst_text_options text = {.size = sizeof text,

@@ -203,7 +203,8 @@ typedef enum jst_metric {
     JST_METRIC_CPU = 6,     /* running */
     JST_METRIC_READY = 7,   /* waiting for a processor */
     JST_METRIC_BLOCKED = 8, /* waiting for anything else */
-    JST_METRIC_WALL = 9     /* any of the three */
+    JST_METRIC_WALL = 9,    /* any of the three */
+    JST_METRIC_AWAITS = 10  /* nanoseconds that async methods were suspended; it implies `async` */
 } jst_metric;
 
 /* As --metric spells it. Metrics are numbered from 0 without a gap, and it is NULL after the last. */
@@ -257,6 +258,7 @@ typedef struct jst_profile_options {
     bool explain;
     bool has_instant; /* otherwise, threads are shown as they are at the end */
     double instant_seconds;
+    bool async; /* put the code that tasks run under its logical callers, if the trace has task events */
 } jst_profile_options;
 
 /* Reads the trace again, and resolves each stack at its own time. */

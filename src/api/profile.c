@@ -138,6 +138,7 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     result->profile.metric = &metric->info;
     result->profile.keeps_order = options.keep_order;
     result->stacks.keeps_offsets = options.il_offsets || options.lines;
+    result->profile.is_async = options.async;
     result->profile.lists_kinds = options.list_kinds;
     result->profile.sums_up_runtime = options.list_kinds;
     if (options.explain && !ask_for_threads(&result->profile, trace, &filter, &options, error))
@@ -282,7 +283,7 @@ jst_error *jst_profile_write_info(const jst_profile *profile, const jst_info_opt
 static bool write_export(const struct format *format, struct output *output, struct subject subject)
 {
     /* Otherwise its table has frames that no row has, and that the filters are to leave out. */
-    if (!subject.profile->narrowed_by && !subject.profile->follows_threads)
+    if (!subject.profile->narrowed_by && !subject.profile->follows_threads && !subject.profile->is_async)
         return format->write(output, subject);
     struct compact_profile copy;
     bool ok = compact_profile_init(&copy, subject.profile) &&

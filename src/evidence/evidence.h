@@ -139,6 +139,10 @@ struct evidence {
     bool has_linux_switches;
     uint64_t lost_samples; /* these two by the Linux kernel */
     uint64_t lost_switches;
+    bool has_task_events;
+    bool has_async_creations; /* events for the tasks of async methods */
+    bool has_awaits;
+    bool has_await_ends;
     uint32_t runtime_major; /* the least among the processes; 4 for any before .NET 5, and 0 if unknown */
     bool has_runtime_event[512]; /* by id */
     uint64_t cpu_samples;

@@ -1,6 +1,7 @@
 #include "evidence/gather.h"
 
 #include "decode/kernel_sampler_events.h"
+#include "decode/task_events.h"
 #include "event/origin.h"
 #include "evidence/clr_coverage.h"
 #include "evidence/clr_lifetimes.h"
@@ -24,6 +25,17 @@ static void note_kind(struct evidence *evidence, const struct event *event)
     evidence->timeline->has_linux_samples |= is_kernel_sampler_sample(type) || is_linux_switch(type);
     if (is_of_runtime && type->id < COUNT_OF(evidence->has_runtime_event))
         evidence->has_runtime_event[type->id] = true;
+}
+
+static void note_task_event(struct evidence *evidence, const struct event *event)
+{
+    struct task_event task;
+    if (!decode_task_event(event, &task))
+        return;
+    evidence->has_task_events |= task.step == TASK_RUNS || task.step == AWAIT_BEGINS;
+    evidence->has_async_creations |= task.kind == TASK_OF_ASYNC_METHOD;
+    evidence->has_awaits |= task.step == AWAIT_BEGINS;
+    evidence->has_await_ends |= task.step == AWAIT_ENDS;
 }
 
 /* In nettrace 6 every event of a thread has its name, so only a change is noted. */
@@ -73,6 +85,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
         return recorder_notes_add_event(evidence, event) && kernel_evidence_add_event(evidence, event);
     case PROVIDER_LINUX_PERF:
     case PROVIDER_OTHER:
+        note_task_event(evidence, event);
         return true;
     default:
         return kernel_evidence_add_event(evidence, event);

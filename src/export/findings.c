@@ -1,6 +1,7 @@
 #include "export/findings.h"
 
 #include "base/escape.h"
+#include "export/await_text.h"
 #include "export/process_timeline.h"
 #include "export/text_layout.h"
 #include "model/wait_chain.h"
@@ -344,6 +345,8 @@ bool write_findings(struct buffer *out, struct subject subject, const struct fin
     struct state_writer writer = state_writer_for(out, subject, options->style);
     if (options->names_callers)
         write_callers(&writer);
+    write_leading_awaits(&writer);
+    write_pending_awaits(&writer, MOST_WAITS);
     size_t start = out->size;
     write_waits(&writer, options->waits);
     struct buffer runtimes = {0};

@@ -1,6 +1,7 @@
 #include "export/process_timeline.h"
 
 #include "base/escape.h"
+#include "export/await_text.h"
 #include "export/verdict.h"
 #include "model/exit_order.h"
 #include "model/wait_chain.h"
@@ -295,6 +296,7 @@ static void write_text(struct state_writer *writer, struct subject subject, cons
     if (order->is_shutdown && order->slowest != order->exit_count - 1)
         write_story(writer, order, order->slowest);
     write_last_waits(writer);
+    write_pending_awaits(writer, MOST_WAITS);
     write_processes(writer, order);
     for (size_t i = 0; i < subject.profile->runtimes.count; i++)
         if (subject.profile->runtimes.items[i].pause_count > 0)

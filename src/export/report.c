@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "export/await_text.h"
 #include "export/causes.h"
 #include "export/method_table.h"
 #include "export/text_layout.h"
@@ -130,7 +131,9 @@ static bool write_text(struct report *report, const struct cost_list *list, cons
     buffer_text(report->out, "\n");
     struct buffer findings = {0};
     bool ok = (!options->findings || write_findings(&findings, report->subject, options->findings)) &&
-              write_table(report, list, findings.size > 0);
+              write_table(report, list, findings.size > 0) &&
+              (!report->subject.profile->metric->is_of_awaits || options->method ||
+               write_await_sites(report->out, report->subject.profile, options->limit, options->style));
     buffer_append(report->out, findings.data, findings.size);
     buffer_deinit(&findings);
     return ok;
@@ -150,6 +153,8 @@ static bool write_json(struct report *report, const struct cost_list *list, cons
     bool ok = write_methods_json(report, list);
     json_close(json, ']');
     ok = ok && (!report->options->as_tree || write_tree_json(json, &report->costs, report->options->limit));
+    ok = ok && (!report->subject.profile->metric->is_of_awaits ||
+                write_await_sites_json(json, report->subject.profile, report->options->limit));
     json_close(json, '}');
     return ok;
 }

@@ -1,7 +1,7 @@
 #include "export/thread_table.h"
 
 #include "base/escape.h"
-#include "export/state_text.h"
+#include "export/await_text.h"
 #include "export/verdict.h"
 #include "export/why_empty.h"
 #include "model/wait_chain.h"
@@ -260,10 +260,12 @@ bool write_thread_table(struct buffer *out, struct subject subject, struct text_
         for (size_t i = 0; i < list.rows.count; i++)
             write_row_json(&writer, &json, &list.rows.items[i]);
         json_close(&json, ']');
+        write_pending_awaits_json(&writer, &json);
         json_close(&json, '}');
     } else if (ok) {
         write_fitted_verdict(out, subject, style);
         write_text(&writer, &list);
+        write_pending_awaits(&writer, SIZE_MAX);
     }
     vector_free(&list.rows);
     return state_writer_finish(&writer) && ok;

@@ -81,6 +81,8 @@ static void write_lines(struct buffer *out, struct subject subject, const struct
     buffer_text(out, "Shows:    ");
     subject.profile->metric->describe(out, subject.profile, overview);
     buffer_text(out, "\n");
+    if (subject.profile->is_async && !subject.profile->metric->is_of_awaits)
+        buffer_text(out, "Async:    code that a task runs is shown under its logical callers\n");
     if (subject.profile->narrowed_by)
         write_left_out(out, subject.profile);
     if (frames->total == 0)
@@ -160,6 +162,8 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
     json_unsigned(json, "samples", subject.profile->count);
     if (subject.profile->narrowed_by)
         json_unsigned(json, "left_out", subject.profile->left_out);
+    if (subject.profile->is_async)
+        json_boolean(json, "async", true);
     if (subject.profile->metric->counts_unfinished_waits)
         json_unsigned(json, "unfinished_waits", subject.profile->unfinished_waits);
     json_open(json, "metrics", '[');

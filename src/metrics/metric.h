@@ -18,7 +18,8 @@
     ROW(cpu_metric) \
     ROW(ready_metric) \
     ROW(blocked_metric) \
-    ROW(wall_metric)
+    ROW(wall_metric) \
+    ROW(awaits_metric)
 
 /* One metric in one pass. It is the `self` of the metric's functions. */
 struct metric_run {

@@ -1,5 +1,6 @@
 #include "metrics/profile_pass.h"
 
+#include "metrics/awaits.h"
 #include "metrics/markers.h"
 #include "metrics/runtime_sums.h"
 #include "metrics/stacked_kinds.h"
@@ -7,6 +8,8 @@
 
 struct profile_pass {
     struct row_maker rows;
+    struct task_tracker tasks;
+    struct await_collector awaits;
     struct marker_collector markers;
     struct kind_counter kinds;
     struct runtime_collector runtime;
@@ -43,6 +46,21 @@ static bool add_metric(struct profile_pass *pass, struct profile *profile, struc
     return ok;
 }
 
+static bool add_tasks(struct profile_pass *pass, struct profile *profiles, size_t count, struct error *error)
+{
+    const struct stack_source *source = pass->rows.source;
+    pass->awaits = (struct await_collector){.clock = &source->recording->clock, .by_site = profiles};
+    for (size_t i = 0; i < count; i++)
+        if (profiles[i].metric == &awaits_metric.info)
+            pass->awaits.by_row = &profiles[i];
+    profiles->is_async = (profiles->is_async || pass->awaits.by_row) && source->evidence->has_task_events;
+    if (!profiles->is_async)
+        return true;
+    pass->rows.joiner = (struct row_joiner){task_tracker_join, &pass->tasks};
+    pass->consumers[pass->consumer_count++] = task_tracker_consumer(&pass->tasks);
+    return task_tracker_init(&pass->tasks, &pass->rows, await_collector_sink(&pass->awaits), error);
+}
+
 static bool add_extras(struct profile_pass *pass, struct profile *profile, struct error *error)
 {
     const struct row_maker *rows = &pass->rows;
@@ -66,8 +84,8 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
                    const struct filter *filter, struct selector_list *selectors, struct error *error)
 {
     struct profile_pass pass = {0};
-    bool ok =
-        row_maker_init(&pass.rows, source, profiles->stacks, filter) && add_extras(&pass, profiles, error);
+    bool ok = row_maker_init(&pass.rows, source, profiles->stacks, filter) &&
+              add_tasks(&pass, profiles, count, error) && add_extras(&pass, profiles, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = add_metric(&pass, &profiles[i], selectors, error);
     ok = ok && stack_pass_run(source, pass.consumers, pass.consumer_count, error);
@@ -76,6 +94,8 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
             metric_of(run->profile)->deinit(run->state);
         free(run->state);
     }
+    task_tracker_deinit(&pass.tasks);
+    await_collector_deinit(&pass.awaits);
     runtime_collector_deinit(&pass.runtime);
     kind_counter_deinit(&pass.kinds);
     marker_collector_deinit(&pass.markers);

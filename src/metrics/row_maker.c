@@ -66,6 +66,8 @@ bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *ev
     }
     if (!stack_resolver_resolve(&maker->resolver, process, event, &row->node))
         return false;
+    if (maker->joiner.join)
+        return row->node == ROOT_NODE || maker->joiner.join(maker->joiner.context, event->time, row);
     found->serial = event->stack.serial;
     found->sample = event->sample;
     found->node = row->node;

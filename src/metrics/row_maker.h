@@ -26,12 +26,19 @@ struct cached_thread {
     bool is_selected;
 };
 
+/* Puts the stack of a row under its async callers. */
+struct row_joiner {
+    bool (*join)(void *context, int64_t time, struct profile_row *row); /* NULL leaves stacks as they are */
+    void *context;
+};
+
 struct row_maker {
     struct stack_source *source;
     struct stack_table *stacks;
     const struct filter *filter;
     struct stack_resolver resolver;
     struct cached_thread *threads;
+    struct row_joiner joiner;
 };
 
 /* Call row_maker_deinit also after a failure. */

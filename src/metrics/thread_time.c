@@ -148,6 +148,7 @@ static bool start(struct metric_run *run, struct stack_consumer *consumer, struc
         !state_tracker_init(&state->tracker, run->rows->source, profile->stacks, roles, filter,
                             (struct state_sink){add_span, add_work, run}))
         return false;
+    state->tracker.stream.rows.joiner = run->rows->joiner;
     *consumer = state_tracker_consumer(&state->tracker);
     return true;
 }

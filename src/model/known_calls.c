@@ -1,5 +1,7 @@
 #include "model/known_calls.h"
 
+#include "model/csharp_name.h"
+
 #define THREADING "System.Threading."
 
 enum {
@@ -124,6 +126,9 @@ struct known_call known_call_of(const char *name)
     /* An async Main is called from this method, which only waits for it. */
     if (end - method == (ptrdiff_t)strlen("<Main>") && memcmp(method, "<Main>", strlen("<Main>")) == 0)
         return (struct known_call){WAIT_FOR_WORK, CALL_IS_HELPER};
+    /* What an async method waits for has nothing to do with its logical callers. */
+    if (is_state_machine(name))
+        return (struct known_call){WAIT_UNKNOWN, CALL_IS_RESUMED};
     unsigned stub =
         strncmp(method, "IL_STUB_PInvoke", strlen("IL_STUB_PInvoke")) == 0 ? NATIVE | CALL_IS_HELPER : 0;
     /* A local function counts as its method. A marshalling stub is one: "<Read>g____PInvoke|3_0". */

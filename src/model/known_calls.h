@@ -5,12 +5,13 @@
 #include "model/thread_states.h"
 
 enum {
-    CALL_BLOCKS = 1,       /* a thread that stops in it is blocked */
-    CALL_IS_NATIVE = 2,    /* it only calls native code, which may or may not block */
-    CALL_RUNS_WORK = 4,    /* its callees are a work item of the thread pool */
-    CALL_KEEPS_BUSY = 8,   /* however long it takes, it does not wait */
-    CALL_IS_HELPER = 16,   /* the compiler or the runtime put it there; it is no place of the program's */
-    CALL_TELLS_OWNER = 32, /* the contention events say who holds its lock */
+    CALL_BLOCKS = 1,           /* a thread that stops in it is blocked */
+    CALL_IS_NATIVE = 2,        /* it only calls native code, which may or may not block */
+    CALL_RUNS_WORK = 4,        /* its callees are a work item of the thread pool */
+    CALL_KEEPS_BUSY = 8,       /* however long it takes, it does not wait */
+    CALL_IS_HELPER = 16,       /* the compiler or the runtime put it there; it is no place of the program's */
+    CALL_TELLS_OWNER = 32,     /* the contention events say who holds its lock */
+    CALL_IS_RESUMED = 1 << 10, /* the body of an async method or an iterator */
 };
 
 struct known_call {

@@ -24,6 +24,7 @@ struct metric_info {
     bool hides_throw_helpers;
     bool counts_unfinished_waits;
     bool is_of_thread_states;
+    bool is_of_awaits;
     /* Appends what the profile measures, for the verdict's "Shows:" line. */
     void (*describe)(struct buffer *out, const struct profile *profile, const struct overview *overview);
 };

@@ -54,6 +54,17 @@ struct stacked_kind {
     uint64_t count;
 };
 
+/* The awaits of one logical stack. */
+struct await_site {
+    uint32_t node;  /* its leaf is the async method */
+    uint64_t count; /* of those that ended, like the next two */
+    uint64_t ns;
+    uint64_t longest_ns;
+    uint64_t own_ns;        /* of all, while no await that is nested in them was pending */
+    uint64_t pending_count; /* at the end of the trace, with none nested in them */
+    int64_t oldest_pending; /* INT64_MAX if there is none */
+};
+
 struct frame_counts {
     uint64_t total;
     uint64_t exact;
@@ -74,6 +85,7 @@ struct profile {
     const struct metric_info *metric;
     bool keeps_order;
     bool has_stacks;
+    bool is_async; /* stacks are under their logical callers; cleared if the trace has no task events */
     bool lists_kinds;
     bool sums_up_runtime;
     bool follows_threads; /* only for a metric of thread states */
@@ -102,6 +114,7 @@ struct profile {
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
     uint64_t of_unlisted_kinds;                /* events with a stack, in a trace of too many kinds */
     VECTOR(struct runtime_summary) runtimes; /* only if sums_up_runtime; of the processes with such events */
+    VECTOR(struct await_site) awaits;        /* only if is_async */
     struct thread_times *times;              /* only if follows_threads */
 };
 

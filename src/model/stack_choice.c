@@ -137,6 +137,11 @@ bool profile_narrow(struct profile *profile, const struct stack_choice *choice)
     bool ok = stack_test_init(&test, profile->stacks, choice) && rebuild_rows(profile, &test, NULL) &&
               profile_count_all_frames(profile) && (!choice->my_code || drop_other_code(profile)) &&
               describe_choice(profile, choice);
+    size_t kept = 0;
+    for (size_t i = 0; ok && i < profile->awaits.count; i++)
+        if (stack_test_keeps(&test, profile->awaits.items[i].node))
+            profile->awaits.items[kept++] = profile->awaits.items[i];
+    profile->awaits.count = kept;
     stack_test_deinit(&test);
     return ok;
 }

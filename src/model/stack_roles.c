@@ -72,7 +72,7 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
         role.call = node;
     role.is_in_work_item |= (flags & CALL_RUNS_WORK) != 0;
     /* Unnamed frames in between may be of the program, which then is what waits. */
-    if (flags & CALL_RUNS_WORK || caller.is_leaf_unnamed)
+    if (flags & (CALL_RUNS_WORK | CALL_IS_RESUMED) || caller.is_leaf_unnamed)
         role.reason = WAIT_UNKNOWN;
     if (role.reason == WAIT_UNKNOWN) {
         role.reason = (uint8_t)frame->call.reason;

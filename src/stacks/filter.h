@@ -17,6 +17,13 @@ struct filter {
 /* Names ignore case and a final ".exe". */
 bool filter_takes_process(const struct filter *filter, const struct timeline *timeline, uint32_t process);
 
+/* The same processes, with all their threads and at all times. */
+static inline struct filter filter_of_processes(const struct filter *filter)
+{
+    return (struct filter){
+        .processes = filter->processes, .process_count = filter->process_count, .span = ALL_TIME};
+}
+
 static inline bool filter_picks_threads(const struct filter *filter)
 {
     return filter->thread_count > 0 || filter->thread_name_count > 0;
