@@ -1,0 +1,219 @@
+"""Async call chains, and the time of awaits."""
+
+import json
+import os
+import re
+import signal
+import sqlite3
+import urllib.request
+from bisect import bisect
+from collections import Counter, defaultdict
+from contextlib import closing
+
+from harness import CORPUS, Case, driver, needs_corpus, needs_runtimes
+from recording import Recording, dotnet
+from task_traces import BOX, MAIN, ORDER, PAY, POOL, REFUND, WORK, TaskTrace, checkout
+
+MS = 10**6
+UNKNOWN = "[unknown async caller]"
+LOGICAL = CORPUS / "logical"
+WORKLOADS = CORPUS.parent / "workloads"
+
+
+def short(frame):
+    """An async method by its own name, like any other."""
+    found = re.search(r"<(\w+)>d__\d+\.MoveNext|\.(\w+)\(", frame)
+    return found[1] or found[2] if found else frame
+
+
+class Chains(Case):
+    def costs(self, *words, unit=1):
+        costs = Counter()
+        for stack, cost in self.folded(*words).items():
+            costs[";".join(map(short, stack[2:]))] += cost / unit
+        return dict(costs)
+
+    def text(self, *words):
+        return self.jitstack(*words, env={**self.environment, "COLUMNS": "1000"}).out
+
+    def judge_chains(self, trace, *words):
+        """Counts the samples in Awaits.Spin that have the chain which the program logged, part of it, or another."""
+        logged = defaultdict(list)
+        for line in self.jitstack("events", trace, "--json", "--event", "Truth:Enter").out.splitlines():
+            event = json.loads(line)
+            logged[event["tid"]].append((event["time"] * 1e9, event["fields"]["chain"].split(";")))
+        path = self.folder / "chains.sqlite"
+        self.jitstack("convert", trace, "--async", "--focus", "Awaits.Spin", "-o", path, *words)
+        stacks = defaultdict(list)
+        with closing(sqlite3.connect(path)) as database:
+            query = "SELECT stack_id, name FROM stack_frames JOIN methods ON id = method_id ORDER BY depth DESC"
+            for stack, name in database.execute(query):
+                if name == UNKNOWN or re.match(r"Awaits(\+<\w+>d__|\.Plain)", name):
+                    stacks[stack].append(short(name))
+            samples = database.execute("SELECT time, tid, stack_id FROM samples JOIN threads ON id = thread_id").fetchall()
+        verdicts = Counter()
+        for time, tid, stack in samples:
+            truth = logged[tid][bisect(logged[tid], time, key=lambda entry: entry[0]) - 1][1]
+            chain = stacks[stack]
+            is_part = chain[0] == UNKNOWN and chain[1:] == truth[len(truth) + 1 - len(chain) :]
+            verdicts["right" if chain == truth else "unknown" if is_part else f"{chain} for {truth}"] += 1
+        return verdicts
+
+
+class Built(Chains):
+    def test_a_continuation_is_under_its_callers(self):
+        for container in ("nettrace", "etl"):
+            trace = checkout(container)
+            self.assertEqual(self.costs(trace, "--async"), {"Main;Order;Pay;Work": 1}, container)
+            self.assertEqual(self.costs(trace), {"Dispatch;MoveNext;Pay;Work": 1})
+
+    def test_reports_have_the_chains_unless_told_not_to(self):
+        self.assertIn("Cart.Order", self.text("report", checkout(), "--metric", "samples"))
+        self.assertNotIn("Cart.Order", self.text("report", checkout(), "--metric", "samples", "--no-async"))
+
+    def test_nested_awaits_count_once_and_unfinished_ones_to_the_end(self):
+        for container in ("nettrace", "etl"):
+            costs = self.costs(checkout(container), "--metric", "awaits", unit=MS)
+            self.assertEqual(costs, {"Main;Order;Pay": 30, "Main;Order": 3, "Main;Refund;Pay": 80}, container)
+
+    def test_a_range_of_time_cuts_awaits_and_keeps_their_chains(self):
+        costs = self.costs(checkout(), "--metric", "awaits", "--from", "30ms", "--to", "35ms", unit=MS)
+        self.assertEqual(costs, {"Main;Order;Pay": 5, "Main;Refund;Pay": 5})
+
+    def test_pending_awaits_are_listed_by_their_innermost(self):
+        for command in ("report", "threads"):
+            self.assertRegex(self.text(command, checkout()), r"Still awaiting.*\n +80.0 ms  Cart.Refund > Cart.Pay\n(\n|\Z)")
+        (pending,) = json.loads(self.text("threads", "--json", checkout()))["pending_awaits"]
+        self.assertEqual((pending["since"], list(map(short, pending["stack"]))), (0.02, ["Pay", "Refund", "Main"]))
+
+    def test_tasks_that_are_awaited_together_cover_their_caller(self):
+        trace = TaskTrace()
+        trace.suspend(10, 1, 101, MAIN, ORDER, PAY)
+        trace.suspend(11, 2, 102, MAIN, ORDER, REFUND)
+        trace.create(11.5, 3, [MAIN, ORDER], "Task.WhenAll")
+        trace.suspend(12, 4, 3, MAIN, ORDER)
+        for time, awaited in ((20, 101), (31, 102), (32, 3)):
+            trace.end_await(time, awaited)
+        expected = {"Main;Order;Pay": 10, "Main;Order;Refund": 20, "Main;Order": 1}
+        self.assertEqual(self.costs(trace, "--metric", "awaits", unit=MS), expected)
+
+    def test_a_task_from_before_the_trace_has_an_unknown_caller(self):
+        trace = TaskTrace()
+        trace.run(10, 7)
+        trace.sample(11, POOL, BOX, PAY, WORK)
+        self.assertEqual(self.costs(trace, "--async"), {f"{UNKNOWN};Pay;Work": 1})
+
+    def test_a_loss_that_hides_a_change_of_task_gives_no_wrong_caller(self):
+        trace = TaskTrace()
+        trace.suspend(10, 1, 101, MAIN, ORDER, PAY)
+        trace.suspend(11, 2, 102, MAIN, REFUND, PAY)
+        trace.run(20, 1)
+        trace.trace.lose(4)
+        trace.sample(30, POOL, BOX, PAY, WORK)
+        trace.complete(31, 2)
+        self.assertEqual(self.costs(trace, "--async"), {f"{UNKNOWN};Pay;Work": 1})
+
+    def test_an_await_whose_end_is_missing_is_not_pending(self):
+        trace = TaskTrace()
+        trace.suspend(10, 1, 101, MAIN, PAY)
+        trace.run(20, 1)
+        trace.sample(21, POOL, BOX, PAY)
+        self.assertNotIn("awaiting", self.text("report", trace))
+
+    def test_tasks_that_start_each_other_without_end_have_bounded_stacks(self):
+        trace = TaskTrace()
+        trace.create(1, 1, [MAIN, PAY])
+        for task in range(1, 2000):
+            trace.run(10 * task, task)
+            trace.create(10 * task + 1, task + 1, [POOL, BOX, PAY, PAY])
+            trace.sample(10 * task + 2, POOL, BOX, PAY)
+            trace.complete(10 * task + 3, task)
+        stacks = self.folded(trace, "--async")
+        self.assertLess(max(map(len, stacks)), 600)
+        self.assertEqual({short(stack[2]) for stack in stacks}, {"Main", "[earlier async callers]"})
+
+
+@needs_corpus
+class Recorded(Chains):
+    def test_each_sample_has_its_true_chain(self):
+        for version in (8, 10):
+            verdicts = self.judge_chains(LOGICAL / f"awaits-net{version}.nettrace.xz")
+            self.assertEqual(list(verdicts), ["right"])
+            self.assertGreater(verdicts["right"], 100)
+
+    def test_without_some_events_no_chain_is_wrong(self):
+        verdicts = Counter()
+        for seed in range(24):
+            trace = self.folder / f"{seed}.nettrace"
+            source = LOGICAL / f"awaits-net{(8, 10)[seed % 2]}.nettrace.xz"
+            self.execute([driver("drop_task_events"), source, trace, seed, (3, 10, 30)[seed % 3]])
+            verdicts += self.judge_chains(trace)
+        self.assertEqual(set(verdicts), {"right", "unknown"}, verdicts)
+        self.assertGreater(verdicts["right"], verdicts["unknown"])
+
+    def test_awaits_last_as_long_as_the_program_measured(self):
+        for version in (8, 10):
+            trace = LOGICAL / f"awaits-net{version}.nettrace.xz"
+            measured = defaultdict(list)
+            for line in self.text("events", trace, "--json", "--event", "Truth:Waited").splitlines():
+                fields = json.loads(line)["fields"]
+                measured[fields["site"]].append(int(fields["nanoseconds"]))
+            report = self.report(trace, "--metric", "awaits", "--lines", "--symbols", LOGICAL)
+            for site, line in (("Repo, first", 50), ("Repo, second", 54)):
+                (ours,) = (entry for entry in report["awaits"] if entry["name"].endswith(f"[Awaits.cs:{line}]"))
+                self.assertEqual(ours["count"], len(measured[site]))
+                self.assertAlmostEqual(ours["ns"], sum(measured[site]), delta=ours["count"] * MS / 2)
+            # Task.Run and a pooled ValueTask lie between these methods and the awaits that are nested in them.
+            for method in report["methods"]:
+                if re.search(r"Awaits.cs:(60|115)\]", method["name"]):
+                    self.assertLess(method["self"], method["total"] / 2, method)
+
+
+@needs_corpus
+@needs_runtimes
+class Live(Chains, Recording):
+    @classmethod
+    def setUpClass(cls):
+        pass
+
+    def stop(self, recorder):
+        recorder.send_signal(signal.SIGINT)
+        self.finish(recorder)
+
+    def test_chains_in_optimized_code_with_both_samplers(self):
+        program = self.compile(WORKLOADS / "Awaits.cs", "8.0.0", against="8")
+        for version in ("8", "10"):
+            # Without the delay, methods reach tier 1 within the rounds that come before the recordings.
+            target = self.spawn([dotnet(version), program, 8], env={**self.environment, "DOTNET_TC_BackgroundWorkerTimeoutMs": "0", "DOTNET_TC_CallCountThreshold": "2", "DOTNET_TC_CallCountingDelayMs": "0"})
+            self.assertEqual(target.stdout.readline(), "ready\n")
+            for sampler in ("runtime", "auto"):
+                recorder = self.record("-p", target.pid, "--profile", "async", "--sampler", sampler)
+                self.assertEqual(self.tell(target, ""), "ready")
+                self.stop(recorder)
+                verdicts = self.judge_chains(recorder.trace)
+                self.assertGreaterEqual(verdicts["right"], 0.99 * verdicts.total(), (version, sampler, verdicts))
+                self.assertGreater(verdicts["right"], 50)
+            tiers = self.text("report", recorder.trace, "--metric", "samples", "--by-version", "-n", 0)
+            self.assertRegex(tiers, r"Awaits.Repo.* \[tier 1\]")
+
+    def test_a_web_service_that_starts_slowly_awaits_and_hangs(self):
+        program = self.compile(WORKLOADS / "Shop.cs", web=True)
+        self.environment |= {"SLOW_START": "1", "HANG": "async"}
+        recorder = self.record("--profile", "async", "--show-child-io", "--", dotnet("10"), program)
+        while not (line := recorder.stdout.readline()).startswith("ready"):
+            self.assertTrue(line)
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for _ in range(3):
+            opener.open((self.folder / "url").read_text() + "/checkout").read()
+        pid = self.info(recorder.trace)["processes"][0]["pid"]
+        os.kill(pid, signal.SIGTERM)
+        self.eventually(lambda: "Outbox.Flush" in self.text("threads", recorder.trace), pause=0.3)
+        os.kill(pid, signal.SIGKILL)
+        recorder.wait(timeout=120)
+        report = self.text("report", recorder.trace)
+        print(report)
+        self.assertRegex(report, r"Checkout.Run > Payment.Authorize > Gateway.Call; 3 awaits of \d{3} ms")
+        self.assertRegex(report, r"Still awaiting.*\n.*Outbox.StopAsync > Outbox.Flush")
+        self.assertRegex(report, r"Boot.LoadConfig\(\): sleeping")
+        self.assertRegex(report, r"Boot.BuildIndex")
+        self.assertRegex(report, r"\d s  .*Warmup.StartAsync")
