@@ -116,7 +116,8 @@ static enum exit_status compare_with_base(const struct session *session, const j
 {
     struct arguments arguments = arguments_for_base(session->arguments);
     struct session base;
-    enum exit_status status = session_open_profile(&base, &arguments, false);
+    enum exit_status status =
+        session_open_profile_with(&base, &arguments, (jst_profile_options){.async = true});
     if (status == EXIT_DONE)
         status = status_of(jst_profile_write_diff(session->profile, base.profile, diff, "-"));
     else
@@ -144,7 +145,8 @@ static enum exit_status run_diff(const struct arguments *arguments, const jst_re
         return usage_error(arguments, "unknown scale \"%s\"; choose total, seconds or none",
                            option_value(arguments, "scale"));
     struct session session;
-    enum exit_status status = session_open_profile(&session, arguments, false);
+    enum exit_status status =
+        session_open_profile_with(&session, arguments, (jst_profile_options){.async = true});
     if (status == EXIT_DONE)
         status = compare_with_base(&session, &diff);
     return session_close(&session, status);

@@ -29,8 +29,7 @@ const struct collect_profile collect_profiles[] = {
      .rundown = BOTH,
      .verbose = VERBOSE_JIT_STARTS | VERBOSE_HANDLE_WAITS},
     {.name = "async",
-     .description =
-         "The default, and the task events that give async callers and awaits; 25 us for each await",
+     .description = "The default, with async callers and awaits; costs about 25 us for each await",
      .providers = RUNTIME_PROVIDER ":0x100003801D:4,System.Threading.Tasks.TplEventSource:0x6A:5",
      .samples = true,
      .takes_any_sampler = true,

@@ -146,12 +146,16 @@ static bool remove_task(struct task_tracker *tracker, uint64_t key, int64_t time
     return true;
 }
 
+static void note_leaving(struct task_thread *thread, uint32_t task)
+{
+    for (struct task_run *run = thread->runs.items; run < vector_end(&thread->runs); run++)
+        run->is_leaving |= task != 0 && task == (run->is_end_of_await ? run->awaiting : run->task);
+}
+
 static bool complete_task(struct task_tracker *tracker, struct task_thread *thread, uint64_t key,
                           int64_t time)
 {
-    struct task_run *run = thread->runs.count > 0 ? vector_last(&thread->runs) : NULL;
-    if (run && !run->is_end_of_await && run->task == (uint32_t)key)
-        run->is_completed = true;
+    note_leaving(thread, (uint32_t)key);
     const struct live_task *task = live_tasks_find(&tracker->live, key);
     return (task && live_tasks_find(&tracker->live, task->inner)) || remove_task(tracker, key, time);
 }
@@ -220,19 +224,22 @@ static bool see(void *self, const struct event *event, struct event_tag *tag)
     }
 }
 
+/* Drops the runs that the stack shows to be over, and whose ends were lost. */
+static void drop_left_runs(struct task_tracker *tracker, struct task_thread *thread,
+                           const struct task_run *next)
+{
+    for (; thread->runs.count > 0; thread->runs.count--) {
+        const struct task_run *last = vector_last(&thread->runs);
+        bool is_replaced = last->code == next->code && next->nesting > 0 && last->nesting >= next->nesting;
+        if (!is_replaced && !logical_stacks_is_outside(&tracker->logical, last))
+            return;
+    }
+    thread->new_tasks.count = 0;
+}
+
 static bool begin_run(struct task_tracker *tracker, struct task_thread *thread, struct task_run run,
                       bool is_known)
 {
-    if (!logical_stacks_place_run(&tracker->logical, &run))
-        return true;
-    for (const struct task_run *last; thread->runs.count > 0; thread->runs.count--) {
-        last = vector_last(&thread->runs);
-        if (!logical_stacks_is_outside(&tracker->logical, last) &&
-            !(last->code == run.code && run.nesting > 0 && last->nesting >= run.nesting))
-            break;
-    }
-    if (thread->runs.count == 0)
-        thread->new_tasks.count = 0;
     /* The end of an await has the callers too, and the task then runs right above it. */
     const struct task_run *outer = thread->runs.count > 0 ? vector_last(&thread->runs) : NULL;
     if (!is_known) {
@@ -256,7 +263,7 @@ static struct live_task *note_task(struct task_tracker *tracker, struct task_thr
         thread->new_tasks.count = 0;
     if (!vector_push(&thread->new_tasks, key) || !(task = live_tasks_add(&tracker->live, key)))
         return NULL;
-    task->callers = callers;
+    task->callers = logical_stacks_bound(&tracker->logical, callers);
     task->method = method;
     task->kind = method ? TASK_OF_ASYNC_METHOD : TASK_OF_OTHER_KIND;
     return task;
@@ -370,6 +377,9 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
                                                       .method = task ? task->method : 0};
         run.since = event->time;
         run.task = id;
+        if (!logical_stacks_place_run(&tracker->logical, &run))
+            return true;
+        drop_left_runs(tracker, thread, &run);
         /* A wait that blocks its thread ends with the same event. */
         return (step == AWAIT_ENDS && !run.is_end_of_await) ||
                begin_run(tracker, thread, run, (task || step == AWAIT_ENDS) && !low);
@@ -382,6 +392,7 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
     node = logical_stacks_creator(&tracker->logical, node);
     if (step == TASK_CREATED)
         return create_task(tracker, thread, key, tag.id >> 8, node);
+    note_leaving(thread, low);
     const struct recording_file *file = &tracker->rows.source->recording->files.items[event->file];
     return begin_await(tracker, thread,
                        (struct live_await){.awaited = key,

@@ -140,9 +140,10 @@ static bool is_of_run(const struct logical_stacks *logical, const struct task_ru
         return false;
     if (entry == 0)
         return true;
-    return entry == first && (run->method ? run->method == frame_at(logical, first).method &&
-                                                (is_nesting_known || !run->is_completed)
-                                          : !run->is_completed);
+    if (entry != first || (run->method && run->method != frame_at(logical, first).method))
+        return false;
+    return !run->is_leaving || (run->method && is_nesting_known && first + 1 < logical->frames.count &&
+                                frame_at(logical, first + 1).kind > ASYNC_BODY);
 }
 
 bool logical_stacks_join(struct logical_stacks *logical, const struct task_run *runs, size_t count,
@@ -186,5 +187,10 @@ uint32_t logical_stacks_creator(const struct logical_stacks *logical, uint32_t n
     }
     while (node != ROOT_NODE && async_frame_at(logical, node).kind > ASYNC_BODY)
         node = node_parent(stacks, node);
-    return depth_of(stacks, node) > MAX_CALLERS ? logical->earlier_callers : node;
+    return node;
+}
+
+uint32_t logical_stacks_bound(const struct logical_stacks *logical, uint32_t callers)
+{
+    return depth_of(logical->stacks, callers) > MAX_CALLERS ? logical->earlier_callers : callers;
 }

@@ -18,7 +18,7 @@ struct task_run {
     uint32_t task;     /* the one that runs, or else the one that was awaited */
     uint32_t awaiting; /* the task that the end of an await resumes, or 0 */
     bool is_end_of_await;
-    bool is_completed;
+    bool is_leaving; /* it has completed or begun an await, so only plumbing is left to run */
 };
 
 /* It works on one stack at a time. Call logical_stacks_deinit also after a failure, or on a zeroed one. */
@@ -50,9 +50,10 @@ bool logical_stacks_join(struct logical_stacks *logical, const struct task_run *
 /* For a stack that is still cut: all of it, under an unknown caller. */
 bool logical_stacks_join_unknown(struct logical_stacks *logical, uint32_t *node);
 
-/* Takes the joined stack of a task event, and drops the frames that only create or await the task. It also
- * bounds a chain of tasks that start each other without end. */
+/* Takes the joined stack of a task event, and drops the frames that only create or await the task. */
 uint32_t logical_stacks_creator(const struct logical_stacks *logical, uint32_t node);
+/* Tasks can start each other without end. */
+uint32_t logical_stacks_bound(const struct logical_stacks *logical, uint32_t callers);
 
 static inline struct async_frame async_frame_at(const struct logical_stacks *logical, uint32_t node)
 {

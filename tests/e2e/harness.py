@@ -152,15 +152,16 @@ class Case(unittest.TestCase):
             names = [name for name in archive.namelist() if name.endswith((".etl", ".nettrace", ".netperf"))]
             return [self.save(archive.read(name), Path(name).name) for name in names]
 
-    def compile(self, source, framework="10.0.0"):
+    def compile(self, source, framework="10.0.0", web=False):
         """Builds a C# program in the test's folder."""
         program = self.folder / f"{source.stem}.dll"
-        references = [f"-r:{path}" for path in SDK.glob("packs/Microsoft.NETCore.App.Ref/*/ref/*/*.dll")]
+        packs = "Microsoft.*.App.Ref" if web else "Microsoft.NETCore.App.Ref"
+        references = [f"-r:{path}" for path in SDK.glob(f"packs/{packs}/*/ref/*/*.dll")]
         compiler = next(SDK.glob("sdk/*/Roslyn/bincore/csc.dll"))
-        self.execute([DOTNET, compiler, "-nologo", "-optimize", f"-out:{program}", *references, source])
-        options = {
-            "rollForward": "Major",
-            "framework": {"name": "Microsoft.NETCore.App", "version": framework},
-        }
+        self.execute(
+            [DOTNET, compiler, "-nologo", "-optimize", "-unsafe", f"-out:{program}", *references, source]
+        )
+        name = "Microsoft.AspNetCore.App" if web else "Microsoft.NETCore.App"
+        options = {"rollForward": "Major", "framework": {"name": name, "version": framework}}
         program.with_suffix(".runtimeconfig.json").write_text(json.dumps({"runtimeOptions": options}))
         return program

@@ -22,7 +22,9 @@ def method(type_name, name, module=None):
 MAIN, WORK = method("Shop.Program", "Main"), method("Shop.Program", "Work")
 ORDER, REFUND, PAY = (method(f"Shop.Cart+<{name}>d__1", "MoveNext") for name in ("Order", "Refund", "Pay"))
 POOL = method("System.Threading.ThreadPoolWorkQueue", "Dispatch", CORE)
-BOX = method("System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1", "MoveNext", CORE)
+BOX = method(
+    "System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1", "MoveNext", CORE
+)
 LOG = method(TASKS, "Write", CORE)
 
 

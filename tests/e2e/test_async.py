@@ -37,7 +37,7 @@ class Chains(Case):
         return self.jitstack(*words, env={**self.environment, "COLUMNS": "1000"}).out
 
     def judge_chains(self, trace, *words):
-        """Counts the samples in Awaits.Spin that have the chain which the program logged, part of it, or another."""
+        """Counts the samples in Spin that have the chain which the program logged, its end, or another."""
         logged = defaultdict(list)
         for line in self.jitstack("events", trace, "--json", "--event", "Truth:Enter").out.splitlines():
             event = json.loads(line)
@@ -46,11 +46,15 @@ class Chains(Case):
         self.jitstack("convert", trace, "--async", "--focus", "Awaits.Spin", "-o", path, *words)
         stacks = defaultdict(list)
         with closing(sqlite3.connect(path)) as database:
-            query = "SELECT stack_id, name FROM stack_frames JOIN methods ON id = method_id ORDER BY depth DESC"
+            query = (
+                "SELECT stack_id, name FROM stack_frames JOIN methods ON id = method_id ORDER BY depth DESC"
+            )
             for stack, name in database.execute(query):
-                if name == UNKNOWN or re.match(r"Awaits(\+<\w+>d__|\.Plain)", name):
+                if name == UNKNOWN or re.match(r"Awaits!Awaits(\+<\w+>d__|\.Plain)", name):
                     stacks[stack].append(short(name))
-            samples = database.execute("SELECT time, tid, stack_id FROM samples JOIN threads ON id = thread_id").fetchall()
+            samples = database.execute(
+                "SELECT time, tid, stack_id FROM samples JOIN threads ON id = thread_id"
+            ).fetchall()
         verdicts = Counter()
         for time, tid, stack in samples:
             truth = logged[tid][bisect(logged[tid], time, key=lambda entry: entry[0]) - 1][1]
@@ -82,9 +86,14 @@ class Built(Chains):
 
     def test_pending_awaits_are_listed_by_their_innermost(self):
         for command in ("report", "threads"):
-            self.assertRegex(self.text(command, checkout()), r"Still awaiting.*\n +80.0 ms  Cart.Refund > Cart.Pay\n(\n|\Z)")
+            self.assertRegex(
+                self.text(command, checkout()),
+                r"Still awaiting.*\n +80.0 ms  Cart.Refund > Cart.Pay\n(\n|\Z)",
+            )
         (pending,) = json.loads(self.text("threads", "--json", checkout()))["pending_awaits"]
-        self.assertEqual((pending["since"], list(map(short, pending["stack"]))), (0.02, ["Pay", "Refund", "Main"]))
+        self.assertEqual(
+            (pending["since"], list(map(short, pending["stack"]))), (0.02, ["Pay", "Refund", "Main"])
+        )
 
     def test_tasks_that_are_awaited_together_cover_their_caller(self):
         trace = TaskTrace()
@@ -143,10 +152,11 @@ class Recorded(Chains):
 
     def test_without_some_events_no_chain_is_wrong(self):
         verdicts = Counter()
+        losses = ((10, "silent"), (10, "marked"), (30, "marked"))
         for seed in range(24):
             trace = self.folder / f"{seed}.nettrace"
             source = LOGICAL / f"awaits-net{(8, 10)[seed % 2]}.nettrace.xz"
-            self.execute([driver("drop_task_events"), source, trace, seed, (3, 10, 30)[seed % 3]])
+            self.execute([driver("drop_task_events"), source, trace, seed, *losses[seed % 3]])
             verdicts += self.judge_chains(trace)
         self.assertEqual(set(verdicts), {"right", "unknown"}, verdicts)
         self.assertGreater(verdicts["right"], verdicts["unknown"])
@@ -160,7 +170,9 @@ class Recorded(Chains):
                 measured[fields["site"]].append(int(fields["nanoseconds"]))
             report = self.report(trace, "--metric", "awaits", "--lines", "--symbols", LOGICAL)
             for site, line in (("Repo, first", 50), ("Repo, second", 54)):
-                (ours,) = (entry for entry in report["awaits"] if entry["name"].endswith(f"[Awaits.cs:{line}]"))
+                (ours,) = (
+                    entry for entry in report["awaits"] if entry["name"].endswith(f"[Awaits.cs:{line}]")
+                )
                 self.assertEqual(ours["count"], len(measured[site]))
                 self.assertAlmostEqual(ours["ns"], sum(measured[site]), delta=ours["count"] * MS / 2)
             # Task.Run and a pooled ValueTask lie between these methods and the awaits that are nested in them.
@@ -181,17 +193,24 @@ class Live(Chains, Recording):
         self.finish(recorder)
 
     def test_chains_in_optimized_code_with_both_samplers(self):
-        program = self.compile(WORKLOADS / "Awaits.cs", "8.0.0", against="8")
+        program = self.save((LOGICAL / "Awaits.dll").read_bytes(), "Awaits.dll")
+        options = {"rollForward": "Major", "framework": {"name": "Microsoft.NETCore.App", "version": "8.0.0"}}
+        self.save(json.dumps({"runtimeOptions": options}).encode(), "Awaits.runtimeconfig.json")
         for version in ("8", "10"):
-            # Without the delay, methods reach tier 1 within the rounds that come before the recordings.
-            target = self.spawn([dotnet(version), program, 8], env={**self.environment, "DOTNET_TC_BackgroundWorkerTimeoutMs": "0", "DOTNET_TC_CallCountThreshold": "2", "DOTNET_TC_CallCountingDelayMs": "0"})
+            # With these, methods reach tier 1 in the first rounds.
+            tiering = {"DOTNET_TC_CallCountThreshold": "2", "DOTNET_TC_CallCountingDelayMs": "0"}
+            target = self.spawn([dotnet(version), program, 6], env=self.environment | tiering)
             self.assertEqual(target.stdout.readline(), "ready\n")
             for sampler in ("runtime", "auto"):
-                recorder = self.record("-p", target.pid, "--profile", "async", "--sampler", sampler)
+                recorder = self.record(
+                    "-p", target.pid, "--profile", "async", "--providers", "Truth", "--sampler", sampler
+                )
                 self.assertEqual(self.tell(target, ""), "ready")
                 self.stop(recorder)
                 verdicts = self.judge_chains(recorder.trace)
-                self.assertGreaterEqual(verdicts["right"], 0.99 * verdicts.total(), (version, sampler, verdicts))
+                self.assertGreaterEqual(
+                    verdicts["right"], 0.99 * verdicts.total(), (version, sampler, verdicts)
+                )
                 self.assertGreater(verdicts["right"], 50)
             tiers = self.text("report", recorder.trace, "--metric", "samples", "--by-version", "-n", 0)
             self.assertRegex(tiers, r"Awaits.Repo.* \[tier 1\]")
@@ -210,9 +229,10 @@ class Live(Chains, Recording):
         self.eventually(lambda: "Outbox.Flush" in self.text("threads", recorder.trace), pause=0.3)
         os.kill(pid, signal.SIGKILL)
         recorder.wait(timeout=120)
-        report = self.text("report", recorder.trace)
-        print(report)
-        self.assertRegex(report, r"Checkout.Run > Payment.Authorize > Gateway.Call; 3 awaits of \d{3} ms")
+        report = self.text("report", recorder.trace, "-n", 30)
+        self.assertRegex(
+            report, r"Checkout.Run > Payment.Authorize > Gateway.Call; 3 awaits of ([2-9]\d\d m|\S+ )s"
+        )
         self.assertRegex(report, r"Still awaiting.*\n.*Outbox.StopAsync > Outbox.Flush")
         self.assertRegex(report, r"Boot.LoadConfig\(\): sleeping")
         self.assertRegex(report, r"Boot.BuildIndex")
