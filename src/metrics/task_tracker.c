@@ -243,7 +243,8 @@ static bool begin_run(struct task_tracker *tracker, struct task_thread *thread, 
     /* The end of an await has the callers too, and the task then runs right above it. */
     const struct task_run *outer = thread->runs.count > 0 ? vector_last(&thread->runs) : NULL;
     if (!is_known) {
-        bool is_resumed = !run.is_end_of_await && outer && outer->is_end_of_await;
+        bool is_resumed =
+            !run.is_end_of_await && outer && outer->is_end_of_await && outer->awaiting == run.task;
         run.callers = is_resumed ? outer->callers : tracker->logical.unknown_callers;
         run.method = is_resumed ? outer->method : 0;
     }

@@ -170,7 +170,8 @@ static jst_error *use_thread_states(jst_trace *trace, enum work work, const char
     jst_profile_options options = {.size = sizeof options,
                                    .metric = work == FINDINGS ? JST_METRIC_CPU : JST_METRIC_WALL,
                                    .fall_back = true,
-                                   .explain = work != WAITS};
+                                   .explain = work != WAITS,
+                                   .async = true};
     jst_text_options text = {.size = sizeof text, .json = work == THREADS_JSON || work == TIMELINE_JSON};
     jst_profile *profile = NULL;
     jst_error *error = jst_profile_create(trace, &options, &profile);

@@ -175,7 +175,7 @@ class Recorded(Chains):
                 )
                 self.assertEqual(ours["count"], len(measured[site]))
                 self.assertAlmostEqual(ours["ns"], sum(measured[site]), delta=ours["count"] * MS / 2)
-            # Task.Run and a pooled ValueTask lie between these methods and the awaits that are nested in them.
+            # Task.Run and a pooled ValueTask lie between these and the awaits that are nested in them.
             for method in report["methods"]:
                 if re.search(r"Awaits.cs:(60|115)\]", method["name"]):
                     self.assertLess(method["self"], method["total"] / 2, method)

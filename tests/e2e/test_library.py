@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import task_traces
 import waiting_traces
 from clr import RUNDOWN, Method
 from etl_builder import app_trace
@@ -116,6 +117,9 @@ class OutOfMemory(SymbolCase):
 
     def test_context_switches(self):
         self.fail_each_allocation(waiting_traces.switched())
+
+    def test_tasks(self):
+        self.fail_each_allocation(task_traces.checkout())
 
     def test_sampled_waits(self):
         self.fail_each_allocation(waiting_traces.sampled())

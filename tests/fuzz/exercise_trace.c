@@ -50,6 +50,7 @@ static void make_profile(jst_trace *trace, uint32_t choice)
     jst_profile_options options = {.size = sizeof options, .keep_order = jst_format_needs_order(format)};
     options.metric = flip(&choice) ? JST_METRIC_SAMPLES : pick_metric(&choice);
     options.list_kinds = flip(&choice);
+    options.async = !options.list_kinds;
     options.by_version = options.il_offsets = options.lines = flip(&choice);
     jst_profile *profile;
     if (!fuzz_succeeded(jst_profile_create(trace, &options, &profile)))
@@ -69,6 +70,7 @@ static void explain(jst_trace *trace, uint32_t choice)
                                    .focus = &focus,
                                    .fall_back = true,
                                    .explain = true,
+                                   .async = true,
                                    .instant_seconds = 0.004};
     options.metric = flip(&choice) ? JST_METRIC_CPU : JST_METRIC_WALL;
     options.focus_count = pick(&choice, 4) == 0;

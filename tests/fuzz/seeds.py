@@ -15,6 +15,7 @@ from struct import pack
 from unittest import mock
 
 import harness
+import task_traces
 import test_elf
 import test_image_damage
 import test_nettrace
@@ -141,6 +142,8 @@ def unwinding_inputs():
 def small_inputs():
     keep_small_etl(waiting_traces.switched())
     keep("eventpipe", bytes(waiting_traces.sampled()))
+    keep("eventpipe", bytes(task_traces.checkout()))
+    keep_small_etl(task_traces.checkout("etl").trace)
     keep("perf", jitdump([(1, 0x10000, 16, "Main"), (2, 0x10010, 0, "")]))
     for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
         keep("deflate64", deflate64(steps)[0])
