@@ -232,6 +232,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     if (target->is_new)
         launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
     merger->target_pid = target->own_pid;
+    clock_watch_init(&merger->clocks, target->endpoint.pid, target->own_pid);
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
     return !merger->target_name.failed && open_sampler(recorder, error) &&
            thread_watch_start(&merger->threads, target->endpoint.pid, target->own_pid, error) &&
@@ -251,6 +252,9 @@ static struct session *start_session(struct recorder *recorder, enum session_kin
 {
     struct reply reply;
     int stream = NO_CHANNEL;
+    if (kind == SESSION_MAIN && recorder->merger.plan->sampler == SAMPLER_RUNTIME &&
+        !clock_watch_start(&recorder->merger.clocks))
+        return NULL;
     for (;; recorder->collect_version--) {
         if (!protocol_encode_collect(&recorder->message, &recorder->converter, request,
                                      recorder->collect_version)) {

@@ -44,6 +44,17 @@ bool note_thread_name(struct event_queue *queue, const struct trace_header *head
     return ok;
 }
 
+bool note_thread_times(struct event_queue *queue, const struct trace_header *header, int64_t time,
+                       const struct buffer *payload)
+{
+    static const struct event_type type = {.provider = PROVIDER_JITSTACK,
+                                           .id = JITSTACK_THREAD_TIMES,
+                                           .provider_name = "Jitstack",
+                                           .name = "ThreadTimes"};
+    struct event event = event_of(&type, header, time, payload);
+    return event_queue_push(queue, &event);
+}
+
 bool note_ending(struct writer *writer, const struct trace_header *header, int64_t time,
                  const struct recorded_ending *ending)
 {

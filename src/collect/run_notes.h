@@ -1,4 +1,5 @@
-/* The recorder's own events: which process a recording is of, the names of its threads, and how it ended. */
+/* The recorder's own events: which process a recording is of, the names and times of its threads, and how it
+ * ended. */
 #ifndef JITSTACK_COLLECT_RUN_NOTES_H
 #define JITSTACK_COLLECT_RUN_NOTES_H
 
@@ -11,6 +12,8 @@ bool note_target(struct event_queue *queue, const struct trace_header *header,
                  const struct recorded_target *target);
 bool note_thread_name(struct event_queue *queue, const struct trace_header *header, int64_t time,
                       const struct recorded_thread *thread);
+bool note_thread_times(struct event_queue *queue, const struct trace_header *header, int64_t time,
+                       const struct buffer *payload);
 bool note_ending(struct writer *writer, const struct trace_header *header, int64_t time,
                  const struct recorded_ending *ending);
 

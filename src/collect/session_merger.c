@@ -22,6 +22,7 @@ void session_merger_deinit(struct session_merger *merger)
     image_watch_deinit(&merger->images);
     thread_watch_deinit(&merger->threads);
     kernel_sampler_destroy(merger->sampler);
+    clock_watch_deinit(&merger->clocks);
     event_queue_deinit(&merger->queue);
 }
 
@@ -129,6 +130,12 @@ static bool look_for_threads(struct session_merger *merger, bool is_last)
            thread_watch_look(&merger->threads, &first->header, merger->latest[0], &merger->queue, is_last);
 }
 
+static bool look_at_clocks(struct session_merger *merger, bool is_last)
+{
+    const struct reader *first = merger->sessions[0].reader;
+    return !first || clock_watch_look(&merger->clocks, &first->header, &merger->queue, is_last);
+}
+
 bool session_merger_receive(struct session_merger *merger, struct session *session, struct error *error)
 {
     session->is_busy = true;
@@ -145,6 +152,8 @@ bool session_merger_receive(struct session_merger *merger, struct session *sessi
     session->has_ended = status != READ_WAIT;
     if (merger->latest[0] > latest || merger->latest_came_at == 0)
         merger->latest_came_at = steady_seconds();
+    if (session->has_ended && session->kind == SESSION_MAIN && !look_at_clocks(merger, true))
+        return false;
     /* With INT64_MIN, only the events that the queue has no room for are written. */
     return status != READ_FAILED && look_for_images(merger) && write_queued(merger, INT64_MIN);
 }
@@ -172,7 +181,8 @@ bool session_merger_tick(struct session_merger *merger)
             until = min_i64(until, session->sorted_until);
         session->is_busy = false;
     }
-    return look_for_images(merger) && look_for_threads(merger, false) && write_and_flush(merger, until);
+    return look_for_images(merger) && look_for_threads(merger, false) && look_at_clocks(merger, false) &&
+           write_and_flush(merger, until);
 }
 
 void session_merger_note_death(struct session_merger *merger, double died_at)
@@ -198,5 +208,6 @@ bool session_merger_stop_sampler(struct session_merger *merger, bool has_process
 bool session_merger_write_all(struct session_merger *merger)
 {
     merger->is_holding = false;
+    merger->latest[0] = max_i64(merger->latest[0], merger->clocks.last_event_time);
     return look_for_threads(merger, true) && write_and_flush(merger, INT64_MAX);
 }

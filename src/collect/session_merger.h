@@ -4,6 +4,7 @@
 #ifndef JITSTACK_COLLECT_SESSION_MERGER_H
 #define JITSTACK_COLLECT_SESSION_MERGER_H
 
+#include "collect/clock_watch.h"
 #include "collect/image_watch.h"
 #include "collect/journal.h"
 #include "collect/kernel_sampler.h"
@@ -45,6 +46,7 @@ struct session_merger {
     struct thread_watch threads;
     struct kernel_sampler *sampler; /* or NULL */
     bool has_stacks_of_runtime;
+    struct clock_watch clocks;
     struct event_queue queue;
     int64_t latest[HELD_TICKS]; /* the latest time seen: now, and at the last ticks */
     double latest_came_at;      /* in steady seconds */

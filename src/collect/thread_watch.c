@@ -15,6 +15,7 @@ struct look {
     struct event_queue *queue;
     struct intern names;
     struct id_map noted;
+    bool has_main_name; /* as the first of the names */
 };
 
 bool thread_watch_start(struct thread_watch *watch, uint32_t pid, uint32_t own_pid, struct error *error)
@@ -35,8 +36,9 @@ static bool visit(void *context, struct running_thread thread)
     struct look *look = context;
     struct thread_watch *watch = look->watch;
     uint32_t name = intern_add(&look->names, thread.name.data, thread.name.size);
-    if (name == 0 && thread.own_tid != watch->own_pid) /* it only inherited the main thread's */
+    if (name == 0 && look->has_main_name) /* it only inherited that */
         return true;
+    look->has_main_name |= name == 0 && thread.own_tid == watch->own_pid;
     if (name == NO_ID || !id_map_put(&look->noted, thread.own_tid, name))
         return false;
     uint32_t earlier = id_map_get(&watch->noted, thread.own_tid);
@@ -58,13 +60,14 @@ bool thread_watch_look(struct thread_watch *watch, const struct trace_header *he
     /* The other end of a port can be a router, whose threads are not those of the runtime behind it. */
     if (watch->pid == 0 || header->pid != watch->own_pid || (start < watch->rests_until && !is_last))
         return true;
+    double work_before = own_thread_seconds();
     struct look look = {.watch = watch, .header = header, .time = time, .queue = queue};
     bool ok = threads_visit(watch->pid, watch->own_pid, visit, &look);
     intern_deinit(&watch->names);
     id_map_deinit(&watch->noted);
     watch->names = look.names;
     watch->noted = look.noted;
-    double rest = (steady_seconds() - start) * REST_PER_SECOND_OF_WORK;
+    double rest = (own_thread_seconds() - work_before) * REST_PER_SECOND_OF_WORK;
     watch->rests_until = start + (rest > LEAST_REST_SECONDS ? rest : LEAST_REST_SECONDS);
     return ok;
 }

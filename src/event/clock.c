@@ -32,6 +32,12 @@ uint64_t clock_nanoseconds(const struct trace_clock *clock, int64_t tick_count)
     return (uint64_t)shift(0, (double)tick_count * 1e9 / (double)clock->frequency);
 }
 
+int64_t clock_tick_count(const struct trace_clock *clock, uint64_t nanoseconds)
+{
+    double ticks = (double)nanoseconds * ((double)clock->frequency / 1e9) + 0.5;
+    return ticks < (double)MAX_TICKS ? (int64_t)ticks : MAX_TICKS;
+}
+
 bool clock_same_scale(const struct trace_clock *a, const struct trace_clock *b)
 {
     return a->kind == b->kind && a->frequency == b->frequency;

@@ -33,6 +33,8 @@ double clock_seconds(const struct trace_clock *clock, int64_t ticks);
 int64_t clock_ticks_at(const struct trace_clock *clock, double seconds);
 int64_t clock_filetime(const struct trace_clock *clock, int64_t ticks);
 uint64_t clock_nanoseconds(const struct trace_clock *clock, int64_t tick_count);
+/* The reverse, up to MAX_TICKS. */
+int64_t clock_tick_count(const struct trace_clock *clock, uint64_t nanoseconds);
 
 /* Whether ticks of two files of one boot can be compared as they are. */
 bool clock_same_scale(const struct trace_clock *a, const struct trace_clock *b);

@@ -47,15 +47,16 @@ enum {
 
 /* The events that jitstack itself writes. */
 enum {
-    JITSTACK_GAPS = 1,     /* the file was made from one that lacked events, without a count of them */
-    JITSTACK_IMAGE = 2,    /* where a ReadyToRun image is loaded */
-    JITSTACK_TARGET = 3,   /* the name of the recorded process */
-    JITSTACK_ENDING = 4,   /* how the recording ended */
-    JITSTACK_THREAD = 5,   /* the name of one of its threads */
-    JITSTACK_COVERAGE = 6, /* for which time a merged file has JIT events */
-    JITSTACK_SWITCH = 10,  /* a context switch on Linux */
-    JITSTACK_LOSS = 11,    /* records of the Linux kernel that were lost */
-    JITSTACK_RANGE = 12,   /* for which time a trimmed ETL has its context switches */
+    JITSTACK_GAPS = 1,         /* the file was made from one that lacked events, without a count of them */
+    JITSTACK_IMAGE = 2,        /* where a ReadyToRun image is loaded */
+    JITSTACK_TARGET = 3,       /* the name of the recorded process */
+    JITSTACK_ENDING = 4,       /* how the recording ended */
+    JITSTACK_THREAD = 5,       /* the name of one of its threads */
+    JITSTACK_COVERAGE = 6,     /* for which time a merged file has JIT events */
+    JITSTACK_THREAD_TIMES = 7, /* how long its threads ran and were ready */
+    JITSTACK_SWITCH = 10,      /* a context switch on Linux */
+    JITSTACK_LOSS = 11,        /* records of the Linux kernel that were lost */
+    JITSTACK_RANGE = 12,       /* for which time a trimmed ETL has its context switches */
 };
 
 /* In the byte order of trace files. */

@@ -17,6 +17,7 @@ void evidence_deinit(struct evidence *evidence)
     vector_free(&evidence->image_records);
     vector_free(&evidence->image_identities);
     vector_free(&evidence->volumes);
+    thread_clocks_deinit(&evidence->clocks);
     vector_free(&evidence->universal_records);
     id_map_deinit(&evidence->build_id_by_metadata);
     vector_free(&evidence->timeless_code);

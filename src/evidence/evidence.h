@@ -8,6 +8,7 @@
 #include "event/recording.h"
 #include "evidence/file_names.h"
 #include "evidence/perf_state.h"
+#include "evidence/thread_clocks.h"
 #include "model/timeline.h"
 
 struct clr_record {
@@ -128,6 +129,7 @@ struct evidence {
     VECTOR(struct code_body) timeless_code; /* from code_lists.h */
     struct perf_state perf;
     struct file_names file_names;
+    struct thread_clocks clocks;
     struct id_map row_names; /* by process and thread: the name that a nettrace last gave it */
     struct file_evidence *files;
 

@@ -149,6 +149,8 @@ bool evidence_seal(struct evidence *evidence, struct error *error)
            kernel_evidence_seal(evidence) && universal_seal(evidence, error) &&
            perf_processes_seal(evidence) && claim_map_seal(&evidence->timeline->image_claims) &&
            clr_lifetimes_seal(evidence) && code_lists_seal(evidence) &&
-           kernel_evidence_identify_images(evidence) && describe_processes(evidence) &&
-           code_map_seal(&evidence->timeline->code);
+           kernel_evidence_identify_images(evidence) &&
+           thread_clocks_seal(&evidence->clocks, &evidence->recording->clock,
+                              &evidence->timeline->processes) &&
+           describe_processes(evidence) && code_map_seal(&evidence->timeline->code);
 }

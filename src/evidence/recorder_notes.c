@@ -14,7 +14,7 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
             evidence, (struct thread_name){.tid = thread.tid, .time = event->time, .pid = event->pid},
             ENCODING_UTF16, thread.name);
     if (!decode_recorded_target(event, &target))
-        return true;
+        return thread_clocks_add_event(&evidence->clocks, &evidence->recording->clock, event);
     struct process_record record = {.news = PROCESS_NAMED,
                                     .pid = event->pid,
                                     .parent_pid = NO_ID,

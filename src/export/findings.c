@@ -63,13 +63,22 @@ static void write_callers(struct state_writer *writer)
 
 /* Sums over the selected threads. */
 struct state_sums {
-    uint64_t ns[STATE_COUNT];
+    uint64_t ready_ns;
+    uint64_t paused_ns;
     uint64_t idle_ns;
     uint64_t idle_threads;
     uint32_t most_ready; /* the thread */
     int64_t first_time;
     int64_t last_time;
 };
+
+/* The runtime's sampler wakes a thousand times a second, so it waits for a processor more than any. */
+static bool is_recording_thread(const struct thread_times *times, uint32_t thread)
+{
+    const struct stack_table *stacks = times->roles.stacks;
+    const struct stack_thread *known = &stacks->threads.items[thread];
+    return strcmp(timeline_thread_name(stacks->timeline, known->process, known->tid), ".NET EventPipe") == 0;
+}
 
 static struct state_sums sum_up_states(const struct thread_times *times)
 {
@@ -78,16 +87,19 @@ static struct state_sums sum_up_states(const struct thread_times *times)
         const struct thread_totals *totals = thread_times_of(times, thread);
         if (!totals || !totals->is_selected)
             continue;
-        for (int state = 0; state < STATE_COUNT; state++)
-            sums.ns[state] = add_saturating(sums.ns[state], totals->ns[state]);
         sums.idle_ns = add_saturating(sums.idle_ns, totals->idle_ns);
         sums.idle_threads += totals->idle_ns > 0;
         sums.first_time = min_i64(sums.first_time, totals->life.from);
         sums.last_time = max_i64(sums.last_time, totals->life.until);
+        if (is_recording_thread(times, thread))
+            continue;
+        sums.ready_ns = add_saturating(sums.ready_ns, totals->ns[STATE_READY]);
         if (sums.most_ready == NO_ID ||
             totals->ns[STATE_READY] > times->threads.items[sums.most_ready].ns[STATE_READY])
             sums.most_ready = thread;
     }
+    for (const struct wait_group *group = times->groups.items; group < vector_end(&times->groups); group++)
+        sums.paused_ns = add_saturating(sums.paused_ns, group->longest.reason == WAIT_PAUSED ? group->ns : 0);
     return sums;
 }
 
@@ -173,14 +185,23 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
     write_deadlocks(writer);
     size_t start = writer->out->size;
     write_leading_waits(writer, &list, length_ns);
-    bool shows_ready = is_worth_showing(sums.ns[STATE_READY], length_ns);
-    if (writer->out->size == start && (shows_ready || sums.idle_ns > 0 || list.sites.count > 0))
+    bool shows_ready = is_worth_showing(sums.ready_ns, length_ns);
+    bool shows_paused = percent(sums.paused_ns, length_ns) >= PERCENT_WORTH_ADVICE;
+    if (writer->out->size == start &&
+        (shows_ready || shows_paused || sums.idle_ns > 0 || list.sites.count > 0))
         buffer_text(writer->out, "\n");
     if (shows_ready && !choice.takes) {
-        say_duration(writer, sums.ns[STATE_READY]);
+        say_duration(writer, sums.ready_ns);
         say(writer, " waiting for a processor, most of all ");
         say_thread(writer, sums.most_ready, NO_ID);
         end_sentence(writer, "Ready:    ");
+    }
+    if (shows_paused && !choice.takes) {
+        say_duration(writer, sums.paused_ns);
+        say(writer, times->has_state[STATE_READY]
+                        ? " amid work: for the GC, the sampler or very short waits"
+                        : " amid work: for a processor, the GC, the sampler or very short waits");
+        end_sentence(writer, "Paused:   ");
     }
     write_unexplained_waits(writer, &list, length_ns);
     if (sums.idle_ns > 0 && !choice.takes) {

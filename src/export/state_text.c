@@ -215,7 +215,7 @@ void write_wait_site(struct state_writer *writer, const struct wait_site *site)
     }
     say(writer, "; ");
     /* Samples cannot tell one long wait from many short ones. */
-    if (site->count > site->thread_count && writer->times->source != STATES_FROM_THREAD_SAMPLES)
+    if (site->count > site->thread_count && !is_from_thread_samples(writer->times->source))
         buffer_format(&writer->sentence, "%s times on ", grouped(site->count).text);
     if (site->thread_count == 1) {
         say_thread(writer, wait->thread, NO_ID);

@@ -8,7 +8,8 @@ enum {
     SAMPLE_IN_MANAGED_CODE = 2,
     FIRST_RUNTIME_WITHOUT_TYPES = 9, /* from it on, nearly every sample is said to be in native code */
     MIN_STANDSTILL_NS = 20000000,
-    MAX_JITTER_NS = 1000000, /* between the end of a sample and its thread's next one */
+    MAX_JITTER_NS = 1000000,  /* between the end of a sample and its thread's next one */
+    MAX_DELAY_NS = 100000000, /* likewise, if the sampler was preempted amid a round */
 };
 
 /* A timed sample's note has the lock's owner in its upper half, and these in its lower. */
@@ -35,6 +36,7 @@ struct sampled_thread {
 void sampled_states_deinit(struct sampled_states *states)
 {
     sampler_rounds_deinit(&states->rounds);
+    clocked_states_deinit(&states->clocked);
     vector_free(&states->threads);
 }
 
@@ -66,6 +68,12 @@ static bool end_run(struct sampled_states *states, struct sampled_thread *run, b
         span.waker = (uint32_t)(run->note >> 32);
         span.waker_holds_lock = span.waker != NO_ID;
     }
+    if (states->clocked.stream) {
+        enum stack_kind stack = kind == NOTE_RUNNING  ? STACK_WORKS
+                                : kind == NOTE_NATIVE ? STACK_MAY_WAIT
+                                                      : STACK_WAITS;
+        return clocked_states_add(&states->clocked, &(struct sample_run){span, run->row.count, stack});
+    }
     struct work_sample work = {run->row, max_i64(run->start, stream->span.from)};
     work.row.weight = is_running ? state_stream_measure(stream, run->start, run->end) : 0;
     return state_stream_add_span(stream, span) &&
@@ -81,10 +89,14 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
     int64_t length =
         ticks_from_file((uint64_t)fmin((double)samples->row.weight * ticks_per_ns + 0.5, 0x1p61));
     int64_t jitter = (int64_t)(MAX_JITTER_NS * ticks_per_ns);
+    int64_t delay = clock_tick_count(states->stream->clock, MAX_DELAY_NS);
     states->round_count++;
     for (const struct timed_sample *sample = samples; sample < samples + count; sample++) {
         struct sampled_thread *run = &states->threads.items[sample->row.thread];
-        bool follows = run->row.count > 0 && sample->time >= run->start && sample->time - run->end <= jitter;
+        /* With the clocks, a gap would get measured time, and no stack for it. */
+        bool bridges = states->clocked.stream && run->last_round + 1 == states->round_count;
+        bool follows = run->row.count > 0 && sample->time >= run->start &&
+                       sample->time - run->end <= (bridges ? delay : jitter);
         bool is_alike = follows && run->row.node == sample->row.node && run->row.shape == sample->row.shape &&
                         run->note == sample->note;
         run->last_round = states->round_count;
@@ -111,7 +123,8 @@ static uint64_t note_on(const struct sampled_states *states, const struct profil
     const struct state_span *wait = runtime_wait_of(states->waits, row->thread);
     uint32_t runtime = states->stream->evidence->runtime_major;
     const uint64_t no_owner = (uint64_t)NO_ID << 32;
-    if (type == SAMPLE_IN_MANAGED_CODE)
+    /* A session's first round can say that of every thread. Clocks will tell if one spins in its wait. */
+    if (type == SAMPLE_IN_MANAGED_CODE && !(states->clocked.stream && role.is_leaf_blocking))
         return no_owner | NOTE_RUNNING;
     /* The stack must agree, since the wait's stop may have been lost. */
     if (wait && (role.is_leaf_blocking || wait->node == row->node))
@@ -151,5 +164,5 @@ bool sampled_states_finish(struct sampled_states *states)
     /* The recording can end in the middle of a round. */
     for (struct sampled_thread *run = states->threads.items; ok && run < vector_end(&states->threads); run++)
         ok = run->row.count == 0 || end_run(states, run, run->last_round + 1 >= states->round_count);
-    return ok;
+    return ok && (!states->clocked.stream || clocked_states_finish(&states->clocked));
 }

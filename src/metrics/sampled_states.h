@@ -2,10 +2,12 @@
  * runs.
  *
  * A thread is blocked if its leaf is a call that is known to block, if the runtime has reported a wait there,
- * or if it stands still in native code. Otherwise it is running, which here includes being ready. */
+ * or if it stands still in native code. Otherwise it is running, which here includes being ready.
+ * Where the trace has the threads' clocks, `clocked_states.h` corrects that. */
 #ifndef JITSTACK_METRICS_SAMPLED_STATES_H
 #define JITSTACK_METRICS_SAMPLED_STATES_H
 
+#include "metrics/clocked_states.h"
 #include "metrics/runtime_waits.h"
 #include "metrics/sampler_rounds.h"
 
@@ -13,6 +15,7 @@
 struct sampled_states {
     struct state_stream *stream;
     const struct runtime_waits *waits;
+    struct clocked_states clocked; /* set its stream if the trace has the threads' clocks */
     struct sampler_rounds rounds;
     VECTOR(struct sampled_thread) threads;
     uint64_t round_count;

@@ -41,6 +41,16 @@ static bool make_room(struct sampler_rounds *rounds, const struct stack_source *
     return true;
 }
 
+/* So that a thread's samples stay in order where one file goes on from another. */
+static bool end_earlier_files(struct sampler_rounds *rounds, const struct evidence *evidence, int64_t time,
+                              struct round_receiver receiver)
+{
+    for (size_t i = 0; i < rounds->by_file.count; i++)
+        if (evidence->files[i].samples.until <= time && !end_round(&rounds->by_file.items[i], receiver))
+            return false;
+    return true;
+}
+
 bool sampler_rounds_add(struct sampler_rounds *rounds, const struct stack_source *source, uint32_t file,
                         struct timed_sample sample, struct round_receiver receiver)
 {
@@ -53,7 +63,8 @@ bool sampler_rounds_add(struct sampler_rounds *rounds, const struct stack_source
         if (round->number != 0 && (passed_ns <= MAX_ROUND_AMID_LOSSES_NS ||
                                    !recording_file_has_gaps(&source->recording->files.items[file])))
             round->previous_ns = passed_ns;
-        if (!end_round(round, receiver))
+        if ((round->number == 0 && !end_earlier_files(rounds, source->evidence, sample.time, receiver)) ||
+            !end_round(round, receiver))
             return false;
         round->number = ++rounds->count;
         round->start = sample.time;

@@ -16,13 +16,16 @@ enum state_source state_source_of(const struct evidence *evidence)
         return STATES_FROM_SWITCHES;
     if (evidence->has_universal_switches)
         return STATES_FROM_SWITCH_INS;
-    return evidence->thread_samples > 0 && evidence->cpu_samples == 0 ? STATES_FROM_THREAD_SAMPLES
-                                                                      : STATES_FROM_WAIT_EVENTS;
+    if (evidence->thread_samples == 0 || evidence->cpu_samples > 0)
+        return STATES_FROM_WAIT_EVENTS;
+    return evidence->clocks.intervals.count > 0 ? STATES_FROM_THREAD_CLOCKS : STATES_FROM_THREAD_SAMPLES;
 }
 
 bool trace_has_state(const struct evidence *evidence, enum thread_state state)
 {
     enum state_source source = state_source_of(evidence);
+    if (source == STATES_FROM_THREAD_CLOCKS)
+        return state != STATE_READY || !evidence->clocks.lacks_ready;
     if (source == STATES_FROM_SWITCHES || state == STATE_READY)
         return source == STATES_FROM_SWITCHES;
     if (state == STATE_RUNNING)
@@ -46,6 +49,8 @@ bool state_tracker_init(struct state_tracker *tracker, struct stack_source *sour
         .on_linux = {.stream = &tracker->stream, .runtime_waits = &tracker->runtime_waits},
         .sampled = {.stream = &tracker->stream, .waits = &tracker->runtime_waits},
     };
+    if (tracker->source == STATES_FROM_THREAD_CLOCKS)
+        tracker->sampled.clocked.stream = &tracker->stream;
     tracker->threads.span = ALL_TIME;
     tracker->runtime_waits.are_states = tracker->source == STATES_FROM_WAIT_EVENTS;
     return row_maker_init(&tracker->stream.rows, source, stacks, &tracker->threads);
@@ -122,8 +127,7 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
 {
     struct state_tracker *tracker = self;
     if (event->sample == THREAD_SAMPLE)
-        return tracker->source != STATES_FROM_THREAD_SAMPLES ||
-               sampled_states_take(&tracker->sampled, tag, event);
+        return !is_from_thread_samples(tracker->source) || sampled_states_take(&tracker->sampled, tag, event);
     if (event->sample == NOT_A_SAMPLE && tag.id != NO_ID && tag.amount == TAG_RUNTIME_WAIT)
         return runtime_waits_take(&tracker->runtime_waits, &tracker->stream, tag, event);
     if (has_windows_switches(tracker))
@@ -148,6 +152,7 @@ struct stack_consumer state_tracker_consumer(struct state_tracker *tracker)
     /* Another thread records the samples and switches that a runtime's wait describes. */
     bool needs_order = has_runtime_waits(evidence) && tracker->source != STATES_FROM_WAIT_EVENTS;
     needs_order |= evidence->has_linux_switches && evidence->recording->files.count > 1;
+    needs_order |= tracker->source == STATES_FROM_THREAD_CLOCKS && evidence->recording->files.count > 1;
     bool needs_events = tracker->source != STATES_FROM_WAIT_EVENTS || has_runtime_waits(evidence);
     return (struct stack_consumer){.needs = NEEDS_SAMPLES | (needs_events ? NEEDS_ALL_EVENTS : 0U) |
                                             (needs_order ? NEEDS_TIME_ORDER : 0U),

@@ -6,6 +6,10 @@
 #include "metrics/state_tracker.h"
 #include "model/thread_times.h"
 
+enum {
+    LEAST_UNMEASURED_PERCENT = 2 /* that is mentioned */
+};
+
 struct thread_time {
     struct state_tracker tracker;
     bool counts[STATE_COUNT];
@@ -91,6 +95,8 @@ static bool add_span(void *context, const struct state_span *span)
     if (!is_selected(run, span->thread, &is_taken) ||
         (profile->times && !thread_times_add_span(profile->times, span)))
         return false;
+    if (is_taken && span->is_estimated && state->counts[span->state])
+        profile->estimated_ns += clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start);
     if (!is_taken || span->state == STATE_RUNNING || !state->counts[span->state])
         return true;
     /* A machine has thousands of threads that never run. Without a stack, they would only dilute the rest. */
@@ -112,7 +118,7 @@ static bool add_work(void *context, struct work_sample work)
     struct profile *profile = run->profile;
     bool is_taken;
     return is_selected(run, work.row.thread, &is_taken) &&
-           (!profile->times || profile->times->source == STATES_FROM_THREAD_SAMPLES ||
+           (!profile->times || is_from_thread_samples(profile->times->source) ||
             thread_history_add_work(&profile->times->history, work)) &&
            (!is_taken || !state->counts[STATE_RUNNING] || profile_add(profile, work.row, work.time));
 }
@@ -183,6 +189,18 @@ static bool has_whole_lives(const struct evidence *evidence)
     return state_source_of(evidence) != STATES_FROM_WAIT_EVENTS;
 }
 
+static void describe_clocks(struct buffer *out, const struct profile *profile,
+                            const struct overview *overview)
+{
+    double unmeasured = 100 * (double)profile->estimated_ns / (double)max_u64(profile->weight, 1);
+    buffer_text(out, ", measured for each thread");
+    if (unmeasured >= LEAST_UNMEASURED_PERCENT)
+        buffer_format(out, " but for %.0f%%", unmeasured);
+    buffer_text(out, "; its spread over stacks is estimated, at safepoints");
+    if (!overview->has_ready_time && profile->metric != &cpu_metric.info)
+        buffer_text(out, "; waiting for a processor counts as blocked");
+}
+
 static void describe(struct buffer *out, const struct profile *profile, const struct overview *overview)
 {
     const struct metric_info *metric = profile->metric;
@@ -195,6 +213,8 @@ static void describe(struct buffer *out, const struct profile *profile, const st
         buffer_text(out, ", measured by context switches");
         if (!is_cpu && metric != &wall_metric.info && !overview->has_ready_events)
             buffer_text(out, "; without ready events, blocked time lasts until the thread runs");
+    } else if (overview->states == STATES_FROM_THREAD_CLOCKS) {
+        describe_clocks(out, profile, overview);
     } else if (overview->states == STATES_FROM_THREAD_SAMPLES) {
         buffer_text(out, ", estimated from stacks; this sampler sees threads only at safepoints");
     } else if (is_cpu && overview->sampling == SAMPLING_NONE) {
@@ -229,7 +249,9 @@ const struct metric cpu_metric =
     THREAD_TIME_METRIC("cpu", "cpu", "the trace has neither samples nor context switches", has_running);
 const struct metric ready_metric = THREAD_TIME_METRIC(
     "ready", "ready",
-    "only context switches tell it, and the trace has none (record with `jitstack wpr-profile`)", has_ready);
+    "the trace has no context switches or ready times (record with `jitstack wpr-profile`, or with "
+    "`jitstack collect` on Linux)",
+    has_ready);
 const struct metric blocked_metric =
     THREAD_TIME_METRIC("blocked", "delay",
                        "the trace has no context switches, thread samples or wait events (record with "

@@ -42,6 +42,7 @@ struct overview {
     uint32_t os_build;
     enum sampling sampling;
     enum state_source states;
+    bool has_ready_time;
     bool has_ready_events;
     bool has_lock_events;
     bool has_allocations;

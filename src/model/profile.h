@@ -97,6 +97,7 @@ struct profile {
     uint64_t weight;
     uint64_t filtered_out;
     struct stack_faults stack_faults;
+    uint64_t estimated_ns;     /* of the weight: running time that the threads' clocks did not measure */
     uint64_t unfinished_waits; /* whose end is not in the trace; only thread states count their time */
     uint64_t markers_left_out; /* to bound memory */
 

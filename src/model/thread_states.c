@@ -24,6 +24,7 @@ static const struct {
     [WAIT_MEMORY] = {"memory", "paging", "waiting for memory"},
     [WAIT_SUSPENDED] = {"suspended", "suspended", "suspended"},
     [WAIT_IN_NATIVE_CODE] = {"native", "a native call", "standing still in native code"},
+    [WAIT_PAUSED] = {"paused", "paused", "paused amid its work"},
 };
 
 const char *wait_reason_text(enum wait_reason reason)

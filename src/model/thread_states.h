@@ -16,6 +16,7 @@ enum thread_state {
 enum state_source {
     STATES_FROM_SWITCHES,       /* the kernel's context switches */
     STATES_FROM_SWITCH_INS,     /* Universal events, each of which tells how long its thread was off */
+    STATES_FROM_THREAD_CLOCKS,  /* measured for each thread, and spread over its samples */
     STATES_FROM_THREAD_SAMPLES, /* an estimate */
     STATES_FROM_WAIT_EVENTS,    /* CPU samples, and only the waits that the runtime reports */
 };
@@ -39,6 +40,7 @@ enum wait_reason {
     WAIT_MEMORY,
     WAIT_SUSPENDED,
     WAIT_IN_NATIVE_CODE, /* it stands still there, and may be working */
+    WAIT_PAUSED,         /* amid its work: by the GC or the sampler, or in a wait that no sample shows */
     WAIT_REASON_COUNT
 };
 
@@ -58,6 +60,7 @@ struct state_span {
     bool waker_holds_lock : 1;
     bool is_unfinished : 1; /* it lasts to the end of the trace */
     bool began_before : 1;  /* the trace */
+    bool is_estimated : 1;  /* running time that the threads' clocks did not measure */
 };
 
 /* Running time with a stack. Together these are as long as their thread's running spans. */
@@ -93,6 +96,12 @@ static inline bool is_before_first_switch(const struct state_span *span, enum st
 {
     return source == STATES_FROM_SWITCHES && span->state == STATE_BLOCKED && span->began_before &&
            !span->is_unfinished;
+}
+
+/* Such states have stacks also while they run, and no count of waits. */
+static inline bool is_from_thread_samples(enum state_source source)
+{
+    return source == STATES_FROM_THREAD_CLOCKS || source == STATES_FROM_THREAD_SAMPLES;
 }
 
 static inline bool waits_for_disk(const struct state_span *span)

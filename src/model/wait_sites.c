@@ -157,7 +157,8 @@ bool wait_sites_rank(struct wait_site_list *list, const struct thread_times *tim
     struct ranking ranking = {.list = list, .times = times};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++)
-        ok = (choice.takes && !choice.takes(choice.context, &groups[i].longest)) ||
+        ok = groups[i].longest.reason == WAIT_PAUSED || /* that is no wait of the place where it was */
+             (choice.takes && !choice.takes(choice.context, &groups[i].longest)) ||
              add_group(&ranking, &groups[i]);
     vector_sort(&list->sites, compare_sites);
     intern_deinit(&ranking.keys);

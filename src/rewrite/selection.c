@@ -1,5 +1,6 @@
 #include "rewrite/selection.h"
 
+#include "decode/clock_events.h"
 #include "decode/kernel_io_events.h"
 #include "evidence/descriptions.h"
 #include "rewrite/switch_borders.h"
@@ -29,6 +30,8 @@ struct selection {
     uint64_t number;
     struct id_map lock_waits;
     struct switch_borders borders;
+    const struct trace_clock *clock;
+    struct buffer payload;
     bool failed;
 };
 
@@ -121,6 +124,28 @@ static bool precedes_selected_process(struct selection *selection, const struct 
            takes_process(selection, event->pid, owner->owns_pid.until);
 }
 
+/* Keeps the selected threads, and of their times the share that lies in the selected time. */
+static bool pass_on_thread_times(struct selection *selection, const struct event *event,
+                                 struct clock_interval whole, struct cursor threads)
+{
+    const struct filter *filter = &selection->trim->filter;
+    struct clock_interval part = {span_intersection(whole.time, filter->span), whole.has_ready};
+    if (part.time.from >= part.time.until || !takes_process(selection, event->pid, event->time))
+        return !selection->failed;
+    double share = (double)(part.time.until - part.time.from) / (double)(whole.time.until - whole.time.from);
+    selection->payload.size = 0;
+    encode_clock_interval(part, selection->clock, event->time, &selection->payload);
+    for (struct thread_usage usage; decode_thread_usage(&threads, &usage);) {
+        usage.running_ns = (uint64_t)(share * (double)min_u64(usage.running_ns, INT64_MAX));
+        usage.ready_ns = (uint64_t)(share * (double)min_u64(usage.ready_ns, INT64_MAX));
+        if (filter_takes_thread_at(filter, selection->timeline, event->pid, usage.tid, event->time))
+            encode_thread_usage(usage, &selection->payload);
+    }
+    struct event cut = *event;
+    cut.payload = buffer_bytes(&selection->payload);
+    return !selection->payload.failed && pass_on(selection, true, &cut);
+}
+
 static bool select_event(void *context, const struct event *event)
 {
     struct selection *selection = context;
@@ -140,6 +165,10 @@ static bool select_event(void *context, const struct event *event)
     bool keeps_stack = match.is_selected || need == NEED_STACK_TOO;
     selection->trim->selected += keeps_stack;
     kept_stacks_add_event(&selection->stacks, event, keeps_stack);
+    struct clock_interval interval;
+    struct cursor threads;
+    if (decode_clock_interval(event, selection->clock, &interval, &threads))
+        return pass_on_thread_times(selection, event, interval, threads);
     if (keeps_stack)
         return pass_on(selection, true, event);
     enum description description = description_of(event);
@@ -187,6 +216,7 @@ static void selection_deinit(struct selection *selection)
     kept_stacks_deinit(&selection->stacks);
     id_map_deinit(&selection->lock_waits);
     switch_borders_deinit(&selection->borders);
+    buffer_deinit(&selection->payload);
 }
 
 static bool match_event(void *context, const struct event *event, struct event_match *match)
@@ -224,6 +254,7 @@ bool selection_read(struct trim *trim, const struct stack_source *source, event_
 {
     struct selection selection = {
         .trim = trim, .timeline = source->timeline, .visit = visit, .context = context, .flushed = flushed};
+    selection.clock = &source->recording->clock;
     selection.stacks =
         (struct kept_stacks){.source = source, .keeps_process = keeps_process, .context = &selection};
     selection.borders =

@@ -306,6 +306,9 @@ static const struct known_event jitstack_events[] = {
     [JITSTACK_TARGET] = {"Target", "ProcessName:w JitEvents:u4"},
     [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4"},
     [JITSTACK_THREAD] = {"Thread", "OSThreadID:u8 ThreadName:w"},
+    [JITSTACK_THREAD_TIMES] =
+        {"ThreadTimes",
+         "DurationNs:v DelayNs:v HasReady:b1 Threads:{[*] OSThreadID:v RunningNs:v ReadyNs:v }"},
 };
 
 #define UNIVERSAL_PROCESS "NamespaceId:v Name:c NamespaceName:c"

@@ -179,6 +179,7 @@ bool diagnose(struct trace *trace)
                          : trace->evidence.thread_samples ? SAMPLING_THREAD_TIME
                                                           : SAMPLING_NONE;
     overview->states = state_source_of(&trace->evidence);
+    overview->has_ready_time = trace_has_state(&trace->evidence, STATE_READY);
     overview->has_ready_events = trace->evidence.has_ready_events;
     overview->has_lock_events = contention_metric.is_in(&trace->evidence) ||
                                 evidence_has_runtime_event(&trace->evidence, CLR_CONTENTION_START);

@@ -153,6 +153,13 @@ class Nettrace(ClrEvents):
         """Frames are leaf first."""
         self.event(time, SAMPLER, 0, 0, pack("<I", 2), frames, **where)
 
+    def thread_times(self, time, duration, times, has_ready=True):
+        """`times` is {thread: (running, ready)}."""
+        payload = varuint(duration * 10**6) + varuint(0) + bytes([has_ready])
+        for tid, (running, ready) in times.items():
+            payload += varuint(tid) + varuint(running * 10**6) + varuint(ready * 10**6)
+        self.event(time, "Jitstack", 7, payload=payload, name="ThreadTimes", tid=1)
+
     def universal(self, time, id, *fields, **where):
         payload = b"".join(varuint(f) if isinstance(f, int) else sized(f.encode()) for f in fields)
         self.event(time, "Universal.System", id, payload=payload, name=f"Event{id}", **where)

@@ -123,3 +123,6 @@ class OutOfMemory(SymbolCase):
 
     def test_sampled_waits(self):
         self.fail_each_allocation(waiting_traces.sampled())
+
+    def test_the_clocks_of_threads(self):
+        self.fail_each_allocation(waiting_traces.sampled(has_clocks=True))

@@ -66,6 +66,7 @@ class Collect(WindowsCase):
         target.kill()
         self.assertIn("The target died", self.finish(recorder))
         self.assertGreaterEqual(self.named_share(self.trace), 0.999)
+        self.assertIn("CPU time, measured for each thread", self.windows("report", self.trace).out)
         words = [
             "convert",
             "--format",

@@ -37,8 +37,9 @@ class Truth:
 
 
 def shares(weights):
-    """In percent."""
-    return {part: 100 * weights[part] / sum(weights.values()) for part in METHODS}
+    """In percent of all the parts."""
+    total = sum(weights[part] for part in METHODS)
+    return {part: 100 * weights[part] / total for part in METHODS}
 
 
 def part_of(frames):

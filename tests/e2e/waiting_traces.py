@@ -60,7 +60,7 @@ def switched():
     return trace
 
 
-def sampled():
+def sampled(has_clocks=False):
     """One thread works and then sleeps, and two others end up waiting for each other's locks."""
     trace = with_methods(Nettrace())
     collect_garbage(trace, 10, 90)
@@ -72,4 +72,6 @@ def sampled():
                 trace.sample(time, WORK.inside, MAIN.inside, tid=tid)
             else:
                 trace.event(time, SAMPLER, 0, 0, OUTSIDE_MANAGED_CODE, [call.inside, MAIN.inside], tid=tid)
+        if has_clocks and time < 800:
+            trace.thread_times(time + 100, 100, {101: (40, 30), 900: (5, 0)} if time < 500 else {})
     return trace

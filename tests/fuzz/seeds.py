@@ -31,7 +31,7 @@ from zip_builder import deflate64, without_matches
 FOLDER = Path(sys.argv[1]).resolve()
 MAX_SIZE, MAX_EVENTS = 32 * 1024, 60
 LENDERS = "code_map damage etl events exports image_pdb image_readytorun lines markers merge metrics nettrace"
-LENDERS += " elf_symbols perf_data repair thread_states trim"
+LENDERS += " elf_symbols perf_data repair thread_clocks thread_states trim"
 
 
 def keep(target, data):
@@ -145,6 +145,7 @@ def small_inputs():
     keep("eventpipe", bytes(task_traces.checkout()))
     keep_small_etl(task_traces.checkout("etl").trace)
     keep("perf", jitdump([(1, 0x10000, 16, "Main"), (2, 0x10010, 0, "")]))
+    keep("eventpipe", bytes(waiting_traces.sampled(has_clocks=True)))
     for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
         keep("deflate64", deflate64(steps)[0])
     keep("deflate64", without_matches(b"some text, of which there is enough for a code of its own" * 9))
