@@ -337,10 +337,28 @@ static void nest_tasks(struct task_tracker *tracker, struct task_thread *thread,
         thread->new_tasks.items[thread->new_tasks.count++] = await->awaiting;
 }
 
+/* Where events are missing, the stack can seem to be of another call of the same method. The id tells. */
+static bool correct_site(struct task_tracker *tracker, struct task_thread *thread, struct live_await *await)
+{
+    struct stack_tree *tree = &tracker->rows.stacks->tree;
+    struct stack_node site = tree->nodes.items[await->site];
+    const struct task_run *run = thread->runs.count > 0 ? vector_last(&thread->runs) : NULL;
+    uint32_t running = !run ? 0 : run->is_end_of_await ? run->awaiting : run->task;
+    if (running == 0 || running == (uint32_t)await->awaiting || run->callers != site.parent ||
+        run->method != async_frame_at(&tracker->logical, await->site).method)
+        return true;
+    const struct live_task *task = live_tasks_find(&tracker->live, await->awaiting);
+    await->site = task ? task->callers : tracker->logical.unknown_callers;
+    thread->runs.count = 0;
+    return stack_tree_descend(tree, &await->site, site.frame);
+}
+
 static bool begin_await(struct task_tracker *tracker, struct task_thread *thread, struct live_await await)
 {
     if (await.site == ROOT_NODE || async_frame_at(&tracker->logical, await.site).kind != ASYNC_BODY)
         return true;
+    if (await.awaiting && !correct_site(tracker, thread, &await))
+        return false;
     if (!await.awaiting)
         await.awaiting = WITHOUT_TASK | tracker->live.await_count;
     const struct live_task *task =

@@ -119,7 +119,7 @@ class OutOfMemory(SymbolCase):
         self.fail_each_allocation(waiting_traces.switched())
 
     def test_tasks(self):
-        self.fail_each_allocation(task_traces.checkout())
+        self.fail_each_allocation(task_traces.checkout().trace)
 
     def test_sampled_waits(self):
         self.fail_each_allocation(waiting_traces.sampled())
