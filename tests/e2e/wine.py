@@ -11,9 +11,9 @@ import unittest
 import zipfile
 from pathlib import Path
 
-from harness import Case
+from harness import ROOT, Case
 
-ZIP = Path(os.environ.get("JITSTACK_WINDOWS_ZIP", "missing")).resolve()
+ZIP = Path(os.environ.get("JITSTACK_WINDOWS_ZIP", ROOT / "build-windows" / "missing")).resolve()
 # Debian's Wine has no preloader, so its heap, put at random, can cover the page that Windows needs
 # at 0x7ffe0000. Some containers forbid setarch.
 CAN_FIX_ADDRESSES = subprocess.run("setarch -R true", shell=True, capture_output=True).returncode == 0
@@ -48,6 +48,7 @@ def wine_running():
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     # No offer to download Mono or Gecko. .NET needs mscoree afterwards, to load its DLLs.
     offline = wine_environment(WINEDLLOVERRIDES="mscoree,mshtml,winemenubuilder.exe=d")
+    ZIP.parent.mkdir(exist_ok=True)
     with open(ZIP.with_name("wine.lock"), "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         idle = subprocess.Popen([*WINE, "cmd"], env=offline, **pipes)
