@@ -68,7 +68,8 @@ struct event {
 
 static inline bool is_thread_sample(const struct event_type *type)
 {
-    return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0 && type->version < KERNEL_SAMPLE_VERSION;
+    return type->provider == PROVIDER_SAMPLE_PROFILER && type->id == 0 &&
+           type->version < KERNEL_SAMPLE_VERSION;
 }
 
 /* Whether it is a kernel sample of thread 0, and not in a DPC or ISR, which can run on that thread. */
