@@ -29,6 +29,7 @@ static void write_callers(struct state_writer *writer)
         uint64_t ns;
         uint32_t node;
     } *callers = allocate_zeroed(writer->stacks->names.entries.count, sizeof *callers);
+    uint64_t in_all = 0;
     uint64_t in_callees = 0;
     if (!callers) {
         writer->out->failed = true;
@@ -40,10 +41,11 @@ static void write_callers(struct state_writer *writer)
             continue;
         struct caller *caller = &callers[node_frame(writer->stacks, role.site)->name];
         *caller = (struct caller){caller->ns + row->weight, role.site};
+        in_all += row->weight;
         in_callees += role.call != ROOT_NODE ? row->weight : 0;
     }
-    for (int shown = 0;
-         percent(in_callees, profile->weight) >= 2 * PERCENT_WORTH_ADVICE && shown < MOST_CALLERS; shown++) {
+    for (int shown = 0; percent(in_callees, in_all) >= 2 * PERCENT_WORTH_ADVICE && shown < MOST_CALLERS;
+         shown++) {
         struct caller *most = callers;
         for (size_t i = 0; i < writer->stacks->names.entries.count; i++)
             most = callers[i].ns > most->ns ? &callers[i] : most;
@@ -265,7 +267,9 @@ static double percent_unoptimized(const struct state_writer *writer, uint32_t pr
 
 static void write_compilations(struct state_writer *writer, const struct runtime_summary *runtime)
 {
-    double unoptimized = percent_unoptimized(writer, runtime->process);
+    /* Time that is charged to the program's own frames was mostly spent in other code. */
+    double unoptimized =
+        writer->profile->is_only_user_code ? 0 : percent_unoptimized(writer, runtime->process);
     if (runtime->jit_methods == 0 && unoptimized < LEAST_PERCENT)
         return;
     begin_runtime_line(writer, runtime);

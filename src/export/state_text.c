@@ -226,7 +226,8 @@ void write_wait_site(struct state_writer *writer, const struct wait_site *site)
         if (writer->names_processes)
             say_process(writer, writer->stacks->threads.items[wait->thread].process);
     }
-    if (wait->is_unfinished && 2 * site->unfinished_count > site->count)
+    if (wait->is_unfinished &&
+        (2 * site->unfinished_count > site->count || span_ns(writer->times, wait) > site->ns / 2))
         say(writer, wait->began_before ? ", throughout the trace" : ", to the end of the trace");
     else if (is_before_first_switch(wait, writer->times->source))
         say(writer, ", since before the trace");

@@ -93,8 +93,9 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
     states->round_count++;
     for (const struct timed_sample *sample = samples; sample < samples + count; sample++) {
         struct sampled_thread *run = &states->threads.items[sample->row.thread];
-        /* With the clocks, a gap would get measured time, and no stack for it. */
-        bool bridges = states->clocked.stream && run->last_round + 1 == states->round_count;
+        /* A gap would cut one long wait into many. With the clocks, it would also get time without a stack.
+         */
+        bool bridges = run->last_round + 1 == states->round_count;
         bool follows = run->row.count > 0 && sample->time >= run->start &&
                        sample->time - run->end <= (bridges ? delay : jitter);
         bool is_alike = follows && run->row.node == sample->row.node && run->row.shape == sample->row.shape &&
@@ -124,7 +125,8 @@ static uint64_t note_on(const struct sampled_states *states, const struct profil
     uint32_t runtime = states->stream->evidence->runtime_major;
     const uint64_t no_owner = (uint64_t)NO_ID << 32;
     /* A session's first round can say that of every thread. Clocks will tell if one spins in its wait. */
-    if (type == SAMPLE_IN_MANAGED_CODE && !(states->clocked.stream && role.is_leaf_blocking))
+    bool doubts_type = role.is_leaf_blocking && (states->round_count == 0 || states->clocked.stream);
+    if (type == SAMPLE_IN_MANAGED_CODE && !doubts_type)
         return no_owner | NOTE_RUNNING;
     /* The stack must agree, since the wait's stop may have been lost. */
     if (wait && (role.is_leaf_blocking || wait->node == row->node))

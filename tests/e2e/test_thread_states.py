@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from struct import pack
 from time import monotonic
 
-from clr import RUNTIME, Method
+from clr import JITTED, RUNTIME, Method
 from etl_builder import END, KERNEL, NAME_CREATED, NAME_DELETED, PID, START, TID, Etl, app_trace
 from harness import CORPUS, Case, needs_corpus, needs_judge
 from nettrace_builder import SAMPLER, Nettrace
@@ -513,6 +513,33 @@ class RuntimeSampler(States):
         )
         self.assertEqual(self.costs("blocked", trace), {"OnStop;Enter_Slowpath;[blocked: lock]": 100})
 
+    def test_a_late_sample_or_the_type_of_the_first_does_not_cut_a_wait(self):
+        trace = with_methods(Nettrace())
+        for number in range(50):
+            time, kind = 10 + 10 * number, pack("<I", 1 if number else 2)
+            trace.event(time, SAMPLER, 0, 0, kind, [WORK.inside], tid=101)
+            trace.event(
+                time + number % 2 * 5, SAMPLER, 0, 0, kind, [THREAD_SLEEP.inside, STOP.inside], tid=102
+            )
+        self.assertRegex(self.text("report", trace), r"505 ms .*sleeping.*, throughout the trace")
+
+    def test_my_code_does_not_call_the_time_of_callees_unoptimized(self):
+        quick = Method("Quick", 0x60000, flags=JITTED | 3 << 7)
+        trace = self.sampled({101: lambda number: [FILE_READ, quick][number % 4 // 3 :]})
+        trace.load(0, quick)
+        self.assertIn("25.0% of the CPU time is in unoptimized code", self.text("report", trace))
+        self.assertNotIn("unoptimized", self.text("report", trace, "--my-code"))
+
+    def test_a_hang_after_short_waits_lasts_to_the_end(self):
+        trace = self.sampled({101: lambda number: [THREAD_SLEEP, STOP][number in (2, 4) :]})
+        self.assertRegex(self.text("report", trace), "196 ms .*sleeping.*, to the end of the trace")
+
+    def test_work_of_other_code_does_not_hide_your_methods(self):
+        trace = self.sampled(
+            {101: lambda number: [FILE_READ, WORK] if number % 10 == 0 else [0x99000 + number]}
+        )
+        self.assertIn("they call: Shop.Program.Work(int) 10.0%", self.text("report", trace))
+
     def test_earlier_waits_leave_out_the_present_one(self):
         trace = self.sampled({101: lambda number: [THREAD_SLEEP, STOP][60 <= number < 80 :]})
         self.assertRegex(self.text("threads", trace), r"for 40.0 ms\n +earlier, 120 ms sleeping")
@@ -639,7 +666,7 @@ class Shop(Recording):
             self.eventually(lambda: "Outbox.Drain" in self.first_screen(trace, status=(0, 1)), pause=0.3)
 
         cases = (
-            ("price", lambda _: self.load("price", 30), r"Method\n(.+\n){0,2}.*Pricing\.Score"),
+            ("price", lambda _: self.load("price", 30), r"Method\n(.+\n)*.*Pricing\.Score"),
             ("report", lambda _: self.load("report", 60), r"(?s)Reports\.Concat.*\nGC: +\d+ collections"),
             (
                 "stock",
