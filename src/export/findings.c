@@ -248,7 +248,7 @@ static void write_collections(struct state_writer *writer, const struct runtime_
     end_sentence(writer, "GC:       ");
 }
 
-/* Of the CPU time of a process, the share whose innermost managed frame the JIT has not optimized. */
+/* Of the CPU time of a process, the share whose leaf the JIT has not optimized. */
 static double percent_unoptimized(const struct state_writer *writer, uint32_t process)
 {
     const struct profile *profile = writer->profile;
