@@ -155,6 +155,9 @@ static void write_unexplained_waits(struct state_writer *writer, const struct wa
 {
     const struct wait_site *longest = NULL;
     uint64_t ns = 0;
+    if (writer->times->source ==
+        STATES_FROM_THREAD_CLOCKS) /* those are of native threads, mostly the runtime's */
+        return;
     for (const struct wait_site *site = list->sites.items; site < vector_end(&list->sites); site++) {
         /* A wait from before the trace that has no stack is in no metric either. */
         if (site->rank != RANK_UNEXPLAINED || site->example.began_before)

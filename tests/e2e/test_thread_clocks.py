@@ -114,6 +114,7 @@ class Built(WithThreads):
             {"[native code: Encoder]": 90 * 10**6},
         )
         self.assertEqual(self.totals(trace), {TID: (0, 0, 300), NATIVE_TID: (90, 5, 100)})
+        self.assertNotIn("without a stack", self.jitstack("report", trace).out)
         self.assertEqual(list(self.totals(trace, "--thread", TID)), [TID])
         self.assertEqual(self.totals(trace, "--from", 0.2)[NATIVE_TID], (60, 0, 0))
 
