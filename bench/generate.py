@@ -100,19 +100,23 @@ def etl_buffers(records: Iterator[tuple[int, bytes, int]]) -> Iterator[tuple[int
         yield processor, bytes(content), bytes(marks)
 
 
+def add_program(trace: Any, program: Program, threads: int) -> None:
+    trace.process(0, pid=program.pid, name=f"Service{program.pid}.exe")
+    trace.image(0, "\\Windows\\System32\\ntdll.dll", NATIVE, pid=program.pid)
+    for thread in range(1, threads + 1):
+        trace.thread(0, pid=program.pid, tid=program.pid + 4 * thread)
+    trace.module(0.1, pid=program.pid, tid=program.pid + 4)
+    for method in program.methods:
+        trace.load(0.2, method, pid=program.pid, tid=program.pid + 4)
+
+
 def write_etl(out: BinaryIO, rounds: int, chance: random.Random) -> None:
     """As a shutdown leaves it: method loads and no rundown."""
     trace = etl_builder.Etl(buffer_size=BUFFER_SIZE)
     pids = range(1000, 1000 + 100 * PROCESSES, 100)
     programs = [make_program(pid, METHODS // PROCESSES, STACKS // PROCESSES, chance) for pid in pids]
     for program in programs:
-        trace.process(0, pid=program.pid, name=f"Service{program.pid}.exe")
-        trace.image(0, "\\Windows\\System32\\ntdll.dll", NATIVE, pid=program.pid)
-        for thread in range(1, THREADS + 1):
-            trace.thread(0, pid=program.pid, tid=program.pid + 4 * thread)
-        trace.module(0.1, pid=program.pid, tid=program.pid + 4)
-        for method in program.methods:
-            trace.load(0.2, method, pid=program.pid, tid=program.pid + 4)
+        add_program(trace, program, THREADS)
     opening = trace.data_buffers()
     buffers = [
         (processor, len(content), int.from_bytes(content, "little"), int.from_bytes(marks, "little"))

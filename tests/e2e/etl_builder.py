@@ -47,7 +47,7 @@ class Etl(ClrEvents):
         self.frequency = {1: 10_000_000, 2: 10_000_000, 3: 2_000_000_000}[clock]
         self.start_filetime = boot + UPTIME_SECONDS * 10**7
         self.mode, self.events_lost, self.closed, self.max_size = 1, 0, True, 0
-        self.events, self.duration = [], 100_000
+        self.events, self.duration, self.processors = [], 100_000, 4
 
     def ticks(self, time):
         start = self.start_filetime if self.clock == 2 else UPTIME_SECONDS * self.frequency
@@ -174,7 +174,7 @@ class Etl(ClrEvents):
     def assemble(self, buffers):
         end = (self.start_filetime + self.duration * 10**4) * self.closed
         layout, mode = ((2, 0), self.mode | 0x4000000) if self.compressed else ((1, 5), self.mode)
-        header = pack("<IBBBBIIQ", self.buffer_size, 10, 0, *layout, 19045, 4, end)
+        header = pack("<IBBBBIIQ", self.buffer_size, 10, 0, *layout, 19045, self.processors, end)
         written = (1 + len(buffers)) * self.closed
         header += pack("<8I", 156250, self.max_size, mode, written, 1, self.pointer, self.events_lost, 2000)
         header += self.pointers(0, 0) + bytes(176)
