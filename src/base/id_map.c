@@ -1,11 +1,19 @@
 #include "base/id_map.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 void id_map_deinit(struct id_map *map)
 {
     free(map->slots);
     *map = (struct id_map){0};
+}
+
+void id_map_clear(struct id_map *map)
+{
+    if (map->slots)
+        memset(map->slots, 0, (map->mask + 1) * sizeof *map->slots);
+    map->count = 0;
 }
 
 static bool grow(struct id_map *map)

@@ -19,6 +19,9 @@ struct id_map {
 
 void id_map_deinit(struct id_map *map);
 
+/* Empties it, and keeps its memory. */
+void id_map_clear(struct id_map *map);
+
 /* Sets the key's id, replacing an earlier one. */
 bool id_map_put(struct id_map *map, uint64_t key, uint32_t id);
 

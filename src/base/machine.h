@@ -43,6 +43,11 @@ static ALWAYS_INLINE void prefetch_range(const void *start, size_t size)
     prefetch(start, size - 1);
 }
 
+static inline unsigned bit_width(uint64_t number)
+{
+    return number ? 64 - leading_zeros(number) : 0;
+}
+
 /* For memory that is filled or read from front to back, `step` bytes at a time. The processor loses track of
  * many slow streams, and would wait for each cache line. */
 static inline void prefetch_stream(const void *position, size_t step)

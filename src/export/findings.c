@@ -100,7 +100,8 @@ static struct state_sums sum_up_states(const struct thread_times *times)
             totals->ns[STATE_READY] > times->threads.items[sums.most_ready].ns[STATE_READY])
             sums.most_ready = thread;
     }
-    for (const struct wait_group *group = times->groups.items; group < vector_end(&times->groups); group++)
+    for (const struct wait_group *group = times->groups.all.items; group < vector_end(&times->groups.all);
+         group++)
         sums.paused_ns = add_saturating(sums.paused_ns, group->longest.reason == WAIT_PAUSED ? group->ns : 0);
     return sums;
 }
@@ -186,7 +187,7 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
         length_ns = ns_between(writer, writer->span.from, writer->span.until);
     struct wait_site_list list = {0};
     writer->sentence.failed |=
-        !wait_sites_rank(&list, times, times->groups.items, times->groups.count, choice);
+        !wait_sites_rank(&list, times, times->groups.all.items, times->groups.all.count, choice);
     write_deadlocks(writer);
     size_t start = writer->out->size;
     write_leading_waits(writer, &list, length_ns);

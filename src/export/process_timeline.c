@@ -56,10 +56,11 @@ static bool add_waits_of_thread(struct group_list *list, const struct thread_tim
         wait.start = max_i64(wait.start, time.from);
         wait.end = min_i64(wait.end, time.until);
         if (!span_is_empty(&wait) && wait.reason != WAIT_FOR_WORK &&
-            !vector_push(
-                &list->groups,
-                (struct wait_group){
-                    wait, thread_times_ns(times, ticks * (double)(wait.end - wait.start) / length), 1}))
+            !vector_push(&list->groups,
+                         (struct wait_group){
+                             .longest = wait,
+                             .ns = thread_times_ns(times, ticks * (double)(wait.end - wait.start) / length),
+                             .count = 1}))
             return false;
     }
     return true;
@@ -184,7 +185,7 @@ static bool is_unfinished(const void *context, const struct state_span *wait)
 static bool find_last_waits(struct wait_site_list *list, const struct state_writer *writer)
 {
     const struct thread_times *times = writer->times;
-    bool ok = wait_sites_rank(list, times, times->groups.items, times->groups.count,
+    bool ok = wait_sites_rank(list, times, times->groups.all.items, times->groups.all.count,
                               (struct wait_choice){is_unfinished, NULL});
     keep_leading_waits(list,
                        ns_between(writer, writer->span.from, writer->span.until) / SHARE_SHOWN / SHARE_SHOWN);

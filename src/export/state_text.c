@@ -217,10 +217,11 @@ void write_wait_site(struct state_writer *writer, const struct wait_site *site)
     /* Samples cannot tell one long wait from many short ones. */
     if (site->count > site->thread_count && !is_from_thread_samples(writer->times->source))
         buffer_format(&writer->sentence, "%s times on ", grouped(site->count).text);
-    if (site->thread_count == 1) {
+    if (site->thread_count == 1 && !site->may_have_more_threads) {
         say_thread(writer, wait->thread, NO_ID);
     } else {
-        buffer_format(&writer->sentence, "%s %sthreads%s", grouped(site->thread_count).text,
+        say(writer, site->may_have_more_threads ? "at least " : "");
+        buffer_format(&writer->sentence, "%s %sthreads%s", grouped(max_u64(site->thread_count, 2)).text,
                       stack_role_of(&writer->times->roles, wait->node).is_in_work_item ? "pool " : "",
                       writer->names_processes ? " of " : "");
         if (writer->names_processes)

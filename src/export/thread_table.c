@@ -66,12 +66,13 @@ static bool find_main_wait(struct thread_row *row, const struct thread_times *ti
 static bool list_threads(struct thread_rows *list, const struct state_writer *writer)
 {
     const struct thread_times *times = writer->times;
-    size_t group_count = times->groups.count;
-    struct wait_group *groups = allocate_zeroed(group_count, sizeof *groups);
+    size_t group_count = 0;
+    struct wait_group *groups = allocate_zeroed(times->groups.all.count, sizeof *groups);
     uint64_t *running = allocate_zeroed(writer->stacks->timeline->processes.processes.count, sizeof *running);
     bool ok = groups && running;
-    for (size_t i = 0; ok && i < group_count; i++)
-        groups[i] = times->groups.items[i];
+    for (size_t i = 0; ok && i < times->groups.all.count; i++)
+        if (!times->groups.all.items[i].has_other_threads)
+            groups[group_count++] = times->groups.all.items[i];
     if (ok)
         sort_items(groups, group_count, sizeof *groups, compare_groups);
     size_t end = 0;
@@ -175,7 +176,7 @@ static void write_row(struct state_writer *writer, const struct thread_row *row)
     if (writer->times->instant != INT64_MAX || wait->count == 0 || is_current ||
         earlier_ns < ns_between(writer, totals->life.from, totals->life.until) / SHARE_OF_LIFE_SHOWN)
         return;
-    say(writer, "earlier, ");
+    say(writer, writer->times->groups.has_merged_threads ? "earlier, at least " : "earlier, ");
     say_duration(writer, earlier_ns);
     say(writer, " ");
     say_activity(writer, &wait->example);

@@ -4,8 +4,7 @@ void thread_times_deinit(struct thread_times *times)
 {
     stack_roles_deinit(&times->roles);
     vector_free(&times->threads);
-    intern_deinit(&times->group_keys);
-    vector_free(&times->groups);
+    wait_groups_deinit(&times->groups);
     thread_history_deinit(&times->history);
 }
 
@@ -13,23 +12,6 @@ uint64_t thread_times_ns(const struct thread_times *times, double ticks)
 {
     double ns = ticks * times->ns_per_tick + 0.5;
     return ns < 0x1p62 ? (uint64_t)ns : (uint64_t)1 << 62;
-}
-
-static bool add_to_group(struct thread_times *times, const struct state_span *span, uint64_t ns)
-{
-    uint32_t key[] = {span->thread, span->node, span->file, span->waker,
-                      (uint32_t)span->reason << 2 | (uint32_t)span->is_unfinished << 1 |
-                          span->waker_holds_lock};
-    uint32_t id = intern_add(&times->group_keys, key, sizeof key);
-    if (id == NO_ID ||
-        (id == times->groups.count && !vector_push(&times->groups, (struct wait_group){*span, 0, 0})))
-        return false;
-    struct wait_group *group = &times->groups.items[id];
-    group->ns = add_saturating(group->ns, ns);
-    group->count++;
-    if (span->end - span->start > group->longest.end - group->longest.start)
-        group->longest = *span;
-    return true;
 }
 
 bool thread_times_add_span(struct thread_times *times, const struct state_span *span)
@@ -48,5 +30,6 @@ bool thread_times_add_span(struct thread_times *times, const struct state_span *
         totals->idle_ns = add_saturating(totals->idle_ns, is_idle ? ns : 0);
     }
     return thread_history_add_span(&times->history, span) &&
-           (span->state != STATE_BLOCKED || is_idle || !totals->is_selected || add_to_group(times, span, ns));
+           (span->state != STATE_BLOCKED || is_idle || !totals->is_selected ||
+            wait_groups_add(&times->groups, times->roles.stacks, span, ns));
 }

@@ -5,6 +5,7 @@
 
 #include "model/stack_roles.h"
 #include "model/thread_history.h"
+#include "model/wait_groups.h"
 
 struct thread_totals {
     uint64_t ns[STATE_COUNT];
@@ -12,13 +13,6 @@ struct thread_totals {
     struct time_span life;     /* from its first span to its last; empty if it has none */
     struct state_span current; /* at the chosen instant, or else its last; empty if it has none then */
     bool is_selected;
-};
-
-/* The waits of one thread that are alike in all but their time. */
-struct wait_group {
-    struct state_span longest;
-    uint64_t ns;
-    uint64_t count;
 };
 
 /* Zero it and set the first four members. */
@@ -30,8 +24,7 @@ struct thread_times {
 
     struct stack_roles roles;
     VECTOR(struct thread_totals) threads; /* by the stack table's ids; it can have more */
-    struct intern group_keys;
-    VECTOR(struct wait_group) groups; /* of selected threads, without idle waits */
+    struct wait_groups groups;            /* of selected threads, without idle waits */
     struct thread_history history;
 };
 

@@ -116,9 +116,13 @@ static bool add_group(struct ranking *ranking, const struct wait_group *group)
     struct site_sums *sums = &ranking->sums.items[id];
     bool is_new_thread;
     bool is_new_kind;
-    const uint64_t *of_thread = tally_add(&ranking->by_thread, id, wait->thread, group->ns, &is_new_thread);
+    /* Of a merged group, only the longest wait is known to be of that thread, waker or file. */
+    uint64_t thread_ns = group->has_other_threads ? span_ns(ranking->times, wait) : group->ns;
+    uint64_t kind_ns =
+        group->has_other_wakers || group->has_other_files ? span_ns(ranking->times, wait) : group->ns;
+    const uint64_t *of_thread = tally_add(&ranking->by_thread, id, wait->thread, thread_ns, &is_new_thread);
     const uint64_t *of_kind = tally_add(
-        &ranking->by_kind, id, waits_for_disk(wait) ? wait->file : wait->waker, group->ns, &is_new_kind);
+        &ranking->by_kind, id, waits_for_disk(wait) ? wait->file : wait->waker, kind_ns, &is_new_kind);
     if (!of_thread || !of_kind)
         return false;
     site->rank = rank < site->rank ? rank : site->rank;
@@ -127,11 +131,12 @@ static bool add_group(struct ranking *ranking, const struct wait_group *group)
     site->count += group->count;
     site->unfinished_count += wait->is_unfinished ? group->count : 0;
     site->thread_count += is_new_thread;
-    site->has_other_files |= wait->file != site->example.file;
+    site->has_other_files |= group->has_other_files || wait->file != site->example.file;
+    site->may_have_more_threads |= group->has_other_threads;
     bool is_of_example = wait->file == site->example.file && wait->waker == site->example.waker;
-    if (is_of_example ? group->ns > sums->ns_of_example : *of_kind > sums->ns_of_kind) {
+    if (is_of_example ? kind_ns > sums->ns_of_example : *of_kind > sums->ns_of_kind) {
         site->example = *wait;
-        sums->ns_of_example = group->ns;
+        sums->ns_of_example = kind_ns;
     }
     sums->ns_of_kind = max_u64(sums->ns_of_kind, *of_kind);
     return true;

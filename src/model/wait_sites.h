@@ -21,6 +21,7 @@ struct wait_site {
     uint64_t unfinished_count;
     uint32_t thread_count;
     bool has_other_files;
+    bool may_have_more_threads; /* than were counted */
 };
 
 struct wait_site_list {
@@ -33,7 +34,7 @@ struct wait_choice {
     const void *context;
 };
 
-/* Fills a zeroed list from waits of one thread each, whose frames are named. */
+/* Fills a zeroed list from waits whose frames are named. */
 bool wait_sites_rank(struct wait_site_list *list, const struct thread_times *times,
                      const struct wait_group *groups, size_t count, struct wait_choice choice);
 
