@@ -52,6 +52,22 @@ void text_to_utf16(struct text_converter *converter, struct bytes text, struct b
     convert(converter->to_utf16, text, 1, "\xfd\xff", out);
 }
 
+/* Nearly all names are ASCII, for which iconv takes ten times as long. */
+static bool copy_if_ascii(struct bytes wide, struct buffer *out)
+{
+    size_t count = wide.size / 2;
+    uint8_t *to = buffer_extend(out, count);
+    if (!to)
+        return false;
+    unsigned beyond = wide.size % 2;
+    for (size_t i = 0; i < count; i++) {
+        beyond |= (wide.data[2 * i] & 0x80U) | wide.data[2 * i + 1];
+        to[i] = wide.data[2 * i];
+    }
+    out->size -= beyond ? count : 0;
+    return !beyond;
+}
+
 void text_to_utf8(struct text_converter *converter, enum encoding encoding, struct bytes text,
                   struct buffer *out)
 {
@@ -61,7 +77,8 @@ void text_to_utf8(struct text_converter *converter, enum encoding encoding, stru
         out->failed |= converter->wide.failed;
         text = buffer_bytes(&converter->wide);
     }
-    convert(converter->from_utf16, text, 2, "\xef\xbf\xbd", out);
+    if (!copy_if_ascii(text, out))
+        convert(converter->from_utf16, text, 2, "\xef\xbf\xbd", out);
 }
 
 struct bytes bytes_of(const char *text)

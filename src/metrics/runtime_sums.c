@@ -327,6 +327,10 @@ static bool finish(void *self)
 
 struct stack_consumer runtime_consumer(struct runtime_collector *collector)
 {
-    return (struct stack_consumer){
-        .needs = NEEDS_ALL_EVENTS, .see = see, .take = take, .finish = finish, .self = collector};
+    return (struct stack_consumer){.needs = NEEDS_ALL_EVENTS,
+                                   .see = see,
+                                   .take = take,
+                                   .finish = finish,
+                                   .self = collector,
+                                   .ignores_thread_samples = true};
 }

@@ -29,7 +29,8 @@ struct sampled_thread {
     int64_t start;
     int64_t end;
     uint64_t last_round;
-    uint64_t last_place; /* of the latest sample, which can be in a round that has not ended */
+    uint64_t last_place;  /* of the latest sample, which can be in a round that has not ended */
+    uint64_t last_serial; /* of that sample's stack */
     bool began_before;
 };
 
@@ -38,11 +39,6 @@ void sampled_states_deinit(struct sampled_states *states)
     sampler_rounds_deinit(&states->rounds);
     clocked_states_deinit(&states->clocked);
     vector_free(&states->threads);
-}
-
-void sampled_states_see(const struct event *sample, struct event_tag *tag)
-{
-    tag->amount = sample->payload.size >= 4 ? load_u32(sample->payload.data) : 0;
 }
 
 static bool end_run(struct sampled_states *states, struct sampled_thread *run, bool is_unfinished)
@@ -137,8 +133,7 @@ static uint64_t note_on(const struct sampled_states *states, const struct profil
     return no_owner | (is_in_native_code && !role.keeps_busy ? NOTE_NATIVE : NOTE_RUNNING);
 }
 
-bool sampled_states_take(struct sampled_states *states, struct event_tag tag,
-                         const struct stacked_event *sample)
+bool sampled_states_take(struct sampled_states *states, const struct stacked_event *sample)
 {
     struct timed_sample timed = {.time = sample->time};
     if (!state_stream_resolve(states->stream, sample, &timed.row))
@@ -147,14 +142,16 @@ bool sampled_states_take(struct sampled_states *states, struct event_tag tag,
         if (!vector_push(&states->threads, (struct sampled_thread){0}))
             return false;
     if (timed.row.count > 0)
-        timed.note = note_on(states, &timed.row, tag.amount);
-    if ((timed.note & NOTE_KIND) == NOTE_NATIVE) {
+        timed.note = note_on(states, &timed.row, sample->sample_type);
+    struct sampled_thread *thread = &states->threads.items[timed.row.thread];
+    if ((timed.note & NOTE_KIND) == NOTE_NATIVE &&
+        (!sample->stack.serial || sample->stack.serial != thread->last_serial)) {
         /* Frames without names all look alike, so addresses tell whether the thread stands still. */
         struct bytes addresses = raw_stack_bytes(&sample->stack);
         uint64_t place = XXH3_64bits(addresses.data, addresses.size);
-        uint64_t *last_place = &states->threads.items[timed.row.thread].last_place;
-        timed.note |= place == *last_place ? 0 : NOTE_MOVED;
-        *last_place = place;
+        timed.note |= place == thread->last_place ? 0 : NOTE_MOVED;
+        thread->last_place = place;
+        thread->last_serial = sample->stack.serial;
     }
     return sampler_rounds_add(&states->rounds, states->stream->rows.source, sample->file, timed,
                               (struct round_receiver){add_round, states});

@@ -24,9 +24,7 @@ struct sampled_states {
 void sampled_states_deinit(struct sampled_states *states);
 
 /* Puts the sample's type in its tag. */
-void sampled_states_see(const struct event *sample, struct event_tag *tag);
-bool sampled_states_take(struct sampled_states *states, struct event_tag tag,
-                         const struct stacked_event *sample);
+bool sampled_states_take(struct sampled_states *states, const struct stacked_event *sample);
 bool sampled_states_finish(struct sampled_states *states);
 
 #endif

@@ -4,13 +4,6 @@ enum {
     MAX_ROUND_AMID_LOSSES_NS = 100000000 /* a longer pause is taken for lost samples */
 };
 
-struct sampler_round {
-    uint64_t number; /* unique among all files; 0 before the first */
-    int64_t start;
-    uint64_t previous_ns;
-    VECTOR(struct timed_sample) samples;
-};
-
 void sampler_rounds_deinit(struct sampler_rounds *rounds)
 {
     for (size_t i = 0; i < rounds->by_file.count; i++)
@@ -51,26 +44,24 @@ static bool end_earlier_files(struct sampler_rounds *rounds, const struct eviden
     return true;
 }
 
-bool sampler_rounds_add(struct sampler_rounds *rounds, const struct stack_source *source, uint32_t file,
-                        struct timed_sample sample, struct round_receiver receiver)
+bool sampler_rounds_prepare(struct sampler_rounds *rounds, const struct stack_source *source, uint32_t file,
+                            uint32_t thread, int64_t time, struct round_receiver receiver)
 {
-    if (!make_room(rounds, source, file, sample.row.thread))
+    if (!make_room(rounds, source, file, thread))
         return false;
     struct sampler_round *round = &rounds->by_file.items[file];
-    uint64_t *last_round = &rounds->last_round_by_thread.items[sample.row.thread];
-    if (round->number == 0 || *last_round == round->number) {
-        uint64_t passed_ns = clock_nanoseconds(&source->recording->clock, sample.time - round->start);
+    if (round->number == 0 || rounds->last_round_by_thread.items[thread] == round->number) {
+        uint64_t passed_ns = clock_nanoseconds(&source->recording->clock, time - round->start);
         if (round->number != 0 && (passed_ns <= MAX_ROUND_AMID_LOSSES_NS ||
                                    !recording_file_has_gaps(&source->recording->files.items[file])))
             round->previous_ns = passed_ns;
-        if ((round->number == 0 && !end_earlier_files(rounds, source->evidence, sample.time, receiver)) ||
+        if ((round->number == 0 && !end_earlier_files(rounds, source->evidence, time, receiver)) ||
             !end_round(round, receiver))
             return false;
         round->number = ++rounds->count;
-        round->start = sample.time;
+        round->start = time;
     }
-    *last_round = round->number;
-    return sample.row.count == 0 || vector_push(&round->samples, sample);
+    return true;
 }
 
 bool sampler_rounds_finish(struct sampler_rounds *rounds, struct round_receiver receiver)

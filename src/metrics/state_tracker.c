@@ -81,8 +81,6 @@ static bool see(void *self, const struct event *event, struct event_tag *tag)
         return switched_states_see(&tracker->switched, event, tag);
     if (tracker->source == STATES_FROM_SWITCHES)
         linux_states_see(event, tag);
-    else if (is_thread_sample(event->type))
-        sampled_states_see(event, tag);
     else if (decode_universal_switch(event, &ticks_off))
         *tag = (struct event_tag){(uint64_t)ticks_off, NO_ID, true, true};
     return true;
@@ -127,7 +125,7 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
 {
     struct state_tracker *tracker = self;
     if (event->sample == THREAD_SAMPLE)
-        return !is_from_thread_samples(tracker->source) || sampled_states_take(&tracker->sampled, tag, event);
+        return !is_from_thread_samples(tracker->source) || sampled_states_take(&tracker->sampled, event);
     if (event->sample == NOT_A_SAMPLE && tag.id != NO_ID && tag.amount == TAG_RUNTIME_WAIT)
         return runtime_waits_take(&tracker->runtime_waits, &tracker->stream, tag, event);
     if (has_windows_switches(tracker))
@@ -159,5 +157,6 @@ struct stack_consumer state_tracker_consumer(struct state_tracker *tracker)
                                    .see = see,
                                    .take = take,
                                    .finish = finish,
-                                   .self = tracker};
+                                   .self = tracker,
+                                   .ignores_thread_samples = true};
 }

@@ -58,13 +58,29 @@ static bool insert(struct thread_history *history, const struct history_entry *e
     return true;
 }
 
+/* Only entries that are shorter than a slice can merge, so finer slices than these would free too little. */
+static unsigned fewest_useful_bits(const struct thread_history *history)
+{
+    size_t by_bits[65] = {0};
+    for (const struct history_entry *entry = history->entries.items; entry < vector_end(&history->entries);
+         entry++)
+        by_bits[bit_width((uint64_t)(entry->time.until - entry->time.from))]++;
+    unsigned bits = 0;
+    for (size_t longer = history->entries.count - by_bits[0]; longer > history->limit / 2;)
+        longer -= by_bits[++bits];
+    return bits;
+}
+
 static bool coarsen(struct thread_history *history)
 {
+    unsigned useful_bits = (unsigned)min_u64(fewest_useful_bits(history), MAX_SLICE_BITS);
+    while (history->slice_bits + 2 < useful_bits)
+        history->slice_bits += 2;
     while (history->entries.count > history->limit / 2 && history->slice_bits < MAX_SLICE_BITS) {
         size_t count = history->entries.count;
         history->slice_bits += 2;
         history->entries.count = 0;
-        id_map_deinit(&history->by_slice);
+        id_map_clear(&history->by_slice);
         for (size_t i = 0; i < count; i++) {
             struct history_entry entry = history->entries.items[i];
             if (!insert(history, &entry))

@@ -120,6 +120,20 @@ static bool is_linux_system_code(const struct timeline *timeline, const struct f
     return is_in_library_folder(path) || is_host(timeline, image, path);
 }
 
+static bool is_in_system_folder(const char *path)
+{
+    struct bytes rest = bytes_of(path);
+    for (; rest.size > 0; rest.data++, rest.size--) {
+        for (size_t i = 0; (*rest.data == '/' || *rest.data == '\\') && i < COUNT_OF(system_folders); i++) {
+            size_t size = *rest.data == (uint8_t)*system_folders[i] ? strlen(system_folders[i]) : SIZE_MAX;
+            /* ASP.NET keeps the pages that it compiles under the Windows folder. */
+            if (size <= rest.size && text_equal_folded((struct bytes){rest.data, size}, system_folders[i]))
+                return !text_contains(path, "\\Temporary ASP.NET Files\\");
+        }
+    }
+    return false;
+}
+
 static const char *path_of(const struct timeline *timeline, const struct frame *frame)
 {
     uint32_t module = frame->body == NO_ID ? NO_ID : code_map_body(&timeline->code, frame->body)->module;
@@ -138,14 +152,8 @@ bool is_user_code(const struct timeline *timeline, const struct frame *frame, co
         return !is_of_framework(method, strlen(method)) &&
                strncmp(method, "Interop+", strlen("Interop+")) != 0 &&
                strncmp(method, "dynamicClass.", strlen("dynamicClass.")) != 0;
-    const char *path = path_of(timeline, frame);
-    /* ASP.NET keeps the pages that it compiles under the Windows folder. */
-    bool is_compiled_page = text_contains(path, "\\Temporary ASP.NET Files\\");
-    for (size_t i = 0; !is_compiled_page && i < COUNT_OF(system_folders); i++)
-        if (text_contains(path, system_folders[i]))
-            return false;
     bool is_in_kernel =
         frame->image != NO_ID && timeline->images.items[frame->image].base >= timeline->lowest_kernel_address;
-    return !is_in_kernel && !is_linux_system_code(timeline, frame) &&
-           !is_of_framework(name, (size_t)(separator - name));
+    return !is_in_kernel && !is_of_framework(name, (size_t)(separator - name)) &&
+           !is_linux_system_code(timeline, frame) && !is_in_system_folder(path_of(timeline, frame));
 }

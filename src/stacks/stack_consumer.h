@@ -32,6 +32,7 @@ struct stack_consumer {
     bool (*take)(void *self, struct event_tag tag, const struct stacked_event *event);
     bool (*finish)(void *self); /* can be NULL */
     void *self;
+    bool ignores_thread_samples; /* in `see`, which then need not be called for them */
     struct stack_faults *faults; /* counted here, unless it is NULL */
 };
 

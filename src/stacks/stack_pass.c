@@ -7,8 +7,16 @@ void stack_pass_init(struct stack_pass *pass, const struct stack_source *source,
                      const struct stack_consumer *consumers, size_t count)
 {
     *pass = (struct stack_pass){.source = source, .consumers = consumers, .count = count};
-    for (size_t i = 0; i < count; i++)
-        pass->needs |= consumers[i].needs;
+    size_t takers = 0;
+    bool are_seen = false;
+    for (const struct stack_consumer *consumer = consumers; consumer < consumers + count; consumer++) {
+        pass->needs |= consumer->needs;
+        are_seen |= consumer->needs & NEEDS_ALL_EVENTS && !consumer->ignores_thread_samples;
+        if (consumer->needs & NEEDS_SAMPLES && takers++ == 0)
+            pass->sample_taker = consumer;
+    }
+    if (takers > 1 || are_seen)
+        pass->sample_taker = NULL;
     stack_joiner_init(&pass->joiner, source, consumers, count);
 }
 
@@ -17,19 +25,12 @@ void stack_pass_deinit(struct stack_pass *pass)
     stack_joiner_deinit(&pass->joiner);
 }
 
-bool stack_pass_add(void *context, const struct event *event)
+static NOT_INLINE bool offer_to_all(struct stack_pass *pass, const struct event *event)
 {
-    struct stack_pass *pass = context;
-    if (stack_comes_apart(pass->source, event))
-        return stack_joiner_add(&pass->joiner, event);
     struct stacked_event stacked = stacked_event_of_nettrace(event);
     if (stacked.sample == CPU_SAMPLE && is_universal_sample(event->type))
         stacked.weight_ns =
             decode_universal_weight(event) * stack_source_interval_ns(pass->source, event->file);
-    /* A plain report has one consumer, which takes every sample without seeing it. */
-    if (pass->count == 1 && pass->needs == NEEDS_SAMPLES)
-        return stacked.sample == NOT_A_SAMPLE ||
-               pass->consumers->take(pass->consumers->self, SAMPLE_TAG, &stacked);
     const struct stack_consumer *end = pass->consumers + pass->count;
     for (const struct stack_consumer *consumer = pass->consumers; consumer < end; consumer++) {
         struct event_tag tag;
@@ -39,6 +40,17 @@ bool stack_pass_add(void *context, const struct event *event)
             return false;
     }
     return true;
+}
+
+bool stack_pass_add(void *context, const struct event *event)
+{
+    struct stack_pass *pass = context;
+    if (stack_comes_apart(pass->source, event))
+        return stack_joiner_add(&pass->joiner, event);
+    if (!pass->sample_taker || !is_thread_sample(event->type))
+        return offer_to_all(pass, event);
+    struct stacked_event stacked = stacked_event_of_nettrace(event);
+    return pass->sample_taker->take(pass->sample_taker->self, SAMPLE_TAG, &stacked);
 }
 
 bool stack_pass_finish(struct stack_pass *pass)

@@ -14,6 +14,8 @@ struct stack_pass {
     const struct stack_consumer *consumers;
     size_t count;
     unsigned needs; /* of any of them */
+    /* The only one that wants thread samples, if none has to see them. They are most of a nettrace. */
+    const struct stack_consumer *sample_taker;
     struct stack_joiner joiner;
 };
 

@@ -24,6 +24,7 @@ struct stacked_event {
     uint64_t address;   /* of an ETW sample; otherwise 0 */
     int64_t defined_at; /* if its last part was cached: when that was defined */
     enum sample_kind sample;
+    uint32_t sample_type;   /* of a thread sample, as the runtime gives it */
     bool is_from_eventpipe; /* the runtime walked it: only managed frames, and at most EVENTPIPE_MAX_FRAMES */
     bool is_cut;            /* its recorder says so */
     struct raw_stack stack;
@@ -45,6 +46,7 @@ static inline struct stacked_event stacked_event_of_nettrace(const struct event 
         .sample = is_thread_sample(event->type)      ? THREAD_SAMPLE
                   : is_universal_sample(event->type) ? CPU_SAMPLE
                                                      : NOT_A_SAMPLE,
+        .sample_type = event->payload.size >= 4 ? load_u32(event->payload.data) : 0,
         .is_from_eventpipe = event->type->provider != PROVIDER_UNIVERSAL_EVENTS,
         .stack = event->stack,
     };
