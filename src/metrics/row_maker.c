@@ -16,7 +16,7 @@ void row_maker_deinit(struct row_maker *maker)
 
 static struct cached_thread *find_thread(struct row_maker *maker, uint32_t pid, uint64_t tid, int64_t time)
 {
-    struct cached_thread *slot = &maker->threads[tid % CACHED_THREADS];
+    struct cached_thread *slot = row_maker_slot(maker, tid);
     if (slot->tid == tid && slot->pid == pid && span_contains(slot->owns_pid, time))
         return slot;
     struct timeline *timeline = maker->source->timeline;

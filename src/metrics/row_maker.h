@@ -9,7 +9,7 @@
 #include "stacks/stack_source.h"
 
 enum {
-    CACHED_THREADS = 1024
+    CACHED_THREADS = 4096
 };
 
 /* A thread, and its last row. A thread that waits has the same stack again and again. */
@@ -41,6 +41,12 @@ struct row_maker {
     struct row_joiner joiner;
 };
 
+/* Windows' ids are multiples of 4, and would otherwise use a quarter of the slots. */
+static inline struct cached_thread *row_maker_slot(const struct row_maker *maker, uint64_t tid)
+{
+    return &maker->threads[(tid + tid / CACHED_THREADS) % CACHED_THREADS];
+}
+
 /* Call row_maker_deinit also after a failure. */
 bool row_maker_init(struct row_maker *maker, struct stack_source *source, struct stack_table *stacks,
                     const struct filter *filter);
@@ -58,7 +64,7 @@ bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *ev
 static inline bool row_maker_make(struct row_maker *maker, const struct stacked_event *event,
                                   struct profile_row *row)
 {
-    const struct cached_thread *last = &maker->threads[event->tid % CACHED_THREADS];
+    const struct cached_thread *last = row_maker_slot(maker, event->tid);
     if (last->serial == 0 || last->serial != event->stack.serial || last->tid != event->tid ||
         last->pid != event->pid || last->sample != event->sample ||
         !span_contains(last->row_span, event->time)) {

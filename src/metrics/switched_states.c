@@ -446,6 +446,8 @@ static bool take_stack(struct switched_states *states, struct event_tag tag,
     uint32_t node = row.count > 0 ? row.node : ROOT_NODE;
     if (tag.amount == TAG_SWITCH_IN || (tag.amount == TAG_RUNDOWN && span->node == ROOT_NODE)) {
         span->node = node;
+        if (node != ROOT_NODE) /* the wait's release needs its role */
+            prefetch(&states->stream->roles->by_node.items[node], 0);
     } else if (tag.amount == TAG_READY && row.thread != span->thread) {
         span->waker_holds_lock &= span->waker == row.thread;
         span->waker = row.thread;

@@ -10,6 +10,7 @@ enum {
 void thread_history_deinit(struct thread_history *history)
 {
     vector_free(&history->entries);
+    vector_free(&history->last_by_thread);
     id_map_deinit(&history->by_slice);
 }
 
@@ -38,20 +39,31 @@ static void merge(struct history_entry *sum, const struct history_entry *entry)
     }
 }
 
+static bool is_of_slice(const struct thread_history *history, uint32_t index, uint64_t slice)
+{
+    return index != NO_ID &&
+           (uint64_t)history->entries.items[index].time.from >> history->slice_bits == slice;
+}
+
 /* Uses the place after the last entry, which must exist. */
 static bool insert(struct thread_history *history, const struct history_entry *entry)
 {
     uint64_t slice = (uint64_t)entry->time.from >> history->slice_bits;
     if (history->slice_bits > 0 &&
         (uint64_t)(entry->time.until - entry->time.from) >> history->slice_bits == 0) {
+        while (history->last_by_thread.count <= entry->wait.thread)
+            if (!vector_push(&history->last_by_thread, NO_ID))
+                return false;
+        uint32_t *index = &history->last_by_thread.items[entry->wait.thread];
         uint64_t key = id_pair(entry->wait.thread, (uint32_t)slice);
-        uint32_t index = id_map_get(&history->by_slice, key);
-        if (index != NO_ID &&
-            (uint64_t)history->entries.items[index].time.from >> history->slice_bits == slice) {
-            merge(&history->entries.items[index], entry);
+        if (!is_of_slice(history, *index, slice))
+            *index = id_map_get(&history->by_slice, key);
+        if (is_of_slice(history, *index, slice)) {
+            merge(&history->entries.items[*index], entry);
             return true;
         }
-        if (!id_map_put(&history->by_slice, key, (uint32_t)history->entries.count))
+        *index = (uint32_t)history->entries.count;
+        if (!id_map_put(&history->by_slice, key, *index))
             return false;
     }
     history->entries.items[history->entries.count++] = *entry;
@@ -79,7 +91,7 @@ static bool coarsen(struct thread_history *history)
     while (history->entries.count > history->limit / 2 && history->slice_bits < MAX_SLICE_BITS) {
         size_t count = history->entries.count;
         history->slice_bits += 2;
-        history->entries.count = 0;
+        history->entries.count = history->last_by_thread.count = 0;
         id_map_clear(&history->by_slice);
         for (size_t i = 0; i < count; i++) {
             struct history_entry entry = history->entries.items[i];

@@ -21,6 +21,7 @@ struct history_entry {
 struct thread_history {
     VECTOR(struct history_entry) entries; /* once sealed, by thread and start */
     struct id_map by_slice;
+    VECTOR(uint32_t) last_by_thread; /* the slice's entry that it last added to, or NO_ID */
     unsigned slice_bits; /* a slice has 2 to the power of this many ticks; 0 while there are none */
     size_t limit;
 };

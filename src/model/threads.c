@@ -66,6 +66,15 @@ uint32_t thread_table_find_pid(const struct thread_table *table, uint64_t tid, i
     return reaches_back ? records[low].pid : NO_ID;
 }
 
+struct time_span thread_table_span_of_pid(const struct thread_table *table, uint64_t tid, int64_t time)
+{
+    const struct thread_record *records = table->records.items;
+    size_t next = count_records_until(table, tid, time);
+    return (struct time_span){next > 0 && records[next - 1].tid == tid ? records[next - 1].time : INT64_MIN,
+                              next < table->records.count && records[next].tid == tid ? records[next].time
+                                                                                      : INT64_MAX};
+}
+
 bool thread_table_find_life(const struct thread_table *table, uint64_t tid, int64_t time, uint32_t *pid)
 {
     const struct thread_record *records = table->records.items;

@@ -36,6 +36,9 @@ void thread_table_seal(struct thread_table *table);
 /* The process id, or NO_ID. */
 uint32_t thread_table_find_pid(const struct thread_table *table, uint64_t tid, int64_t time);
 
+/* The time around that one over which the answer stays the same. */
+struct time_span thread_table_span_of_pid(const struct thread_table *table, uint64_t tid, int64_t time);
+
 /* True only if the records show a thread of that id alive at that time, which includes its exit's instant. */
 bool thread_table_find_life(const struct thread_table *table, uint64_t tid, int64_t time, uint32_t *pid);
 

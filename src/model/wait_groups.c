@@ -1,7 +1,8 @@
 #include "model/wait_groups.h"
 
 enum {
-    DEFAULT_LIMIT = 1 << 18
+    DEFAULT_LIMIT = 1 << 17,
+    PREFETCH_DISTANCE = 8,
 };
 
 enum group_breadth {
@@ -46,13 +47,18 @@ static void merge(struct wait_group *sum, const struct wait_group *group)
         sum->longest = *wait;
 }
 
+static inline uint64_t hash_of(struct group_key key)
+{
+    return mix_bits(mix_bits(mix_bits(key.place) + key.cause) + key.kind);
+}
+
 /* Uses the place after the last group, which must exist. */
 static bool insert(struct wait_groups *groups, const struct stack_table *stacks,
                    const struct wait_group *group)
 {
     struct group_key key = key_of(group, stacks);
     /* Two keys can have one hash. The second then takes the next number. */
-    for (uint64_t hash = mix_bits(mix_bits(mix_bits(key.place) + key.cause) + key.kind);; hash++) {
+    for (uint64_t hash = hash_of(key);; hash++) {
         uint32_t index = id_map_get(&groups->by_hash, hash);
         if (index == NO_ID) {
             groups->all.items[groups->all.count] = *group;
@@ -66,6 +72,23 @@ static bool insert(struct wait_groups *groups, const struct stack_table *stacks,
             return true;
         }
     }
+}
+
+static bool insert_anew(struct wait_groups *groups, const struct stack_table *stacks)
+{
+    struct id_map *map = &groups->by_hash;
+    const struct wait_group *all = groups->all.items;
+    size_t count = groups->all.count;
+    groups->all.count = 0;
+    id_map_clear(map);
+    for (size_t i = 0; i < count; i++) {
+        if (i + PREFETCH_DISTANCE < count)
+            prefetch(&map->slots[id_map_home(map, hash_of(key_of(&all[i + PREFETCH_DISTANCE], stacks)))], 0);
+        struct wait_group group = all[i];
+        if (!insert(groups, stacks, &group))
+            return false;
+    }
+    return true;
 }
 
 /* At most a quarter of the limit are narrower than `breadth` and have more bits than this in their time. */
@@ -94,19 +117,14 @@ static bool widen_small_groups(struct wait_groups *groups, const struct stack_ta
             *known = group;
     }
     unsigned bits = bits_of_small_groups(groups, breadth);
-    groups->all.count = 0;
-    id_map_clear(&groups->by_hash);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        struct wait_group group = all[i];
-        bool stays = group.longest.is_unfinished || bit_width(group.ns) > bits ||
-                     (breadth == OF_ONE_PROCESS && largest[group.longest.thread] == &all[i]);
-        if (!stays && group.breadth < breadth)
-            group.breadth = (uint8_t)breadth;
-        ok = insert(groups, stacks, &group);
+    for (struct wait_group *group = all; group < all + count; group++) {
+        bool stays = group->longest.is_unfinished || bit_width(group->ns) > bits ||
+                     (breadth == OF_ONE_PROCESS && largest[group->longest.thread] == group);
+        if (!stays && group->breadth < breadth)
+            group->breadth = (uint8_t)breadth;
     }
     free((void *)largest);
-    return ok;
+    return insert_anew(groups, stacks);
 }
 
 static bool make_room(struct wait_groups *groups, const struct stack_table *stacks)

@@ -30,6 +30,8 @@ enum channel {
 
 struct joining_thread {
     struct waiting_halves waiting[CHANNEL_COUNT];
+    struct time_span pid_span; /* over which it is in the process `pid` */
+    uint32_t pid;
     int64_t first_time;      /* of its start or opening rundown record */
     uint64_t last_clr_event; /* its position among the recent events, plus 1 */
 };
@@ -246,9 +248,12 @@ static bool add_part(struct stack_joiner *joiner, struct recent_event *owner, co
         return false;
     if (owner && recent_event_lacks_thread(owner)) {
         owner->tid = part->tid;
-        owner->pid = thread_table_find_pid(&joiner->source->timeline->threads, owner->tid, owner->time);
-        if (owner->pid == NO_PID)
-            owner->pid = part->pid;
+        if (!span_contains(thread->pid_span, owner->time)) {
+            const struct thread_table *table = &joiner->source->timeline->threads;
+            thread->pid = thread_table_find_pid(table, part->tid, owner->time);
+            thread->pid_span = thread_table_span_of_pid(table, part->tid, owner->time);
+        }
+        owner->pid = thread->pid == NO_PID ? part->pid : thread->pid;
     }
     struct waiting_halves *waiting = &thread->waiting[channel];
     if (!owner) {

@@ -6,10 +6,12 @@
 enum {
     FEWEST_STACK_SLOTS = 1 << 12,
     LARGE_STACK_CACHE = 1 << 16,
+    MOST_SLOTS_FOR_REPEATS = 1 << 18,
     MOST_STACK_SLOTS = 1 << 21,
     WAYS = 4, /* the slots that a stack can be in */
     CACHED_SERIALS = 1 << 13,
     FEWEST_ADDRESS_SLOTS = 1 << 15,
+    MOST_GROWN_ADDRESS_SLOTS = 1 << 18,
     LIKELY_NEW_FRAMES = 8,
     LARGE_TREE = 1 << 19,
 };
@@ -30,9 +32,7 @@ struct cached_address {
 
 bool stack_resolver_init(struct stack_resolver *resolver, struct stack_table *stacks)
 {
-    resolver->stacks = stacks;
-    resolver->stack_slots = FEWEST_STACK_SLOTS;
-    resolver->distinct_stacks = resolver->repeated_stacks = 0;
+    *resolver = (struct stack_resolver){.stacks = stacks, .stack_slots = FEWEST_STACK_SLOTS};
     resolver->by_content = allocate_zeroed(FEWEST_STACK_SLOTS, sizeof *resolver->by_content);
     /* With a cache of fixed size, a large program's addresses would be looked up again and again. */
     resolver->address_slots = FEWEST_ADDRESS_SLOTS;
@@ -75,9 +75,30 @@ static const struct cached_address *resolve_address(struct stack_resolver *resol
     struct resolution resolution = timeline_resolve(resolver->stacks->timeline, process, address, time);
     if (resolution.has_failed)
         return NULL;
+    resolver->evicted_addresses += slot->address != address && slot->address != 0;
     *slot = (struct cached_address){address, resolution.span, process,
                                     stack_table_frame(resolver->stacks, &resolution, address)};
     return slot->frame == NO_ID ? NULL : slot;
+}
+
+/* A method can have many call sites, so the count of methods is only a first guess of the size. */
+static bool grow_address_cache(struct stack_resolver *resolver)
+{
+    struct cached_address *old = resolver->addresses;
+    size_t old_slots = resolver->address_slots;
+    if (resolver->evicted_addresses < old_slots / 2 || old_slots >= MOST_GROWN_ADDRESS_SLOTS)
+        return true;
+    struct cached_address *grown = allocate_zeroed(2 * old_slots, sizeof *grown);
+    if (!grown)
+        return false;
+    resolver->addresses = grown;
+    resolver->address_slots = 2 * old_slots;
+    resolver->evicted_addresses = 0;
+    for (const struct cached_address *slot = old; slot < old + old_slots; slot++)
+        if (slot->address != 0)
+            *slot_of(resolver, slot->process, slot->address) = *slot;
+    free(old);
+    return true;
 }
 
 static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
@@ -127,7 +148,10 @@ static bool grow_stack_cache(struct stack_resolver *resolver)
 {
     struct cached_stack *old = resolver->by_content;
     size_t old_slots = resolver->stack_slots;
-    if (2 * resolver->distinct_stacks < old_slots || old_slots == MOST_STACK_SLOTS)
+    /* Stacks that differ only in their call sites have one node, but each needs a slot. */
+    bool is_crowded = 2 * resolver->distinct_stacks >= old_slots ||
+                      (old_slots < MOST_SLOTS_FOR_REPEATS && resolver->repeated_stacks >= old_slots / 4);
+    if (!is_crowded || old_slots == MOST_STACK_SLOTS)
         return true;
     /* A large cache is slower to search, which pays only if stacks come back. */
     if (old_slots >= LARGE_STACK_CACHE && resolver->repeated_stacks < old_slots / 32)
@@ -169,17 +193,20 @@ bool stack_resolver_resolve(struct stack_resolver *resolver, uint32_t process,
     key.low64 += mix_bits(context);
     const struct cached_stack *by_content = slots_for(resolver, key);
     const struct cached_stack *end = by_content + WAYS;
-    /* If the stack is new, its innermost frames are too. Their slots can arrive with the stack's. */
+    /* If the stack is new, its innermost frames are too. Their slots can arrive with the stack's. New stacks
+     * come in runs. */
     for (size_t way = 0; way < WAYS; way++)
         prefetch(&by_content[way], sizeof key);
-    for (size_t i = 0; i < min_u64(event->stack.count, LIKELY_NEW_FRAMES); i++)
+    for (size_t i = 0; resolver->was_last_new && i < min_u64(event->stack.count, LIKELY_NEW_FRAMES); i++)
         prefetch(slot_of(resolver, process, raw_stack_address(&event->stack, i) - (i > 0)), 0);
     while (by_content < end && !holds(by_content, key, event->time))
         by_content++;
+    resolver->was_last_new = by_content == end;
     if (by_content == end) {
         struct cached_stack resolved = {.key = key};
         size_t known_nodes = resolver->stacks->tree.nodes.count;
-        if (!resolve_frames(resolver, process, event, &resolved) || !grow_stack_cache(resolver))
+        if (!resolve_frames(resolver, process, event, &resolved) || !grow_stack_cache(resolver) ||
+            !grow_address_cache(resolver))
             return false;
         if (resolver->stacks->tree.nodes.count > known_nodes)
             resolver->distinct_stacks++;

@@ -15,6 +15,8 @@ struct stack_resolver {
     struct cached_stack *by_serial;
     struct cached_address *addresses;
     size_t address_slots;
+    size_t evicted_addresses;   /* since that cache last grew */
+    bool was_last_new;          /* the last stack that was looked up by its content */
     struct time_span last_span; /* over which the last answer holds */
 };
 
