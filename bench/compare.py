@@ -79,7 +79,8 @@ def run(jitstack: str, folder: Path) -> None:
         compare(f"`convert` {name}", [jitstack, *words], ["dotnet-trace", *words], folder, 1 / 30)
 
     etl = unpack_etl("framework-x64", folder)
-    compare("`report` framework-x64.etl", [jitstack, "report", etl], ["judge", etl], folder, None)
+    words = ["report", etl, "topN"]  # samples alone, as the judge counts them
+    compare("`report` framework-x64.etl", [jitstack, *words], ["judge", etl], folder, None)
 
     cost = median_cost([jitstack, "report", unpack("web-tasks-s", folder)], RUNS, folder)
     print_row("`report` web-tasks-s", cost, "not run", "", "", against(cost.megabytes, 50, " MB"))

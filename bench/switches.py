@@ -1,8 +1,8 @@
 """Writes a large .etl of a made-up busy machine, as `wpr-profile` records one: mostly context switches and
 ready events, each with a kernel and a user half of a stack.
 
-Rounds of about 50 MB differ in their times and threads: those that last swap their parts, and those that start
-and end within a round get new ids. So a longer trace has more threads, and more kinds of waits.
+Rounds of about 50 MB differ in their times and threads: those that last swap their parts, and those that
+start and end within a round get new ids. So a longer trace has more threads, and more kinds of waits.
 """
 
 import argparse
@@ -155,7 +155,9 @@ class Machine:
         thread.stack = (NATIVE + 0x4000 + 0x20 * thread.reason, *thread.program.stacks[number])
         if thread.reason == EXECUTIVE:
             thread.file = file_key(self.chance.randrange(FILES))
-            self.emit(processor, DISK_READ_START, pack("<QI", etl_builder.KERNEL, thread.tid), {8: thread.tid})
+            self.emit(
+                processor, DISK_READ_START, pack("<QI", etl_builder.KERNEL, thread.tid), {8: thread.tid}
+            )
         (self.on_disk if thread.reason == EXECUTIVE else self.blocked[thread.program.pid]).append(thread)
         return STATE_WAITING
 
