@@ -5,8 +5,6 @@
 static jst_error *write_view(const jst_profile *profile, const jst_text_options *options, const char *path,
                              bool by_process)
 {
-    API_REQUIRE(profile);
-    API_REQUIRE(path);
     struct error error = {0};
     jst_text_options known;
     if (!api_read_options(&known, sizeof known, options, &error))
@@ -27,11 +25,15 @@ static jst_error *write_view(const jst_profile *profile, const jst_text_options 
 jst_error *jst_profile_write_threads(const jst_profile *profile, const jst_text_options *options,
                                      const char *path)
 {
+    API_REQUIRE(profile);
+    API_REQUIRE(path);
     return write_view(profile, options, path, false);
 }
 
 jst_error *jst_profile_write_timeline(const jst_profile *profile, const jst_text_options *options,
                                       const char *path)
 {
+    API_REQUIRE(profile);
+    API_REQUIRE(path);
     return write_view(profile, options, path, true);
 }
