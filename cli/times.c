@@ -74,7 +74,7 @@ static double seconds_in(const char *text)
 {
     char *end;
     double number = strtod(text, &end);
-    if (end == text && *text == 0)
+    if (*text == 0 || strpbrk(text, "xX")) /* strtod also reads hexadecimal */
         return NAN;
     return *end == 0 ? number : strchr(text, ':') ? seconds_with_colons(text) : seconds_with_units(text);
 }
