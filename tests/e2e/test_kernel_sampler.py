@@ -1,0 +1,303 @@
+"""Recordings with the Linux kernel's sampler, held to programs that know what they did."""
+
+import json
+import re
+import signal
+import urllib.request
+
+from harness import (
+    CORPUS,
+    JITSTACK,
+    frame_counts,
+    needs_corpus,
+    needs_dotnet,
+    needs_judge,
+    needs_runtimes,
+    samples_with,
+)
+from recording import VERSIONS, Recording, build_program, dotnet, needs_root
+from timed import TimedRecording, Truth, by_part, part_of, shares
+from tools import DOTNET, DOTNET_TRACE, SDK
+
+WORKLOADS = CORPUS.parent / "workloads"
+KERNEL = ("--sampler", "kernel")
+
+
+def weight_under(stacks, text):
+    return sum(weight for frames, weight in stacks.items() if text in ";".join(frames))
+
+
+class KernelRecording(Recording):
+    def sample(self, *words):
+        """Like `record`. Skips the test if the kernel refuses."""
+        self.saved += 1
+        trace = self.folder / f"recording{self.saved}.nettrace"
+        recorder = self.spawn([JITSTACK, "collect", "-o", trace, *KERNEL, *words])
+        recorder.trace = trace
+        line = recorder.stderr.readline()
+        if "cannot use the kernel's sampler: it needs" in line:
+            self.skipTest(line.strip())
+        self.assertRegex(line, "^Recording")
+        return recorder
+
+    def stop(self, recorder):
+        recorder.send_signal(signal.SIGINT)
+        return self.finish(recorder)
+
+    def threads(self, *words):
+        listed = json.loads(self.jitstack("threads", "--json", *words).out)["threads"]
+        return {thread["name"] or thread["tid"]: thread for thread in listed}
+
+    def await_wait(self, trace, method, count=1):
+        """Until the file shows that many threads that are blocked there."""
+
+        def is_there():
+            done = self.jitstack("threads", "--json", trace, status=(0, 1))
+            doings = [thread["doing"] or {} for thread in json.loads(done.out or "{}").get("threads", [])]
+            blocked = [doing for doing in doings if doing.get("state") == "blocked"]
+            return sum(method in ";".join(doing["stack"]) for doing in blocked) >= count
+
+        self.eventually(is_there, pause=0.3)
+
+
+@needs_runtimes
+class KnownTimes(KernelRecording, TimedRecording):
+    def record_work(self, version, seconds, *words):
+        target = self.start(version)
+        recorder = self.sample("-p", target.pid, *words)
+        self.await_wait(recorder.trace, "Timed.Sleeper", 20)
+        truth = self.work(target, seconds)
+        self.closing_line = self.stop(recorder)
+        return recorder.trace, truth, target.pid
+
+    def test_shares_callers_and_naps(self):
+        for version in ("8", "10"):
+            with self.subTest(version):
+                trace, truth, pid = self.record_work(version, 2)
+                measured = shares(by_part(self.folded(trace, "--metric", "cpu")))
+                for part, share in truth.shares.items():
+                    self.assertAlmostEqual(measured[part], share, delta=3, msg=part)
+                samples = self.folded(trace, "--thread", pid)
+                leaves = {
+                    frames: count for frames, count in samples.items() if "Timed.Leaf(" in ";".join(frames)
+                }
+                with_caller = weight_under(leaves, "Timed.CallLeaf();")
+                self.assertGreater(with_caller, max(200, 0.99 * sum(leaves.values())))
+                self.assertGreater(weight_under(samples, "Timed.Main("), 0.99 * sum(samples.values()))
+                depths = {sum("Timed.Recurse(" in frame for frame in frames) for frames in samples}
+                self.assertEqual(max(depths), 151)
+                # The program cannot tell a nap from being preempted beside it.
+                naps = by_part(self.folded(trace, "--metric", "wall"))["naps"]
+                self.assertAlmostEqual(naps / truth.naps_wall, 1, delta=0.1)
+                blocked = by_part(self.folded(trace, "--metric", "blocked"))["naps"]
+                self.assertTrue(0.9 * 5e6 * truth.rounds < blocked <= truth.naps_wall, blocked)
+                self.assertRegex(self.closing_line, r"(99\.9\d|100\.00)% of managed frames named")
+
+    def test_launching_every_runtime(self):
+        for version in VERSIONS:
+            with self.subTest(version):
+                recorder = self.sample("--show-child-io", "--", dotnet(version), self.program, 0.3)
+                Truth.parse(self.finish(recorder).splitlines()[0])
+                samples = self.folded(recorder.trace)
+                self.assertGreater(weight_under(samples, "Timed.CallLeaf();"), 30)
+                sleepers = [t for name, t in self.threads(recorder.trace).items() if t["doing"]]
+                asleep = [t for t in sleepers if "Timed.Sleeper" in (t["doing"]["method"] or "")]
+                self.assertEqual(len(asleep), 20)
+                if version != "3.1":  # which is not held until the recording runs
+                    self.assertGreater(samples_with(samples, "[compiling]"), 0)
+
+    def test_rate(self):
+        trace, truth, _ = self.record_work("10", 0.5, "--rate", 200)
+        count = sum(n for frames, n in self.folded(trace).items() if part_of(frames))
+        time = sum(n for frames, n in self.folded(trace, "--metric", "time").items() if part_of(frames))
+        self.assertEqual(time, count * 5_000_000)
+        self.assertAlmostEqual(time / sum(truth.cpu.values()), 1, delta=0.4)
+
+    def test_both_killed(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid)
+        self.await_snapshot(recorder)
+        target.stdin.write("1000\n")
+        target.stdin.flush()
+        self.await_samples(recorder.trace, "Timed.Bottom")
+        self.eventually(lambda: self.info(recorder.trace)["samples"] > 500, pause=0.3)
+        recorder.kill()
+        target.kill()
+        frames = frame_counts(self.folded(recorder.trace))
+        self.assertGreater(frames["named"], 10000)
+        causes = self.causes(recorder.trace)
+        del causes["native"]
+        self.assertLess(sum(causes.values()), 0.001 * self.info(recorder.trace)["frames"]["named"])
+        repaired = self.folder / "repaired.nettrace"
+        self.jitstack("repair", recorder.trace, "-o", repaired)
+        self.assertEqual(self.folded(repaired, "--metric", "cpu"), self.folded(recorder.trace, "--metric", "cpu"))
+
+    @needs_judge
+    def test_other_tools_show_the_managed_frames(self):
+        trace, _, _ = self.record_work("10", 0.5)
+        ours = self.folded(trace)
+        judged = self.judge_folded(trace)
+        for method in ("Timed.Leaf(", "Timed.TightLoop(", "Timed.Bottom("):
+            self.assertGreaterEqual(weight_under(judged, method), weight_under(ours, method))
+            self.assertGreater(weight_under(ours, method), 20)
+        report = self.execute([*DOTNET_TRACE, "report", trace, "topN", "-n", 100, "--inclusive"]).out
+        for method in ("Timed.Leaf", "Timed.Nap", "Timed.Sleeper"):
+            self.assertIn(method, report)
+        self.execute([*DOTNET_TRACE, "convert", trace, "--format", "speedscope", "-o", self.folder / "stock"])
+        self.assertIn("Timed.TightLoop", (self.folder / "stock.speedscope.json").read_text(encoding="utf-8-sig"))
+
+    def test_trim_and_merge_keep_the_states(self):
+        trace, _, _ = self.record_work("10", 0.5)
+        end = self.threads(trace)["Sleeper 0"]["to"]
+        span = ("--from", f"{end - 0.4:.3f}", "--to", f"{end - 0.2:.3f}")
+        trimmed, merged = self.folder / "trimmed.nettrace", self.folder / "merged.zip"
+        self.jitstack("trim", trace, *span, "-o", trimmed)
+        self.jitstack("merge", trace, "-o", merged)
+        for metric in ("cpu", "ready", "blocked"):
+            whole = self.folded(trace, "--metric", metric)
+            self.assertEqual(self.folded(merged, "--metric", metric), whole)
+            expected = self.folded(trace, "--metric", metric, *span)
+            self.assertEqual(self.folded(trimmed, "--metric", metric), expected)
+        self.assertAlmostEqual(by_part(expected)["sleepers"], 20 * 0.2e9, delta=1e3)
+
+
+@needs_runtimes
+class Waits(KernelRecording):
+    @classmethod
+    def build(cls, folder):
+        return build_program("Waits", folder)
+
+    def test_a_process_that_stands_still(self):
+        for version in VERSIONS:
+            with self.subTest(version):
+                recorder = self.sample("-p", self.start(version).pid)
+                self.await_wait(recorder.trace, "Waits.Main")
+                self.await_wait(recorder.trace, "Waits.WaitForEver")
+                self.stop(recorder)
+                doings = [thread["doing"] for thread in self.threads(recorder.trace).values()]
+                waits = [d for d in doings if d and d["state"] == "blocked" and d["reason"] != "idle"]
+                methods = sorted(re.sub(r".*!|\(.*", "", wait["method"] or "") for wait in waits)
+                self.assertEqual(methods, ["Waits.Main", "Waits.WaitForEver"])
+
+    def test_a_deadlock_outlasts_a_kill(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid, "--profile", "contention")
+        self.tell(target, "deadlock")
+        self.eventually(
+            lambda: "Deadlock:" in self.jitstack("threads", recorder.trace, status=(0, 1)).out, pause=0.3
+        )
+        target.kill()
+        self.assertIn("The target died", self.finish(recorder))
+        threads = self.threads(recorder.trace)
+        for name in ("Left", "Right"):
+            doing = threads[name]["doing"]
+            self.assertEqual((doing["reason"], doing["unfinished"], doing["deadlock"]), ("lock", True, True))
+        self.assertNotIn("--profile contention", self.jitstack("report", recorder.trace).out)
+
+    def test_a_storm_is_thinned_with_right_totals(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid)
+        cpu, wall = map(int, self.tell(target, "storm 10000").split())
+        self.await_wait(recorder.trace, "Waits.WaitAfterStorm")
+        self.stop(recorder)
+        client = self.threads(recorder.trace)["Client"]
+        self.assertAlmostEqual(client["running_ns"] / cpu, 1, delta=0.25)
+        states = self.folded(recorder.trace, "--metric", "wall", "--thread", "Client")
+        after = weight_under(states, "Waits.WaitAfterStorm")
+        self.assertAlmostEqual((sum(states.values()) - after) / wall, 1, delta=0.1)
+        self.assertGreater(weight_under(states, "Waits.Ask("), 0.85 * wall)
+        if wall < 1.5e9:  # otherwise the machine is too busy for a storm
+            events = self.jitstack("events", recorder.trace, "--thread", client["tid"]).out
+            self.assertLess(events.count("State="), 10000)
+
+    def test_no_memory_reaches_the_file(self):
+        secret = "correct-horse-battery-staple" * 4
+        target = self.start()
+        recorder = self.sample("-p", target.pid)
+        self.tell(target, f"secret {secret}")
+        self.stop(recorder)
+        self.assertGreater(weight_under(self.folded(recorder.trace), "Waits.KeepSecret"), 10)
+        self.assertNotIn(secret[:8].encode(), recorder.trace.read_bytes())
+
+    def test_lost_records_are_counted(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid, "--rate", 4000)
+        self.await_snapshot(recorder)
+        recorder.send_signal(signal.SIGSTOP)
+        cpu, _ = map(int, self.tell(target, "storm 10000").split())
+        recorder.send_signal(signal.SIGCONT)
+        self.await_wait(recorder.trace, "Waits.WaitAfterStorm")
+        self.tell(target, "storm 100")
+        self.assertRegex(self.stop(recorder), r"[1-9]\d+ of the kernel's records lost")
+        warnings = "\n".join(self.info(recorder.trace)["warnings"])
+        self.assertRegex(warnings, r"lost [\d,]+ CPU samples")
+        self.assertRegex(warnings, r"lost [\d,]+ records of context switches")
+
+    @needs_root
+    def test_a_process_with_its_own_ids(self):
+        wrapper = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+        outer = self.start(wrapper=wrapper)
+        pid = open_children(outer.pid)[0]
+        recorder = self.sample("-p", pid, "--profile", "contention")
+        self.tell(outer, "deadlock")
+        self.eventually(
+            lambda: "Deadlock:" in self.jitstack("threads", recorder.trace, status=(0, 1)).out, pause=0.3
+        )
+        self.await_wait(recorder.trace, "Waits.Main")
+        self.stop(recorder)
+        self.assertLess(max(thread["tid"] for thread in self.threads(recorder.trace).values()), 100)
+
+
+def open_children(pid):
+    with open(f"/proc/{pid}/task/{pid}/children") as children:
+        return children.read().split()
+
+
+@needs_dotnet
+@needs_corpus
+class Workloads(KernelRecording):
+    @classmethod
+    def build(cls, folder):
+        return None
+
+    def test_a_leaf_without_a_safepoint(self):
+        recorder = self.sample("--", DOTNET, self.compile(WORKLOADS / "Bias.cs"), 1, "leaf")
+        self.finish(recorder)
+        self.assertIn("Calc.Digest", self.report(recorder.trace, "--metric", "cpu")["methods"][0]["name"])
+
+    def start_shop(self):
+        program = self.folder / "Shop.dll"
+        references = [f"-r:{path}" for path in SDK.glob("packs/Microsoft.*.App.Ref/*/ref/*/*.dll")]
+        compiler = next(SDK.glob("sdk/*/Roslyn/bincore/csc.dll"))
+        options = ["-nologo", "-optimize", "-unsafe", f"-out:{program}"]
+        self.execute([DOTNET, compiler, *options, *references, WORKLOADS / "Shop.cs"])
+        framework = {"name": "Microsoft.AspNetCore.App", "version": "10.0.0"}
+        program.with_suffix(".runtimeconfig.json").write_text(
+            json.dumps({"runtimeOptions": {"framework": framework}})
+        )
+        shop = self.spawn([DOTNET, program])
+        self.assertRegex(shop.stdout.readline(), "^ready")
+        return shop, (self.folder / "url").read_text()
+
+    def test_a_web_service(self):
+        shop, url = self.start_shop()
+        opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+        for route in ("export", "deep", "report"):
+            opener.open(f"{url}/{route}").read()
+        recorder = self.sample("-p", shop.pid)
+        for route, count in (("export", 15), ("deep", 60), ("report", 100)):
+            for _ in range(count):
+                opener.open(f"{url}/{route}").read()
+        self.stop(recorder)
+        stacks = self.folded(recorder.trace, "--metric", "cpu")
+
+        def share(inner, outer):
+            under = {frames: weight for frames, weight in stacks.items() if outer in ";".join(frames)}
+            return weight_under(under, inner) / sum(under.values())
+
+        self.assertGreater(share("CompressionNative_Deflate", "Export.Zip"), 0.7)
+        self.assertGreater(share("libcrypto", "Export.Sign"), 0.7)
+        self.assertAlmostEqual(share("Rules.FromA", "Rules.Leaf"), 0.75, delta=0.05)
+        self.assertAlmostEqual(share("Rules.FromB", "Rules.Leaf"), 0.25, delta=0.05)
+        self.assertGreater(share("coreclr![garbage collection]", "Reports.Run"), 0.1)
+        self.assertEqual(share("[garbage collection]", "Rules.Leaf"), 0)
