@@ -22,7 +22,7 @@ static const struct option_spec options[] = {
     {"clrevents", 0, "NAME+...", "the runtime's events by keyword, such as gc+contention"},
     {"clreventlevel", 0, "LEVEL", "their level (default: informational)"},
     {"sampling", 0, "on|off", "override the profile's sampling"},
-    {"sampler", 0, "auto|kernel|runtime", "Linux's sampler, or .NET's (default: runtime)"},
+    {"sampler", 0, "auto|kernel|runtime", "Linux's sampler, or .NET's (default: the kernel's, if allowed)"},
     {"rate", 0, "HZ", "the kernel's samples in a second of CPU time (default 1000)"},
     {"rundown", 0, "WHEN", "override its rundowns: start, end, both (or true), none (or false)"},
     {"buffersize", 0, "MB", "the runtime's buffer (default 256)"},

@@ -39,7 +39,10 @@ static bool append_names(struct recorder *recorder, struct collect_status *statu
     struct trace trace = {0};
     struct repair_plan plan = {0};
     int64_t end = recorder->merger.latest[0];
-    bool ok = trace_open_source(&trace, source, error) &&
+    /* The kernel sees precompiled stubs of calls into native code, which no event describes. */
+    struct symbol_options dlls = {.uses_files = true};
+    bool ok = (!recorder->merger.sampler || trace_prepare_symbols(&trace, NULL, 0, &dlls, error)) &&
+              trace_open_source(&trace, source, error) &&
               repair_plan_make(&plan, &trace.stack_source, error) &&
               (!journal_is_writable(journal) || repair_append(&plan, end, journal->writer) ||
                !journal_is_writable(journal));

@@ -1,9 +1,12 @@
 #include "collect/live_stacks.h"
 
+#include "collect/call_stubs.h"
 #include "unwind/unwinder.h"
 
 enum {
-    BLOCKED_COPY_SIZE = 64 * 1024
+    BLOCKED_COPY_SIZE = 64 * 1024,
+    PAGE = 4096,
+    MAX_KNOWN_LEAVES = 1 << 16,
 };
 
 static size_t read_memory(void *events, uint64_t address, void *data, size_t size)
@@ -23,6 +26,7 @@ void live_stacks_deinit(struct live_stacks *stacks)
     if (stacks->unwinder)
         unwinder_destroy(stacks->unwinder);
     native_code_deinit(&stacks->code);
+    id_map_deinit(&stacks->leaves);
     buffer_deinit(&stacks->addresses);
     buffer_deinit(&stacks->copy);
 }
@@ -30,6 +34,7 @@ void live_stacks_deinit(struct live_stacks *stacks)
 static bool add_mapping(struct live_stacks *stacks, const struct mapping *mapping, int64_t time)
 {
     struct buffer path = {0};
+    id_map_deinit(&stacks->leaves);
     bool ok = native_code_map(&stacks->code, mapping, time, &path) && !path.failed &&
               unwinder_add_mapping(stacks->unwinder,
                                    &(struct unwind_mapping){mapping->start, mapping->end - mapping->start,
@@ -68,6 +73,30 @@ bool live_stacks_add_mapping(struct live_stacks *stacks, const struct perf_recor
     return ok;
 }
 
+static bool is_in_stub(const struct live_stacks *stacks, uint64_t address)
+{
+    uint8_t code[2 * STUB_REACH];
+    size_t before = min_u64(STUB_REACH, address % PAGE);
+    size_t size = before + min_u64(STUB_REACH, PAGE - address % PAGE);
+    return perf_events_read_memory(stacks->events, address - before, code, size) == size &&
+           is_among_call_stubs((struct bytes){code, size}, before);
+}
+
+static bool name_stub(struct live_stacks *stacks, uint8_t *leaf)
+{
+    uint64_t address = load_u64(leaf);
+    if (native_code_kind(&stacks->code, address) != CODE_MANAGED)
+        return true;
+    if (stacks->leaves.count >= MAX_KNOWN_LEAVES)
+        id_map_deinit(&stacks->leaves);
+    if (id_map_get(&stacks->leaves, address) == NO_ID &&
+        !id_map_put(&stacks->leaves, address, is_in_stub(stacks, address)))
+        return false;
+    if (id_map_get(&stacks->leaves, address) == 1)
+        store_integer(leaf, FRAME_OF_STUB, sizeof address);
+    return true;
+}
+
 static bool use_addresses(struct live_stacks *stacks, struct bytes addresses, int64_t time)
 {
     buffer_append(&stacks->addresses, addresses.data, addresses.size);
@@ -87,6 +116,7 @@ static bool unwind(struct live_stacks *stacks, struct bytes kernel_chain, const 
         use_addresses(stacks, kernel_chain, time) &&
         use_addresses(stacks, (struct bytes){(const uint8_t *)user.addresses, user.count * sizeof(uint64_t)},
                       time);
+    ok = ok && (user.count == 0 || name_stub(stacks, stacks->addresses.data + kernel_chain.size));
     *stack = (struct live_stack){buffer_bytes(&stacks->addresses), user.outcome != UNWIND_WHOLE};
     return ok;
 }

@@ -135,14 +135,15 @@ bool native_code_start(struct native_code *code, int64_t time)
 {
     struct library kernel = {.start = 0xffff800000000000, .end = UINT64_MAX, .kind = CODE_NATIVE};
     struct library range = {.start = FRAME_OF_COLLECTING - LABEL_RADIUS,
-                            .end = FRAME_OF_COMPILING + LABEL_RADIUS,
+                            .end = FRAME_OF_STUB + LABEL_RADIUS,
                             .kind = CODE_RUNTIME};
     code->kernel = kernel_symbols_read("/proc/kallsyms");
     struct library *labels =
         code->kernel && add_library(code, kernel, "vmlinux") ? add_library(code, range, "coreclr") : NULL;
     return labels && write_mapping(code, labels, time) &&
            write_label(code, labels, FRAME_OF_COLLECTING, "[garbage collection]", time) &&
-           write_label(code, labels, FRAME_OF_COMPILING, "[compiling]", time);
+           write_label(code, labels, FRAME_OF_COMPILING, "[compiling]", time) &&
+           write_label(code, labels, FRAME_OF_STUB, "[call stub]", time);
 }
 
 static bool unmap(struct native_code *code, size_t index, int64_t time)

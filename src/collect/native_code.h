@@ -16,10 +16,11 @@ enum code_kind {
     CODE_COMPILER,
 };
 
-/* The addresses of frames that are added to say what the runtime is doing. Linux maps nothing so low. */
+/* The addresses of frames that say what the runtime is doing. Linux maps nothing so low. */
 enum {
     FRAME_OF_COLLECTING = 0x110,
     FRAME_OF_COMPILING = 0x120,
+    FRAME_OF_STUB = 0x130,
 };
 
 /* Zero it and set the first two members. */

@@ -186,7 +186,7 @@ bool collect_plan_use_kernel(struct collect_plan *plan)
 
 bool collect_plan_make(struct collect_plan *plan, const struct collect_choice *choice, struct error *error)
 {
-    *plan = (struct collect_plan){.runtime_session = SESSION_MAIN, .tries_kernel = false};
+    *plan = (struct collect_plan){.runtime_session = SESSION_MAIN, .tries_kernel = true};
     struct session_request *main_session = &plan->sessions[SESSION_MAIN];
     unsigned rundown;
     bool asks_for_samples =

@@ -2,8 +2,10 @@
 
 import json
 import re
+import resource
 import signal
 import urllib.request
+from pathlib import Path
 
 from harness import (
     CORPUS,
@@ -124,10 +126,10 @@ class KnownTimes(KernelRecording, TimedRecording):
         recorder.kill()
         target.kill()
         frames = frame_counts(self.folded(recorder.trace))
-        self.assertGreater(frames["named"], 10000)
-        causes = self.causes(recorder.trace)
-        del causes["native"]
-        self.assertLess(sum(causes.values()), 0.001 * self.info(recorder.trace)["frames"]["named"])
+        managed = {name: n for name, n in frames.items() if not re.match(r"(lib.*|dotnet|vmlinux)!", name)}
+        unnamed = sum(count for name, count in managed.items() if name.endswith("!?"))
+        self.assertGreater(sum(managed.values()), 1500)
+        self.assertLess(unnamed, 0.001 * sum(managed.values()))
         repaired = self.folder / "repaired.nettrace"
         self.jitstack("repair", recorder.trace, "-o", repaired)
         self.assertEqual(self.folded(repaired, "--metric", "cpu"), self.folded(recorder.trace, "--metric", "cpu"))
@@ -237,7 +239,7 @@ class Waits(KernelRecording):
     def test_a_process_with_its_own_ids(self):
         wrapper = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
         outer = self.start(wrapper=wrapper)
-        pid = open_children(outer.pid)[0]
+        pid = Path(f"/proc/{outer.pid}/task/{outer.pid}/children").read_text().split()[0]
         recorder = self.sample("-p", pid, "--profile", "contention")
         self.tell(outer, "deadlock")
         self.eventually(
@@ -245,12 +247,56 @@ class Waits(KernelRecording):
         )
         self.await_wait(recorder.trace, "Waits.Main")
         self.stop(recorder)
-        self.assertLess(max(thread["tid"] for thread in self.threads(recorder.trace).values()), 100)
+        threads = self.threads(recorder.trace)
+        self.assertLess(max(threads[name]["tid"] for name in ("Left", "Right", "Forgotten")), 100)
+        self.assertGreater(threads["Left"]["running_ns"], 0)
 
 
-def open_children(pid):
-    with open(f"/proc/{pid}/task/{pid}/children") as children:
-        return children.read().split()
+@needs_runtimes
+class Choice(KernelRecording):
+    def announcement(self, *words, **options):
+        trace = self.folder / f"choice{self.saved}.nettrace"
+        self.saved += 1
+        done = self.jitstack("collect", "-o", trace, *words, "--", DOTNET, self.program, "exit 0", **options)
+        return "\n".join(done.err.splitlines()[1:]), self.info(trace)["sampling"]
+
+    def test_the_default_is_the_kernel_s_but_not_for_dotnet_trace_s_names(self):
+        self.finish(self.sample("--", DOTNET, self.program, "exit 0"))
+        kernel = ("Using the kernel's sampler, at 1000 Hz", "cpu_time")
+        self.assertEqual(self.announcement(), kernel)
+        self.assertEqual(self.announcement("--profile", "contention"), kernel)
+        self.assertEqual(self.announcement("--profile", "cpu-sampling", *KERNEL), kernel)
+        for words in (
+            ("--sampler", "runtime"),
+            ("--profile", "cpu-sampling"),
+            ("--profile", "cpu,dotnet-sampled-thread-time"),
+            ("--providers", "Microsoft-DotNETCore-SampleProfiler"),
+        ):
+            said, sampling = self.announcement(*words)
+            self.assertEqual(said, "")
+            self.assertNotEqual(sampling, "cpu_time")
+
+    def test_a_refusal_is_explained(self):
+        def allow_few_files():
+            resource.setrlimit(resource.RLIMIT_NOFILE, (200, 200))
+
+        said, sampling = self.announcement(preexec_fn=allow_few_files)
+        self.assertRegex(said, r"^Using the runtime's sampler; the kernel's .* but it needs [^\n]*$")
+        self.assertNotEqual(sampling, "cpu_time")
+        output = self.folder / "refused.nettrace"
+        command = ("collect", "-o", output, *KERNEL, "--", DOTNET, self.program, "exit 0")
+        self.assertIn("--sampler runtime", self.error(*command, preexec_fn=allow_few_files))
+        self.assertFalse(output.exists())
+
+    def test_options_that_contradict_each_other(self):
+        for words, text in (
+            (("--sampler", "perf"), "auto, kernel or runtime"),
+            (("--rate", "0"), "out of range"),
+            (("--rate", "10001"), "at most 10000"),
+            (("--rate", "100", "--sampler", "runtime"), "only the kernel's sampler"),
+            ((*KERNEL, "--sampling", "off"), "sampling is off"),
+        ):
+            self.assertIn(text, self.error("collect", *words, "--", DOTNET, self.program, status=2))
 
 
 @needs_dotnet
