@@ -67,7 +67,7 @@ static void put_range(struct buffer *out, uint64_t id, uint64_t start, uint64_t 
 
 static bool add_event(struct native_code *code, const struct event_type *type, int64_t time)
 {
-    return sampler_output_add(code->output, type, time, code->output->own_pid, (struct bytes){0});
+    return sampler_output_add(code->output, type, time, NO_TID, (struct bytes){0});
 }
 
 static bool write_identity(struct native_code *code, const struct library *library, int64_t time)

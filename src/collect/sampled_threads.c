@@ -138,8 +138,8 @@ static bool take_cpu_sample(struct sampled_threads *threads, struct sampled_thre
     if (!switch_log_flush(&threads->log, &thread->logged) ||
         !live_stacks_of_sample(threads->stacks, record, ring->registers, &stack))
         return false;
-    struct sampler_event sample = {SWITCH_RUNNING, stack.is_cut ? SAMPLER_STACK_CUT : 0,
-                                   threads->interval_ns};
+    struct sampler_event sample = {.flags = stack.is_cut ? SAMPLER_STACK_CUT : 0,
+                                   .interval_ns = threads->interval_ns};
     encode_sampler_event(&kernel_sample_type, &sample, &threads->log.output->payload);
     return sampler_output_add(threads->log.output, &kernel_sample_type, (int64_t)record->time,
                               thread->logged.own_tid, stack.addresses);
@@ -371,8 +371,10 @@ bool sampled_threads_end(struct sampled_threads *threads, int64_t time, bool has
 
 bool sampled_threads_is_death_event(const struct sampled_threads *threads, const struct event *event)
 {
-    uint32_t index = id_map_get(&threads->killed, event->tid);
+    struct sampler_event told;
+    if (threads->killed.count == 0 || !decode_sampler_event(event, &told))
+        return false;
+    uint32_t index = id_map_get(&threads->killed, told.tid);
     int64_t time = event->time - threads->log.output->clock_offset;
-    return index != NO_ID && (is_linux_switch(event->type) || is_kernel_sampler_sample(event->type)) &&
-           time >= threads->list.items[index].woke_at && time < threads->end;
+    return index != NO_ID && time >= threads->list.items[index].woke_at && time < threads->end;
 }

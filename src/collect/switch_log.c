@@ -13,9 +13,10 @@ struct state_sum {
 static bool write_state(struct switch_log *log, const struct logged_thread *thread, struct logged_state state,
                         int64_t time)
 {
-    const struct event_type *type = state.stack == NO_ID ? &switch_type : &stacked_switch_type;
-    encode_sampler_event(type, &(struct sampler_event){state.state, state.flags, 0}, &log->output->payload);
-    return sampler_output_add(log->output, type, time, thread->own_tid,
+    const struct event_type *type = state.stack == NO_ID ? &threadless_switch_type : &stacked_switch_type;
+    encode_sampler_event(type, &(struct sampler_event){state.state, state.flags, 0, thread->own_tid},
+                         &log->output->payload);
+    return sampler_output_add(log->output, type, time, state.stack == NO_ID ? NO_TID : thread->own_tid,
                               state.stack == NO_ID ? (struct bytes){0}
                                                    : intern_bytes(&log->stacks, state.stack));
 }

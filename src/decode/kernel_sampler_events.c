@@ -17,8 +17,18 @@ const struct event_type kernel_sample_type = SAMPLE_TYPE(KERNEL_SAMPLE_VERSION);
 const struct event_type stacked_switch_type = SAMPLE_TYPE(STACKED_SWITCH_VERSION);
 const struct event_type switch_type = {
     .provider = PROVIDER_JITSTACK, .id = JITSTACK_SWITCH, .provider_name = "Jitstack", .name = "Switch"};
+const struct event_type threadless_switch_type = {.provider = PROVIDER_JITSTACK,
+                                                  .id = JITSTACK_SWITCH,
+                                                  .version = 1,
+                                                  .provider_name = "Jitstack",
+                                                  .name = "Switch"};
 const struct event_type sampler_loss_type = {
     .provider = PROVIDER_JITSTACK, .id = JITSTACK_LOSS, .provider_name = "Jitstack", .name = "Loss"};
+
+static bool is_threadless(const struct event_type *type)
+{
+    return type->provider == PROVIDER_JITSTACK && type->version >= 1;
+}
 
 bool decode_sampler_event(const struct event *event, struct sampler_event *decoded)
 {
@@ -30,6 +40,7 @@ bool decode_sampler_event(const struct event *event, struct sampler_event *decod
     decoded->state = (enum switch_state)min_u64(cursor_u8(&in), SWITCH_UNOBSERVED);
     decoded->flags = cursor_u8(&in);
     decoded->interval_ns = is_sample ? cursor_u32(&in) : 0;
+    decoded->tid = is_threadless(event->type) ? cursor_u32(&in) : event->tid;
     return cursor_ok(&in);
 }
 
@@ -43,6 +54,8 @@ void encode_sampler_event(const struct event_type *type, const struct sampler_ev
     buffer_integer(out, event->flags, 1);
     if (is_sample)
         buffer_integer(out, event->interval_ns, 4);
+    if (is_threadless(type))
+        buffer_integer(out, event->tid, 4);
 }
 
 void decode_sampler_losses(const struct event *event, uint64_t *samples, uint64_t *switches)

@@ -32,11 +32,14 @@ struct sampler_event {
     enum switch_state state;
     unsigned flags;
     uint32_t interval_ns; /* only of a CPU sample */
+    uint64_t tid;         /* only the decoder and threadless_switch_type use it */
 };
 
 extern const struct event_type kernel_sample_type;
 extern const struct event_type stacked_switch_type;
 extern const struct event_type switch_type;
+/* With the thread in its payload, since dotnet-trace charges a thread's time to any event of that thread. */
+extern const struct event_type threadless_switch_type;
 extern const struct event_type sampler_loss_type;
 
 static inline bool is_kernel_sampler_sample(const struct event_type *type)
@@ -54,7 +57,7 @@ static inline bool is_linux_switch(const struct event_type *type)
 
 /* For a sample or a switch. False for any other event, and for a short one. */
 bool decode_sampler_event(const struct event *event, struct sampler_event *decoded);
-/* The payload for one of the three types. */
+/* The payload for a sample or a switch. */
 void encode_sampler_event(const struct event_type *type, const struct sampler_event *event,
                           struct buffer *out);
 

@@ -76,10 +76,11 @@ static bool write_profiles(struct listing *listing)
         json_close(&listing->json, '}');
     }
     if (!listing->as_json)
-        buffer_text(listing->out, "\nSampling suspends the process for every sample. A rundown lists all its "
-                                  "code, at the start, the end or\n"
-                                  "both, and can pause a large process for seconds. --sampling and --rundown "
-                                  "override a profile.\n");
+        buffer_text(listing->out, "\nThe runtime's sampler suspends the process for every sample, and the "
+                                  "Linux kernel's does not (--sampler).\n"
+                                  "A rundown lists all its code, at the start, the end or both, and can "
+                                  "pause a large process for seconds.\n"
+                                  "--sampling and --rundown override a profile.\n");
     return true;
 }
 

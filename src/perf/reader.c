@@ -91,8 +91,8 @@ static const struct event_type *make_sample(struct perf_reader *reader, const st
         double ns = (double)period / (counter->role == COUNTER_CPU_CYCLES ? reader->header.cycles_per_ns : 1);
         return make_sampler_event(
             reader, &kernel_sample_type,
-            (struct sampler_event){SWITCH_RUNNING, flags,
-                                   ns < UINT32_MAX ? (uint32_t)(ns + 0.5) : UINT32_MAX});
+            (struct sampler_event){.flags = flags,
+                                   .interval_ns = ns < UINT32_MAX ? (uint32_t)(ns + 0.5) : UINT32_MAX});
     }
     if (counter->role == COUNTER_SWITCHES && reader->header.has_switches) {
         struct held_stack *held = &reader->held[sorted->record.tid % HELD_STACKS];

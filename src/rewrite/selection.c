@@ -2,6 +2,7 @@
 
 #include "decode/clock_events.h"
 #include "decode/kernel_io_events.h"
+#include "decode/kernel_sampler_events.h"
 #include "evidence/descriptions.h"
 #include "rewrite/switch_borders.h"
 #include "schema/decoder.h"
@@ -88,7 +89,7 @@ static bool find_owner(struct selection *selection, const struct event *event, s
     bool has_none = is_ownerless_record(event->type);
     *owner =
         (struct decoded_event){.pid = has_none ? NO_PID : event->pid, .tid = has_none ? NO_TID : event->tid};
-    if (is_kernel_provider(event->type->provider) && !has_none &&
+    if ((is_kernel_provider(event->type->provider) || is_linux_switch(event->type)) && !has_none &&
         !event_decoder_decode(&selection->decoder, event, owner))
         return false;
     if (owner->pid == NO_PID && owner->tid != NO_TID)

@@ -21,12 +21,12 @@ static bool tell(const struct switch_borders *borders, const struct border_threa
 {
     const struct event *last = &thread->last;
     struct buffer payload = {0};
-    const struct event_type *type = thread->stack.size > 0 ? &stacked_switch_type : &switch_type;
+    const struct event_type *type = thread->stack.size > 0 ? &stacked_switch_type : &threadless_switch_type;
     encode_sampler_event(type, &told, &payload);
     struct event event = {.type = type,
                           .time = time,
                           .file_time = time - (last->time - last->file_time),
-                          .tid = last->tid,
+                          .tid = thread->stack.size > 0 ? told.tid : NO_TID,
                           .pid = last->pid,
                           .pointer_size = last->pointer_size,
                           .file = last->file,
@@ -43,7 +43,8 @@ static bool tell_all(const struct switch_borders *borders, bool is_end)
     for (const struct border_thread *thread = borders->threads.items; thread < vector_end(&borders->threads);
          thread++) {
         struct sampler_event told = {is_end ? SWITCH_UNOBSERVED : thread->told.state,
-                                     (thread->told.flags & of_stack) | (is_end ? 0U : SAMPLER_FOUND_SO), 0};
+                                     (thread->told.flags & of_stack) | (is_end ? 0U : SAMPLER_FOUND_SO), 0,
+                                     thread->told.tid};
         if (thread->told.state < SWITCH_EXITED &&
             !tell(borders, thread, told, is_end ? borders->span.until : borders->span.from))
             return false;
@@ -53,7 +54,7 @@ static bool tell_all(const struct switch_borders *borders, bool is_end)
 
 static bool note(struct switch_borders *borders, const struct event *event, struct sampler_event told)
 {
-    uint64_t key = id_pair(event->pid, 0) ^ event->tid;
+    uint64_t key = id_pair(event->pid, 0) ^ told.tid;
     if (id_map_get(&borders->by_id, key) == NO_ID &&
         !(id_map_put(&borders->by_id, key, (uint32_t)borders->threads.count) &&
           vector_push(&borders->threads, (struct border_thread){0})))

@@ -297,7 +297,7 @@ static const struct known_event eventpipe_events[] = {
 };
 
 static const struct known_event jitstack_events[] = {
-    [JITSTACK_SWITCH] = {"Switch", LINUX_STATE},
+    [JITSTACK_SWITCH] = {"Switch", LINUX_STATE " 1+ OSThreadID:tid"},
     [JITSTACK_LOSS] = {"Loss", "Samples:u8 Switches:u8"},
     [JITSTACK_GAPS] = {"Gaps", ""},
     [JITSTACK_COVERAGE] = {"Coverage", "FromTicks:i8 UntilTicks:i8"},

@@ -53,6 +53,7 @@ static inline struct stacked_event stacked_event_of_nettrace(const struct event 
     struct sampler_event told;
     if (stacked.sample == NOT_A_SAMPLE && decode_sampler_event(event, &told)) {
         stacked.sample = is_kernel_sampler_sample(event->type) ? CPU_SAMPLE : NOT_A_SAMPLE;
+        stacked.tid = told.tid;
         stacked.weight_ns = told.interval_ns;
         stacked.is_from_eventpipe = told.flags & SAMPLER_STACK_MANAGED;
         stacked.is_cut = told.flags & SAMPLER_STACK_CUT;

@@ -198,6 +198,7 @@ class Commands(Recording):
     def test_dotnet_trace_charges_no_time_to_the_notes(self):
         trace = self.folder / "t.nettrace"
         self.jitstack("collect", "-o", trace, "--", dotnet("8"), self.program, "warm 300", "exit 0")
-        report = self.execute([*DOTNET_TRACE, "report", trace, "topN", "-n", "50"]).out
+        report = self.execute([*DOTNET_TRACE, "report", trace, "topN", "-n", "500"]).out
         self.assertIn("Subject.", report)
         self.assertNotIn("Jitstack", report)
+        self.assertNotIn("Universal", report)

@@ -24,16 +24,17 @@ class Endings(Recording):
     def assert_all_read_it(self, trace):
         self.assertGreaterEqual(self.named_share(trace), 0.999)
         if HAS_JUDGE:
-            judged = self.judge(trace)
-            self.assertGreaterEqual(judged["cpuSamples"]["method"] / judged["cpuSamples"]["frames"], 0.999)
-            self.assertFalse(judged["timeInversion"])
+            sampling = self.info(trace)["sampling"]
+            self.assertGreaterEqual(self.named_share_of(self.judge_folded(trace), sampling), 0.999)
+            self.assertFalse(self.judge(trace)["timeInversion"])
         self.assertIn("Functions (Exclusive)", self.execute([*DOTNET_TRACE, "report", trace, "topN"]).out)
 
     def test_every_end_of_the_target_on_every_runtime(self):
         for version in VERSIONS:
             for ending in (signal.SIGKILL, signal.SIGTERM, "failfast", "throw", "return"):
                 with self.subTest(version=version, ending=ending):
-                    target, recorder = self.working(version)
+                    # Only this sampler's last samples are lost together with the names that they need.
+                    target, recorder = self.working(version, "--sampler", "runtime")
                     if isinstance(ending, str):
                         self.tell(target, ending)
                     else:

@@ -59,8 +59,9 @@ class Images(Recording):
                 self.assertGreater(len(bases.keys() - early.keys()), 1)
                 # It has waited for input since before the recording, in code that no event describes.
                 waiting = "System.IO.StreamReader.ReadLine"
-                self.assertEqual(samples_with(self.folded(recorder.trace, "--no-symbols"), waiting), 0)
-                self.assertGreater(samples_with(self.folded(recorder.trace), waiting), 10)
+                wall = (recorder.trace, "--metric", "wall")
+                self.assertNotIn(waiting, str(self.folded(*wall, "--no-symbols")))
+                self.assertIn(waiting, str(self.folded(*wall)))
                 self.assertEqual(self.info(recorder.trace)["grades"]["inferred"], 0)
 
     def test_a_file_that_took_the_name_of_a_loaded_one_is_not_taken_for_it(self):
