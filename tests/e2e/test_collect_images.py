@@ -7,7 +7,7 @@ from pathlib import Path
 from struct import pack
 
 from clr import Method, utf16
-from harness import Case, needs_runtimes, samples_with
+from harness import Case, needs_runtimes
 from nettrace_builder import Nettrace
 from recording import VERSIONS, Recording, dotnet
 
