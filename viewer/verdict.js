@@ -20,7 +20,8 @@ function notesOn({ profile, paths, weight }) {
     );
   const isUnfinished = profile.written.names.at(-2) === "[unfinished stack]";
   const how = isUnfinished ? "that could not be unwound to their start" : "cut at the runtime's 100 frames";
-  if (cut > 0) notes.push(`${formatShare(cut, weight)} is in stacks ${how}, so outer callers' totals are too low.`);
+  if (cut > 0)
+    notes.push(`${formatShare(cut, weight)} is in stacks ${how}, so outer callers' totals are too low.`);
   if (moved > 0)
     notes.push(`${formatShare(moved, weight)} was in PollGC helpers and is charged to their callers.`);
   const { markersLeftOut } = profile.written.health;

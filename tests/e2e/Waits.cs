@@ -26,7 +26,7 @@ class Waits
     {
         switch (words[0])
         {
-            case "storm": return Storm(int.Parse(words[1]));
+            case "storm": return Storm(int.Parse(words[1]), int.Parse(words[2]));
             case "deadlock": Deadlock(); break;
             case "secret": KeepSecret(words[1]); break;
         }
@@ -58,15 +58,15 @@ class Waits
 
     // Two threads take turns. The answer is the CPU time and the wall time of one, in nanoseconds, and that one
     // then waits for ever.
-    static string Storm(int turns)
+    static string Storm(int turns, int work)
     {
         string answer = null;
         var answered = new ManualResetEvent(false);
-        Start("Server", () => Serve(turns));
+        Start("Server", () => Serve(turns, work));
         Start("Client", () =>
         {
             var watch = Stopwatch.StartNew();
-            Ask(turns);
+            Ask(turns, work);
             var time = new long[2];
             clock_gettime(3, time);
             answer = $"{time[0] * 1_000_000_000 + time[1]} {watch.Elapsed.Ticks * 100}";
@@ -78,22 +78,22 @@ class Waits
     }
 
     [MethodImpl(Own)]
-    static void Serve(int turns)
+    static void Serve(int turns, int work)
     {
         for (int i = 0; i < turns; i++)
         {
             Ping.WaitOne();
-            Spin(20_000);
+            Spin(work);
             Pong.Set();
         }
     }
 
     [MethodImpl(Own)]
-    static void Ask(int turns)
+    static void Ask(int turns, int work)
     {
         for (int i = 0; i < turns; i++)
         {
-            Spin(20_000);
+            Spin(work);
             Ping.Set();
             Pong.WaitOne();
         }

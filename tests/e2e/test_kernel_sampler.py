@@ -1,6 +1,7 @@
 """Recordings with the Linux kernel's sampler, held to programs that know what they did."""
 
 import json
+import os
 import re
 import resource
 import signal
@@ -198,7 +199,7 @@ class Waits(KernelRecording):
     def test_a_storm_is_thinned_with_right_totals(self):
         target = self.start()
         recorder = self.sample("-p", target.pid)
-        cpu, wall = map(int, self.tell(target, "storm 10000").split())
+        cpu, wall = map(int, self.tell(target, "storm 10000 20000").split())
         self.await_wait(recorder.trace, "Waits.WaitAfterStorm")
         self.stop(recorder)
         client = self.threads(recorder.trace)["Client"]
@@ -207,7 +208,7 @@ class Waits(KernelRecording):
         after = weight_under(states, "Waits.WaitAfterStorm")
         self.assertAlmostEqual((sum(states.values()) - after) / wall, 1, delta=0.1)
         self.assertGreater(weight_under(states, "Waits.Ask("), 0.85 * wall)
-        if wall < 1.5e9:  # otherwise the machine is too busy for a storm
+        if wall < 3e9:  # otherwise the machine is too busy for a storm
             events = self.jitstack("events", recorder.trace, "--thread", client["tid"]).out
             self.assertLess(events.count("State="), 10000)
 
@@ -221,14 +222,14 @@ class Waits(KernelRecording):
         self.assertNotIn(secret[:8].encode(), recorder.trace.read_bytes())
 
     def test_lost_records_are_counted(self):
-        target = self.start()
+        target = self.start(wrapper=("taskset", "-c", min(os.sched_getaffinity(0))))
         recorder = self.sample("-p", target.pid, "--rate", 4000)
         self.await_snapshot(recorder)
         recorder.send_signal(signal.SIGSTOP)
-        cpu, _ = map(int, self.tell(target, "storm 10000").split())
+        self.tell(target, "storm 30000 3000")
         recorder.send_signal(signal.SIGCONT)
         self.await_wait(recorder.trace, "Waits.WaitAfterStorm")
-        self.tell(target, "storm 100")
+        self.tell(target, "storm 100 3000")
         self.assertRegex(self.stop(recorder), r"[1-9]\d+ of the kernel's records lost")
         warnings = "\n".join(self.info(recorder.trace)["warnings"])
         self.assertRegex(warnings, r"lost [\d,]+ CPU samples")
