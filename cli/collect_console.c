@@ -50,13 +50,18 @@ static void announce_end_of_command(struct console *console, const jst_collect_s
     }
 }
 
-static void announce_sampler(const jst_collect_status *status)
+static void announce_sources(const jst_collect_status *status)
 {
     if (status->sampler == JST_SAMPLER_KERNEL)
         fprintf(stderr, "Using the kernel's sampler, at %" PRIu32 " Hz\n", status->rate);
     else if (status->kernel_refusal)
         fprintf(stderr, "Using the runtime's sampler; the kernel's is cheaper and sees native code, but %s\n",
                 status->kernel_refusal);
+    if (status->is_late_for_inlines)
+        print_warning(
+            "inlined methods may be missing: the runtime tells them only while it compiles a method, "
+            "and only if it started with DOTNET_RichDebugInfo=1. To get all, let jitstack start the "
+            "program: `jitstack collect --profile inlines -- COMMAND`");
 }
 
 static jst_collect_wish show_progress(void *context, const jst_collect_status *status)
@@ -75,7 +80,7 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
         fprintf(stderr, " to %s; %sCtrl+C stops\n",
                 console->results == stdout ? status->path : "standard output",
                 console->watches_input ? "Enter or " : "");
-        announce_sampler(status);
+        announce_sources(status);
     }
     announce_end_of_command(console, status);
     if (console->is_live && console->has_announced) {

@@ -610,6 +610,7 @@ typedef struct jst_collect_status {
     jst_sampler sampler;
     uint32_t rate;                /* of the kernel's sampler */
     uint64_t kernel_records_lost; /* samples and context switches; they are not among events_lost */
+    bool is_late_for_inlines; /* the profile "inlines" was chosen without a command; see docs/inlines.md */
 } jst_collect_status;
 
 typedef enum jst_collect_wish {

@@ -47,6 +47,7 @@ static jst_collect_status public_status(const struct collect_status *status)
         .sampler = samplers[status->sampler],
         .rate = status->sampler == SAMPLER_KERNEL ? status->rate : 0,
         .kernel_records_lost = status->kernel_records_lost,
+        .is_late_for_inlines = status->is_late_for_inlines,
     };
 }
 

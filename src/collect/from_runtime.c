@@ -44,6 +44,8 @@ static void update_status(struct collector *collector)
     status->was_killed = launch->was_killed;
     status->sampler = collector->plan.sampler;
     status->kernel_refusal = recorder->kernel_refusal;
+    status->is_late_for_inlines =
+        collector->plan.verbose & VERBOSE_INLINEES && !collector->options->target.command;
     status->rate = collector->plan.rate;
     struct sampler_losses lost = kernel_sampler_losses(recorder->merger.sampler);
     status->kernel_records_lost = lost.samples + lost.switches;
@@ -87,6 +89,8 @@ static bool find_target(struct collector *collector, struct error *error)
     struct recorder *recorder = &collector->recorder;
     struct target_choice choice = collector->options->target;
     choice.io = CHILD_IO_HIDDEN;
+    if (collector->plan.verbose & VERBOSE_INLINEES)
+        choice.setting = "DOTNET_RichDebugInfo=1";
     if (collector->options->shows_child_io)
         choice.io = collector->journal.output.is_stream ? CHILD_IO_TO_STDERR : CHILD_IO_SHARED;
     if (!target_init(&recorder->target, &choice, recorder_waiter(recorder), error) ||

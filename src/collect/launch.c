@@ -49,8 +49,8 @@ static bool serve_port(void *context)
     return false;
 }
 
-bool launch_start(struct launch *launch, const char *const *command, enum child_io io, double grace,
-                  struct endpoint *endpoint, struct error *error)
+bool launch_start(struct launch *launch, const char *const *command, const char *extra_setting,
+                  enum child_io io, double grace, struct endpoint *endpoint, struct error *error)
 {
     launch->grace = grace > 0 ? grace : DEFAULT_GRACE_SECONDS;
     if (!channel_claim_path(&launch->port, error) ||
@@ -64,7 +64,8 @@ bool launch_start(struct launch *launch, const char *const *command, enum child_
     if (environment_value(VARIABLE, &others))
         buffer_format(&setting, ";%s", buffer_string(&others));
     bool ok = !setting.failed && !others.failed &&
-              child_start(&launch->child, command, buffer_string(&setting), io, error);
+              child_start(&launch->child, command,
+                          (const char *const[]){buffer_string(&setting), extra_setting, NULL}, io, error);
     buffer_deinit(&others);
     buffer_deinit(&setting);
     return ok;

@@ -24,8 +24,8 @@ struct launch {
 };
 
 /* Makes the endpoint listen. A `grace` of 0 is the default. Call launch_deinit also after a failure. */
-bool launch_start(struct launch *launch, const char *const *command, enum child_io io, double grace,
-                  struct endpoint *endpoint, struct error *error);
+bool launch_start(struct launch *launch, const char *const *command, const char *extra_setting,
+                  enum child_io io, double grace, struct endpoint *endpoint, struct error *error);
 /* Where there is no helper, takes the port out of the environment of the runtime, which is still suspended.
  */
 void launch_hide_port(struct launch *launch, struct endpoint *endpoint, struct text_converter *converter);

@@ -4,6 +4,7 @@
 #include "collect/provider_syntax.h"
 #include "decode/clr_activity.h"
 #include "decode/clr_events.h"
+#include "decode/clr_inlines.h"
 
 enum {
     DEFAULT_BUFFER_MEGABYTES = 256, /* the runtime takes only what it needs of it */
@@ -15,6 +16,7 @@ enum {
 };
 
 static const uint64_t KEYWORD_ENTRIES = 0x2000000000;
+static const uint64_t KEYWORD_METHOD_DETAILS = 0x4000000000;
 static const uint64_t KEYWORD_HANDLE_WAITS = 0x40000000000; /* from .NET 9 on */
 /* A session needs a provider, even if nothing has that name. */
 static const struct provider_request placeholder = {.name = "Jitstack-Placeholder", .arguments = ""};
@@ -121,7 +123,8 @@ static bool plan_names(struct collect_plan *plan)
     static const uint32_t unwanted_ids[] = {146, 160, CLR_JITTING_STARTED};
     uint32_t unwanted_count = COUNT_OF(unwanted_ids) - (plan->verbose & VERBOSE_JIT_STARTS ? 1 : 0);
     uint64_t keywords = RUNDOWN_KEYWORDS | KEYWORD_ENTRIES |
-                        (plan->verbose & VERBOSE_HANDLE_WAITS ? KEYWORD_HANDLE_WAITS : 0);
+                        (plan->verbose & VERBOSE_HANDLE_WAITS ? KEYWORD_HANDLE_WAITS : 0) |
+                        (plan->verbose & VERBOSE_INLINEES ? KEYWORD_METHOD_DETAILS : 0);
     struct session_request *main_session = &plan->sessions[SESSION_MAIN];
     plan->has_names = true;
     if (plan->runtime.name && plan->runtime.level < LEVEL_VERBOSE) {
@@ -149,7 +152,8 @@ static bool plan_sessions(struct collect_plan *plan, uint32_t megabytes, unsigne
     }
     /* Unlike a snapshot, it cannot be taken again. */
     sessions[SESSION_END_RUNDOWN].buffer_megabytes = (uint32_t)max_u64(megabytes, END_RUNDOWN_MEGABYTES);
-    bool needs_names = rundown || find_provider(&sessions[SESSION_MAIN], SAMPLER_PROVIDER);
+    bool needs_names = rundown || plan->verbose & VERBOSE_INLINEES ||
+                       find_provider(&sessions[SESSION_MAIN], SAMPLER_PROVIDER);
     return (!needs_names || plan_names(plan)) &&
            (!(rundown & RUNDOWN_AT_START) || unite(&sessions[SESSION_SNAPSHOT], placeholder)) &&
            (!(rundown & RUNDOWN_AT_END) || unite(&sessions[SESSION_END_RUNDOWN], placeholder)) &&
@@ -221,6 +225,7 @@ bool collect_plan_keeps(const struct collect_plan *plan, enum session_kind kind,
     if (!plan->has_names)
         return true;
     if (decode_clr_event(event, &decoded) || is_il_map(type) ||
+        (plan->verbose & VERBOSE_INLINEES && is_method_details(type)) ||
         (plan->verbose & VERBOSE_JIT_STARTS && type->id == CLR_JITTING_STARTED) ||
         (plan->verbose & VERBOSE_HANDLE_WAITS &&
          (type->id == CLR_HANDLE_WAIT_START || type->id == CLR_HANDLE_WAIT_STOP)))

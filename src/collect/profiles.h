@@ -16,6 +16,7 @@ enum rundown_times {
 enum verbose_events {
     VERBOSE_JIT_STARTS = 1,
     VERBOSE_HANDLE_WAITS = 2,
+    VERBOSE_INLINEES = 4, /* the module and token of each method in an inline tree */
 };
 
 struct collect_profile {

@@ -54,6 +54,7 @@ struct collect_status {
     const char *kernel_refusal; /* what its sampler needs, if it was tried in vain */
     uint32_t rate;
     uint64_t kernel_records_lost;
+    bool is_late_for_inlines; /* they are asked for, of a process that was not started here */
 
     /* These are known at the end. */
     uint64_t frames; /* of samples */

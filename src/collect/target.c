@@ -34,8 +34,8 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
     *target = (struct target){.endpoint = {.waiter = waiter, .listener = NO_CHANNEL, .spare = NO_CHANNEL}};
     target->is_new = choice->command;
     if (choice->command)
-        return launch_start(&target->launch, choice->command, choice->io, choice->grace, &target->endpoint,
-                            error);
+        return launch_start(&target->launch, choice->command, choice->setting, choice->io, choice->grace,
+                            &target->endpoint, error);
     if (choice->port)
         return use_port(target, choice->port, error);
     uint32_t pid = choice->pid;

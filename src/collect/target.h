@@ -11,7 +11,8 @@ struct target_choice {
     const char *name;
     const char *port; /* PATH[,connect|listen] */
     const char *const *command;
-    enum child_io io; /* these two are for the command */
+    const char *setting; /* NAME=VALUE or NULL; this and the next two are for the command */
+    enum child_io io;
     double grace;
 };
 

@@ -89,6 +89,8 @@ bool clr_records_add_event(struct evidence *evidence, const struct event *event)
         return id_map_put(&evidence->pids_sampling_allocations, event->pid, 0);
     if (is_il_map(event->type))
         return il_maps_add_map(evidence, event);
+    if (is_method_details(event->type))
+        return inline_trees_add_event(&evidence->inline_trees, event);
     if (!decode_clr_evidence(event, &decoded)) {
         note_least_version(evidence, event);
         struct bytes command_line = decode_command_line(event);

@@ -1,6 +1,7 @@
 #include "evidence/descriptions.h"
 
 #include "decode/clr_events.h"
+#include "decode/clr_inlines.h"
 #include "decode/kernel_events.h"
 
 #include <string.h>
@@ -37,9 +38,12 @@ enum description description_of(const struct event *event)
         return DESCRIBES_PROCESS;
     case PROVIDER_LINUX_PERF:
         return type->id < LINUX_PERF_IDLE ? DESCRIBES_PROCESS : DESCRIBES_NOTHING;
+    case PROVIDER_CLR_PRIVATE:
+        return is_inline_chunk(type) || type->id == MANIFEST_ID ? DESCRIBES_PROCESS : DESCRIBES_NOTHING;
     case PROVIDER_CLR:
     case PROVIDER_CLR_RUNDOWN:
-        return decode_clr_event(event, &decoded) || is_il_map(type) || type->id == CLR_RUNTIME_INFORMATION
+        return decode_clr_event(event, &decoded) || is_il_map(type) || is_method_details(type) ||
+                       type->id == CLR_RUNTIME_INFORMATION
                    ? DESCRIBES_PROCESS
                    : DESCRIBES_NOTHING;
     default:

@@ -14,6 +14,7 @@ void evidence_deinit(struct evidence *evidence)
     intern_deinit(&evidence->il_payloads);
     id_map_deinit(&evidence->il_last_loads);
     id_map_deinit(&evidence->il_waiting_maps);
+    inline_trees_deinit(&evidence->inline_trees);
     vector_free(&evidence->image_records);
     vector_free(&evidence->image_identities);
     vector_free(&evidence->volumes);

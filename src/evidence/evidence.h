@@ -7,6 +7,7 @@
 #include "decode/recorded_run.h"
 #include "event/recording.h"
 #include "evidence/file_names.h"
+#include "evidence/inline_trees.h"
 #include "evidence/perf_state.h"
 #include "evidence/thread_clocks.h"
 #include "model/timeline.h"
@@ -121,6 +122,7 @@ struct evidence {
     struct id_map il_last_loads;   /* by thread: the order of a load that waits for its map */
     struct id_map il_waiting_maps; /* by thread and method: a rundown's map that waits for its record */
     struct intern modules;         /* each a struct managed_module, without its process */
+    struct inline_trees inline_trees;
     VECTOR(struct image_record) image_records;
     VECTOR(struct image_record) image_identities;
     VECTOR(struct volume) volumes;

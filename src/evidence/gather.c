@@ -74,6 +74,8 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
     case PROVIDER_CLR_RUNDOWN:
     case PROVIDER_EVENTPIPE:
         return event->pid == LOST_PID || clr_records_add_event(evidence, event);
+    case PROVIDER_CLR_PRIVATE:
+        return inline_trees_add_event(&evidence->inline_trees, event);
     case PROVIDER_UNIVERSAL_SYSTEM:
         return event->pid == LOST_PID || universal_add_event(evidence, event);
     case PROVIDER_UNIVERSAL_EVENTS:

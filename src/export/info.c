@@ -69,7 +69,8 @@ static void summarize(struct info *info, struct process_choice choice)
     }
     for (uint32_t i = 0; i < timeline->code.bodies.entries.count; i++)
         info->processes[code_map_body(&timeline->code, i)->process].bodies +=
-            code_map_body(&timeline->code, i)->image == NO_ID;
+            code_map_body(&timeline->code, i)->image == NO_ID &&
+            !(code_map_body(&timeline->code, i)->flags & BODY_INLINED);
     for (uint32_t i = 0; i < timeline->processes.processes.count; i++) {
         info->processes[i].process = i;
         bool is_taken = i < choice.count && choice.is_taken[i];
@@ -122,6 +123,28 @@ static void write_stack_notes(struct buffer *out, const struct info *info)
     write_count_line(out, profile->stack_faults.partial, "stacks that lack their kernel or user half");
     write_count_line(out, profile->stack_faults.orphaned, "stack records without their event");
     write_count_line(out, info->subject.overview->idle_samples, "samples of idle processors, left out");
+}
+
+static void write_inlined_frames(struct buffer *out, const struct stack_table *stacks)
+{
+    if (!stacks->timeline->inliner.find)
+        return;
+    buffer_text(out, "\nInlined frames (once for each place in the code)\n");
+    buffer_format(out, "  %12s  confirmed by the IL\n", grouped(stacks->inlined.frames.count).text);
+    buffer_format(out, "  %12s  left out: the IL contradicts them\n",
+                  grouped(stacks->inlined.contradicted).text);
+    write_count_line(out, stacks->inlined.unchecked, "left out: the IL is not at hand");
+}
+
+static void write_inlined_frames_json(struct json *json, const struct stack_table *stacks)
+{
+    if (!stacks->timeline->inliner.find)
+        return;
+    json_open(json, "inlined_frames", '{');
+    json_unsigned(json, "confirmed", stacks->inlined.frames.count);
+    json_unsigned(json, "contradicted", stacks->inlined.contradicted);
+    json_unsigned(json, "without_il", stacks->inlined.unchecked);
+    json_close(json, '}');
 }
 
 static void write_kinds(struct buffer *out, const struct profile *profile)
@@ -288,6 +311,7 @@ static void write_json(struct buffer *out, const struct info *info)
     json_unsigned(&json, "partial", profile->stack_faults.partial);
     json_unsigned(&json, "orphaned", profile->stack_faults.orphaned);
     json_close(&json, '}');
+    write_inlined_frames_json(&json, profile->stacks);
     if (profile->lists_kinds)
         write_kinds_json(&json, profile);
     if (profile->sums_up_runtime)
@@ -314,6 +338,7 @@ bool write_info(struct buffer *out, struct subject subject, struct process_choic
         write_verdict(out, subject, &info.frames);
         write_files(out, subject.overview);
         write_stack_notes(out, &info);
+        write_inlined_frames(out, subject.profile->stacks);
         write_kinds(out, subject.profile);
         write_runtime_text(out, subject);
         write_processes(out, &info);

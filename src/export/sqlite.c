@@ -200,7 +200,8 @@ static void write_frame(struct writer *writer, const struct frame *frame)
     put_integer(writer, frame - profile->stacks->frames.items);
     put_id(writer, frame->method);
     put_id(writer, frame->image);
-    put_optional(writer, frame->body != NO_ID, (int64_t)frame_code_address(profile, frame));
+    put_optional(writer, frame->body != NO_ID && !frame->is_inlined,
+                 (int64_t)frame_code_address(profile, frame));
     put_text(writer, frame->label == NO_ID ? grade_key(frame->grade) : NULL);
     put_text(writer, frame->cause == CAUSE_NONE ? NULL : cause_key(frame->cause));
     put_text(writer, frame->tier == TIER_UNKNOWN ? NULL : tier_name(frame->tier));

@@ -49,7 +49,7 @@ void write_title_json(struct json *json, const char *key, const struct overview 
 
 uint64_t frame_code_address(const struct profile *profile, const struct frame *frame)
 {
-    if (frame->body == NO_ID)
+    if (frame->body == NO_ID || frame->is_inlined)
         return 0;
     return code_map_body(&profile->stacks->timeline->code, frame->body)->start +
            (frame->offset == NO_ID ? 0 : frame->offset);

@@ -15,6 +15,7 @@ enum ecma_table {
     TABLE_TYPE_SPEC = 0x1b,
     TABLE_ASSEMBLY_REF = 0x23,
     TABLE_NESTED_CLASS = 0x29,
+    TABLE_METHOD_SPEC = 0x2b,
     TABLE_DOCUMENT = 0x30, /* this and the rest are a portable PDB's */
     TABLE_METHOD_LINES = 0x31,
     TABLE_STATE_MACHINE = 0x36,
@@ -30,10 +31,13 @@ enum {
     TYPE_NAME = 1, /* of a TypeRef and a TypeDef alike */
     TYPE_NAMESPACE = 2,
     TYPE_DEF_METHODS = 5,
+    METHOD_DEF_RVA = 0,
+    METHOD_DEF_FLAGS = 2,
     METHOD_DEF_NAME = 3,
     METHOD_DEF_SIGNATURE = 4,
     MEMBER_REF_NAME = 1,
     MEMBER_REF_SIGNATURE = 2,
+    METHOD_SPEC_METHOD = 0,
     TYPE_SPEC_SIGNATURE = 0,
     ASSEMBLY_REF_NAME = 6,
     MOST_COLUMNS = 9,

@@ -54,6 +54,7 @@ enum {
     BODY_GENERIC = 16,   /* so if it is precompiled, it can be in another image than its module's */
     BODY_FROM_FILE = 32, /* an image or symbol file gave it, now or at a repair */
     BODY_DYNAMIC = 64,   /* freed by itself, and its addresses are the next to be reused */
+    BODY_INLINED = 128,  /* stands for a method wherever it is inlined, and has no addresses */
 };
 
 /* Compared as bytes, so it has no padding. */

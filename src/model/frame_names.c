@@ -142,6 +142,8 @@ void frame_namer_write(struct frame_namer *namer, const struct timeline *timelin
     } else if (body->spelling == SPELLING_CLR) {
         write_module(module, UNKNOWN_MANAGED_MODULE, out);
         write_clr_method(namer, intern_bytes(&timeline->code.names, body->name), out);
+        if (frame->is_inlined)
+            buffer_text(out, INLINED_ENDING);
     } else if (body->image != NO_ID ||
                !write_managed_symbol(intern_string(&timeline->code.names, body->name), out)) {
         write_module(module, "?", out);
@@ -221,7 +223,7 @@ static const struct frame *find_twin(const struct stack_table *stacks, uint32_t 
     const struct frame *frame = &stacks->frames.items[id];
     const struct code_body *body = frame->body == NO_ID ? NULL : code_map_body(code, frame->body);
     if (!body || body->spelling != SPELLING_CLR || body->name == NO_ID || body->module == NO_ID ||
-        frame->image != NO_ID)
+        frame->image != NO_ID || frame->is_inlined)
         return NULL;
     const struct frame *last =
         last_by_name[body->name] ? &stacks->frames.items[last_by_name[body->name] - 1] : NULL;
@@ -276,7 +278,8 @@ bool rename_frames(struct stack_table *stacks, bool versions, bool il_offsets, b
     for (size_t i = 0; ok && i < stacks->frames.count; i++) {
         struct frame *frame = &stacks->frames.items[i];
         text.size = 0;
-        buffer_text(&text, intern_string(&stacks->texts, frame->method));
+        struct bytes method = intern_bytes(&stacks->texts, frame->method);
+        buffer_append(&text, method.data, method.size - (frame->is_inlined ? strlen(INLINED_ENDING) : 0));
         if (il_offsets && frame->il_offset != NO_ID)
             buffer_format(&text, "+IL_%04x", frame->il_offset);
         if (versions ? frame->tier != TIER_UNKNOWN || frame->rejit : frame->may_be_rewritten) {
@@ -287,6 +290,8 @@ bool rename_frames(struct stack_table *stacks, bool versions, bool il_offsets, b
         if (lines && frame->line != NO_ID)
             buffer_format(&text, " [%s:%u]", path_base_name(intern_string(&stacks->texts, frame->file)),
                           frame->line);
+        if (frame->is_inlined)
+            buffer_text(&text, INLINED_ENDING);
         frame->name = text.failed ? NO_ID : intern_add(&stacks->names, text.data, text.size);
         ok = frame->name != NO_ID;
     }

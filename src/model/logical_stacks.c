@@ -33,6 +33,23 @@ static size_t depth_of(const struct stack_table *stacks, uint32_t node)
     return depth;
 }
 
+/* The runtime's plumbing is recognized as an unbroken run of frames, so it goes without what is inlined in
+ * it. */
+static void drop_inlinees_of_plumbing(struct logical_stacks *logical)
+{
+    size_t kept = 0;
+    bool is_in_plumbing = false;
+    for (size_t i = 0; i < logical->frames.count; i++) {
+        uint32_t frame = logical->frames.items[i];
+        bool is_inlined = logical->stacks->frames.items[frame].is_inlined;
+        if (!is_inlined)
+            is_in_plumbing = logical->kinds.by_frame.items[frame].kind > ASYNC_BODY;
+        if (!is_inlined || !is_in_plumbing)
+            logical->frames.items[kept++] = frame;
+    }
+    logical->frames.count = kept;
+}
+
 bool logical_stacks_load(struct logical_stacks *logical, uint32_t node, bool is_cut)
 {
     size_t depth = depth_of(logical->stacks, node);
@@ -42,6 +59,8 @@ bool logical_stacks_load(struct logical_stacks *logical, uint32_t node, bool is_
     logical->is_cut = is_cut;
     for (; node != ROOT_NODE; node = node_parent(logical->stacks, node))
         logical->frames.items[--depth] = logical->stacks->tree.nodes.items[node].frame;
+    if (logical->stacks->timeline->inliner.find)
+        drop_inlinees_of_plumbing(logical);
     return true;
 }
 
@@ -74,6 +93,8 @@ bool logical_stacks_place_run(const struct logical_stacks *logical, struct task_
     while (end > 0 && frame_at(logical, end - 1).kind != ASYNC_LOGGER) /* ETW's native frames */
         end--;
     while (end > 0 && frame_at(logical, end - 1).kind == ASYNC_LOGGER)
+        end--;
+    while (end > 0 && logical->stacks->frames.items[logical->frames.items[end - 1]].is_inlined)
         end--;
     if (end == 0 || code_at(logical, end - 1) == NO_ID)
         return false;

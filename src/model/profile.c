@@ -58,7 +58,7 @@ uint32_t profile_recorded_stack(const struct profile *profile, const struct prof
 
 static void count_frame(const struct frame *frame, uint64_t times, struct frame_counts *counts)
 {
-    if (frame->label != NO_ID)
+    if (frame->label != NO_ID || frame->is_inlined)
         return;
     uint64_t *count = frame->grade == GRADE_EXACT      ? &counts->exact
                       : frame->grade == GRADE_INFERRED ? &counts->inferred

@@ -8,6 +8,7 @@ struct frame_role {
     bool is_managed;
     bool is_unnamed; /* and in no known module */
     bool is_label;
+    bool is_inlined;
 };
 
 bool stack_roles_init(struct stack_roles *roles, const struct stack_table *stacks, struct error *error)
@@ -36,6 +37,7 @@ static bool learn_frame(struct stack_roles *roles, struct frame frame)
     const struct code_body *body = frame.body == NO_ID ? NULL : code_map_body(&timeline->code, frame.body);
     struct frame_role role = {
         .call = known_call_of(name),
+        .is_inlined = frame.is_inlined,
         .is_unnamed = frame.grade > GRADE_INFERRED && !frame.has_module,
         .is_managed = (body && (body->spelling == SPELLING_CLR || body->tier != TIER_UNKNOWN)) ||
                       (frame.image != NO_ID && timeline->images.items[frame.image].is_managed),
@@ -61,6 +63,13 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
     role.is_leaf_slow_lock = (flags & CALL_BLOCKS && flags & CALL_TELLS_OWNER) ||
                              (role.is_leaf_native && caller.is_leaf_slow_lock);
     role.keeps_busy = flags & CALL_KEEPS_BUSY || (role.is_leaf_native && caller.keeps_busy);
+    if (frame->is_inlined) { /* the thread is still in the frame that holds it */
+        role.is_helper |= caller.is_helper;
+        role.is_leaf_native |= caller.is_leaf_native;
+        role.is_leaf_blocking |= caller.is_leaf_blocking;
+        role.is_leaf_slow_lock |= caller.is_leaf_slow_lock;
+        role.keeps_busy |= caller.keeps_busy;
+    }
     if (frame->is_user_code && (frame->is_managed || !caller.is_site_managed)) {
         role.site = node;
         role.call = ROOT_NODE;

@@ -12,6 +12,9 @@ void stack_table_deinit(struct stack_table *table)
     vector_free(&table->threads);
     id_map_deinit(&table->tid_ids);
     id_map_deinit(&table->thread_ids);
+    intern_deinit(&table->inlined.keys);
+    vector_free(&table->inlined.ends);
+    vector_free(&table->inlined.frames);
 }
 
 static uint32_t push_frame(struct stack_table *table, struct frame frame)
@@ -62,6 +65,16 @@ uint32_t stack_table_frame(struct stack_table *table, const struct resolution *r
     if (table->keeps_offsets && frame.body != NO_ID)
         frame.offset = (uint32_t)(address - code_map_body(&table->timeline->code, frame.body)->start);
     return add_frame(table, frame);
+}
+
+uint32_t stack_table_inlined_frame(struct stack_table *table, struct inlined_frame inlined, enum grade grade)
+{
+    return add_frame(table, (struct frame){.body = inlined.body,
+                                           .image = NO_ID,
+                                           .offset = table->keeps_offsets ? inlined.il_offset : NO_ID,
+                                           .label = NO_ID,
+                                           .grade = grade,
+                                           .is_inlined = true});
 }
 
 uint32_t stack_table_label(struct stack_table *table, struct bytes text)

@@ -9,8 +9,9 @@
 struct frame {
     uint32_t body;
     uint32_t image;
-    uint32_t offset; /* from the start of the body, if the table keeps offsets */
-    uint32_t label;  /* the text of a frame that is no code, such as an allocation's type */
+    uint32_t
+        offset;     /* from the start of the body, or of an inlined method's IL, if the table keeps offsets */
+    uint32_t label; /* the text of a frame that is no code, such as an allocation's type */
     enum grade grade;
     enum cause cause;
 
@@ -25,6 +26,7 @@ struct frame {
     uint32_t rejit;        /* 0 unless a profiler supplied its IL; known with any of the three details */
     bool may_be_rewritten; /* its IL offset may be in that IL */
     bool has_module;
+    bool is_inlined; /* known from the start */
 };
 
 struct stack_thread {
@@ -32,10 +34,22 @@ struct stack_thread {
     uint32_t process;
 };
 
-/* Zero it and set the first two members. */
+/* The distinct places in optimized code that the stacks have, and what is inlined at each. */
+struct inlined_sites {
+    struct intern keys;  /* each a struct inline_site */
+    VECTOR(size_t) ends; /* by the ids of `keys`: where its frames end */
+    VECTOR(struct inlined_frame) frames;
+    uint64_t contradicted; /* these three as in struct inline_chain */
+    uint64_t unchecked;
+    uint32_t missing_module;
+    bool has_missing_module;
+};
+
+/* Zero it and set the first three members. */
 struct stack_table {
     const struct timeline *timeline;
     bool keeps_offsets;
+    bool is_only_physical; /* it gets no inlined frames */
 
     VECTOR(struct frame) frames;
     VECTOR(uint32_t) exact_frames; /* by body: its frame of exact grade without an offset, or NO_ID */
@@ -47,12 +61,14 @@ struct stack_table {
     VECTOR(struct stack_thread) threads;
     struct id_map tid_ids;
     struct id_map thread_ids;
+    struct inlined_sites inlined;
 };
 
 void stack_table_deinit(struct stack_table *table);
 
-/* These three add what is new, and give NO_ID when out of memory. */
+/* These four add what is new, and give NO_ID when out of memory. */
 uint32_t stack_table_frame(struct stack_table *table, const struct resolution *resolution, uint64_t address);
+uint32_t stack_table_inlined_frame(struct stack_table *table, struct inlined_frame inlined, enum grade grade);
 uint32_t stack_table_label(struct stack_table *table, struct bytes text);
 uint32_t stack_table_thread(struct stack_table *table, uint32_t process, uint64_t tid);
 

@@ -7,6 +7,7 @@
 #define JITSTACK_MODEL_TIMELINE_H
 
 #include "model/code_map.h"
+#include "model/inline_chain.h"
 #include "model/processes.h"
 #include "model/threads.h"
 
@@ -65,7 +66,8 @@ struct timeline {
     struct claim_map image_claims;
     VECTOR(struct managed_module) modules;
     struct code_map code;
-    struct code_finder finder; /* zeroed if there is none */
+    struct code_finder finder;    /* zeroed if there is none */
+    struct inline_finder inliner; /* zeroed unless the trace has inline trees */
     uint64_t lowest_kernel_address;
     bool has_linux_samples; /* the kernel's, whose stacks are cut where unwinding failed */
 };

@@ -31,8 +31,8 @@ struct child {
     int signal; /* that ended it, or 0 */
 };
 
-/* `setting` is NAME=VALUE, and replaces the variable of that name. */
-bool child_start(struct child *child, const char *const *words, const char *setting, enum child_io io,
+/* Each of the settings, which end with NULL, is NAME=VALUE and replaces the variable of that name. */
+bool child_start(struct child *child, const char *const *words, const char *const *settings, enum child_io io,
                  struct error *error);
 /* Runs it to its end, with its output on this process's standard error. False if it cannot be started. */
 bool child_run(const char *const *words, int *status, struct error *error);

@@ -14,6 +14,34 @@ static bool keep(struct id_map *needed, const struct timeline *timeline, uint32_
     return id_map_put(needed, key_of(timeline_process(timeline, body->process)->pid, body->method_id), 0);
 }
 
+/* The details of a method are needed where it is inlined, and its other events are not. */
+static uint64_t details_key_of(uint32_t pid, uint64_t method_id)
+{
+    return ~key_of(pid, method_id);
+}
+
+static bool keep_inlinees(const struct evidence *evidence, struct id_map *needed)
+{
+    const struct timeline *timeline = evidence->timeline;
+    struct buffer joined = {0};
+    bool ok = true;
+    for (uint32_t id = 0; ok && id < timeline->code.bodies.entries.count; id++) {
+        const struct code_body *body = code_map_body(&timeline->code, id);
+        struct compiled_method method = {timeline_process(timeline, body->process)->pid, body->method_id,
+                                         body->code_version};
+        struct inline_tree tree;
+        int64_t time;
+        if (id_map_get(needed, key_of(method.pid, method.method_id)) == NO_ID ||
+            !inline_trees_find(&evidence->inline_trees, method, &joined, &tree, &time))
+            continue;
+        for (uint32_t i = 0; ok && i < tree.node_count; i++)
+            ok = id_map_put(needed, details_key_of(method.pid, inline_tree_node(&tree, i).method_id), 0);
+    }
+    ok = ok && !joined.failed;
+    buffer_deinit(&joined);
+    return ok;
+}
+
 static bool is_other_owner(const struct claim_map *map, const struct claim *claim, uint32_t neighbour)
 {
     return neighbour != NO_ID && map->claims.items[neighbour].kind != CLAIM_WALL &&
@@ -77,11 +105,19 @@ bool prune_find_needed(const struct usage *usage, struct id_map *needed)
             (is_other_owner(methods, claim, claim->previous) || is_other_owner(methods, claim, claim->next)))
             ok = keep(needed, timeline, claim->owner);
     }
-    return ok;
+    return ok && (!has_inline_trees(&usage->source->evidence->inline_trees) ||
+                  keep_inlinees(usage->source->evidence, needed));
 }
 
-bool prune_drops(const struct id_map *needed, const struct event *event)
+bool prune_drops(const struct evidence *evidence, const struct id_map *needed, const struct event *event)
 {
+    struct inline_chunk chunk;
+    struct method_details details;
+    if (decode_inline_chunk(event, &chunk))
+        return id_map_get(needed, key_of(event->pid, chunk.method_id)) == NO_ID;
+    if (decode_method_details(event, &details))
+        return has_inline_trees(&evidence->inline_trees) &&
+               id_map_get(needed, details_key_of(event->pid, details.method_id)) == NO_ID;
     struct clr_event decoded;
     bool is_of_method =
         is_il_map(event->type) || (decode_clr_event(event, &decoded) &&

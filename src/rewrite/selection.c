@@ -172,7 +172,8 @@ static bool select_event(void *context, const struct event *event)
         return pass_on_thread_times(selection, event, interval, threads);
     if (keeps_stack)
         return pass_on(selection, true, event);
-    enum description description = description_of(event);
+    bool is_of_no_tree = is_method_details(event->type) && !selection->timeline->inliner.find;
+    enum description description = is_of_no_tree ? DESCRIBES_NOTHING : description_of(event);
     struct event bare = *event;
     bare.stack = (struct raw_stack){0};
     /* Process 0 has the kernel's images. */

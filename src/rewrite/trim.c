@@ -34,7 +34,7 @@ static struct shift *shift_of(struct trim *trim, const struct event *event)
 
 static bool is_pruned(const struct trimming *trimming, const struct event *event)
 {
-    return trimming->trim->prunes && prune_drops(&trimming->used_methods, event);
+    return trimming->trim->prunes && prune_drops(trimming->source->evidence, &trimming->used_methods, event);
 }
 
 static bool write_if_shifted(void *context, const struct event *event)

@@ -56,7 +56,8 @@ static bool see(void *self, const struct event *event, struct event_tag *tag)
 
 bool usage_init(struct usage *usage, const struct stack_source *source)
 {
-    *usage = (struct usage){.source = source, .stacks.timeline = source->timeline};
+    *usage =
+        (struct usage){.source = source, .stacks = {.timeline = source->timeline, .is_only_physical = true}};
     return stack_resolver_init(&usage->resolver, &usage->stacks);
 }
 

@@ -283,7 +283,11 @@ static const struct known_event rundown_events[] = {
     [300] = {"ExecutionCheckpointRundown/ExecutionCheckpointDCEnd", CLR "Name:w Timestamp:i8"},
 };
 
-static const struct known_event private_events[] = {[151] = {"ClrStack/Walk", STACK_WALK}};
+static const struct known_event private_events[] = {
+    [151] = {"ClrStack/Walk", STACK_WALK},
+    [189] = {"Method/JitRichDebugInfo",
+             CLR "MethodID:x8 ReJITID:u8 ILVersionID:u8 ChunkIndex:x4 DataSize:u4"},
+};
 
 #define LINUX_STATE \
     "State:u1=Running,Ready,Blocked,Exited,Unobserved " \

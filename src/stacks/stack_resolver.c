@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/machine.h"
+#include "model/inlined_frames.h"
 
 enum {
     FEWEST_STACK_SLOTS = 1 << 12,
@@ -108,6 +109,8 @@ static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
     uint64_t lowest_kernel_address = resolver->stacks->timeline->lowest_kernel_address;
     result->node = ROOT_NODE;
     result->span = ALL_TIME;
+    bool expands = expands_inlined_frames(resolver->stacks);
+    uint64_t last_place = 0; /* of the frame that result->node ends in */
     for (size_t i = stack->count; i-- > 0;) {
         uint64_t address = raw_stack_address(stack, i);
         /* Where a thread was interrupted, or entered the kernel, the address is of the instruction itself.
@@ -123,11 +126,20 @@ static bool resolve_frames(struct stack_resolver *resolver, uint32_t process,
         uint32_t offset = has_offset ? resolver->stacks->frames.items[found->frame].offset : NO_ID;
         if (follows_call && offset != NO_ID && offset > 0)
             found = resolve_address(resolver, process, address - 1, event->time);
-        if (!found || !stack_tree_descend(&resolver->stacks->tree, &result->node, found->frame))
+        if (!found)
+            return false;
+        if (expands) { /* what is inlined in the caller is checked against this frame */
+            if (result->node != ROOT_NODE &&
+                !descend_inlined_frames(resolver->stacks, &result->node, last_place, found->frame))
+                return false;
+            last_place = address - (!is_exact || follows_call);
+        }
+        if (!stack_tree_descend(&resolver->stacks->tree, &result->node, found->frame))
             return false;
         result->span = span_intersection(result->span, found->span);
     }
-    return true;
+    return !expands || result->node == ROOT_NODE ||
+           descend_inlined_frames(resolver->stacks, &result->node, last_place, NO_ID);
 }
 
 static struct cached_stack *slots_for(struct stack_resolver *resolver, XXH128_hash_t key)

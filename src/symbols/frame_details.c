@@ -141,7 +141,11 @@ static bool describe_frame(struct detail_finder *detail_finder, struct stack_tab
     frame->rejit = details->rejit;
     if (frame->offset == NO_ID)
         return true;
-    frame->il_offset = il_map_find(&detail_finder->map, details->part_offset + frame->offset);
+    uint32_t mapped = frame->is_inlined
+                          ? frame->offset
+                          : il_map_find(&detail_finder->map, details->part_offset + frame->offset);
+    if (mapped != NO_ID) /* otherwise an inline tree may have told it */
+        frame->il_offset = mapped;
     if (details->rewrite && frame->il_offset != NO_ID)
         frame->il_offset = il_rewrite_undo(detail_finder->rewrites, details->rewrite, frame->il_offset);
     frame->may_be_rewritten = details->rejit && !details->rewrite && frame->il_offset != NO_ID;

@@ -27,6 +27,7 @@ void symbolizer_deinit(struct symbolizer *symbolizer)
     vector_free(&symbolizer->locators);
     id_map_deinit(&symbolizer->locator_by_process);
     id_map_deinit(&symbolizer->body_by_symbol);
+    inline_chains_deinit(&symbolizer->inline_chains);
     buffer_deinit(&symbolizer->text);
     buffer_deinit(&symbolizer->name);
     binaries_deinit(&symbolizer->binaries);
@@ -294,5 +295,6 @@ bool symbolizer_attach(struct symbolizer *symbolizer, struct evidence *evidence,
     symbolizer->binaries.timeline = evidence->timeline;
     if (uses_files)
         evidence->timeline->finder = (struct code_finder){find_code, symbolizer};
+    inline_chains_attach(&symbolizer->inline_chains, &symbolizer->binaries, evidence);
     return index_modules(&symbolizer->modules, evidence->timeline);
 }

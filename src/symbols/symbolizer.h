@@ -6,6 +6,7 @@
 
 #include "symbols/image_locator.h"
 #include "symbols/image_names.h"
+#include "symbols/inline_chains.h"
 
 /* What is known of one of the timeline's images. */
 struct image_state {
@@ -29,6 +30,7 @@ struct symbolizer {
     VECTOR(struct image_locator) locators;
     struct id_map locator_by_process;
     struct id_map body_by_symbol;
+    struct inline_chains inline_chains;
     struct buffer text;
     struct buffer name;
 };

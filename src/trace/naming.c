@@ -49,6 +49,18 @@ static bool warn_of_missing_details(struct trace *trace, const struct profile *p
                       "no frame has a source line; give the folder of the program's PDBs with --symbols");
 }
 
+static bool warn_of_missing_il(struct trace *trace, const struct inlined_sites *sites)
+{
+    if (!sites->has_missing_module || !trace->uses_symbols)
+        return true;
+    const struct timeline *timeline = &trace->timeline;
+    const char *path = timeline_string(timeline, timeline->modules.items[sites->missing_module].path);
+    return trace_warn(trace,
+                      "some inlined frames are left out, because only DLLs name and confirm them; give the "
+                      "folder of %s with --symbols",
+                      printable(path_base_name(path)).text);
+}
+
 static bool wants_any(struct frame_details wanted)
 {
     return wanted.versions || wanted.il_offsets || wanted.lines;
@@ -80,7 +92,7 @@ bool trace_name_profile(struct trace *trace, struct profile *profile, struct fra
     for (size_t i = 0; ok && i < il_map_count; i++)
         ok = add_rewrites(trace, &rewrites, il_maps[i], error);
     ok = ok && trace_name_frames(trace, profile->stacks, wanted, &rewrites, error) &&
-         profile_count_all_frames(profile) &&
+         profile_count_all_frames(profile) && warn_of_missing_il(trace, &profile->stacks->inlined) &&
          (!wants_any(wanted) || warn_of_missing_details(trace, profile, wanted, &rewrites));
     il_rewrites_deinit(&rewrites);
     return ok;

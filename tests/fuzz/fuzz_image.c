@@ -1,7 +1,8 @@
-/* PE files: exports, metadata, embedded PDBs, and ReadyToRun's methods, names, IL maps and calls. */
+/* PE files: exports, metadata, IL, embedded PDBs, and ReadyToRun's methods, names, IL maps and calls. */
 #include "fuzz.h"
 #include "image/call_site.h"
 #include "image/exports.h"
+#include "image/il_calls.h"
 #include "image/load_address.h"
 #include "image/pdb_writer.h"
 #include "image/r2r_il_map.h"
@@ -67,6 +68,20 @@ static void write_symbols(struct r2r *r2r)
     symbol_table_deinit(&symbols);
 }
 
+static void read_il(const struct pe *pe)
+{
+    struct ecma metadata;
+    struct il_calls list = {0};
+    bool has_metadata = ecma_init(&metadata, pe_bytes(pe, pe->metadata));
+    for (uint32_t row = 1; has_metadata && row <= MAX_METHODS; row++) {
+        size_t before = list.calls.count;
+        bool is_read;
+        require(il_calls_read(&list, pe, &metadata, make_token(TABLE_METHOD_DEF, row), &is_read));
+        require(is_read || list.calls.count == before);
+    }
+    vector_free(&list.calls);
+}
+
 static void read_image(struct pe *pe)
 {
     struct error error = {0};
@@ -75,6 +90,7 @@ static void read_image(struct pe *pe)
         check_symbols(&exports);
     symbol_table_deinit(&exports);
 
+    read_il(pe);
     if (pe->embedded_pdb.size > 0)
         exercise_lines(line_table_open_embedded(pe, &error));
 

@@ -31,7 +31,7 @@ from zip_builder import deflate64, without_matches
 FOLDER = Path(sys.argv[1]).resolve()
 MAX_SIZE, MAX_EVENTS = 32 * 1024, 60
 LENDERS = "code_map damage etl events exports image_pdb image_readytorun lines markers merge metrics nettrace"
-LENDERS += " elf_symbols perf_data repair thread_clocks thread_states trim"
+LENDERS += " elf_symbols inlines perf_data repair thread_clocks thread_states trim"
 
 
 def keep(target, data):

@@ -12,17 +12,29 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static char **environment_with(const char *setting)
+static bool is_replaced(const char *entry, const char *const *settings)
+{
+    for (; *settings; settings++)
+        if (strncmp(entry, *settings, strcspn(*settings, "=") + 1) == 0)
+            return true;
+    return false;
+}
+
+static char **environment_with(const char *const *settings)
 {
     size_t count = 0;
+    size_t added = 0;
     while (environ[count])
         count++;
-    char **entries = allocate_zeroed(count + 2, sizeof *entries);
+    while (settings[added])
+        added++;
+    char **entries = allocate_zeroed(count + added + 1, sizeof *entries);
     if (!entries)
         return NULL;
-    entries[0] = (char *)setting;
-    for (size_t i = 0, kept = 1; i < count; i++)
-        if (strncmp(environ[i], setting, strcspn(setting, "=") + 1) != 0)
+    for (size_t i = 0; i < added; i++)
+        entries[i] = (char *)settings[i];
+    for (size_t i = 0, kept = added; i < count; i++)
+        if (!is_replaced(environ[i], settings))
             entries[kept++] = environ[i];
     return entries;
 }
@@ -56,7 +68,7 @@ static int spawn(struct child *child, const char *const *words, char **environme
     return failure;
 }
 
-bool child_start(struct child *child, const char *const *words, const char *setting, enum child_io io,
+bool child_start(struct child *child, const char *const *words, const char *const *settings, enum child_io io,
                  struct error *error)
 {
     int input[2];
@@ -64,7 +76,7 @@ bool child_start(struct child *child, const char *const *words, const char *sett
         return error_from_errno(error, "run", words[0]);
     close_on_exec(input[0]);
     close_on_exec(input[1]);
-    char **environment = environment_with(setting);
+    char **environment = environment_with(settings);
     *child = (struct child){.input = input[1]};
     int failure = environment ? spawn(child, words, environment, io, input[0]) : ENOMEM;
     free((void *)environment);

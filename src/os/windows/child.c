@@ -49,20 +49,35 @@ static void append_entry(struct buffer *block, const wchar_t *entry)
     buffer_append(block, entry, (wcslen(entry) + 1) * sizeof *entry);
 }
 
-static void write_environment(struct buffer *block, const char *setting)
+static bool is_replaced(struct buffer *block, const wchar_t *entry, const char *const *settings)
 {
-    wchar_t *wide = wide_text(setting);
+    bool is_found = false;
+    for (; !is_found && *settings; settings++) {
+        wchar_t *wide = wide_text(*settings);
+        block->failed |= !wide;
+        is_found = wide && _wcsnicmp(entry, wide, wcscspn(wide, L"=") + 1) == 0;
+        free(wide);
+    }
+    return is_found;
+}
+
+static void write_environment(struct buffer *block, const char *const *settings)
+{
     wchar_t *ours = GetEnvironmentStringsW();
-    block->failed |= !wide || !ours;
+    block->failed |= !ours;
     for (const wchar_t *entry = ours; !block->failed && *entry; entry += wcslen(entry) + 1)
-        if (_wcsnicmp(entry, wide, wcscspn(wide, L"=") + 1) != 0)
+        if (!is_replaced(block, entry, settings))
             append_entry(block, entry);
-    if (wide)
-        append_entry(block, wide);
+    for (; *settings; settings++) {
+        wchar_t *wide = wide_text(*settings);
+        block->failed |= !wide;
+        if (wide)
+            append_entry(block, wide);
+        free(wide);
+    }
     append_entry(block, L"");
     if (ours)
         FreeEnvironmentStringsW(ours);
-    free(wide);
 }
 
 /* The child inherits these three and no other: whoever reads our output would otherwise wait for it too. */
@@ -133,7 +148,7 @@ static bool spawn(struct child *child, const char *const *words, void *environme
     return ok;
 }
 
-bool child_start(struct child *child, const char *const *words, const char *setting, enum child_io io,
+bool child_start(struct child *child, const char *const *words, const char *const *settings, enum child_io io,
                  struct error *error)
 {
     HANDLE input;
@@ -141,7 +156,7 @@ bool child_start(struct child *child, const char *const *words, const char *sett
     if (!succeeded(CreatePipe(&input, &other_end, NULL, 0)))
         return error_from_errno(error, "run", words[0]);
     struct buffer environment = {0};
-    write_environment(&environment, setting);
+    write_environment(&environment, settings);
     *child = (struct child){.input = file_of(other_end), .job = file_of(CreateJobObjectW(NULL, NULL))};
     JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
                                                        JOB_OBJECT_LIMIT_BREAKAWAY_OK};
