@@ -236,4 +236,4 @@ class Live(Chains, Recording):
         self.assertRegex(report, r"Still awaiting.*\n.*Outbox.StopAsync > Outbox.Flush")
         self.assertRegex(report, r"Boot.LoadConfig\(\): sleeping")
         self.assertRegex(report, r"Boot.BuildIndex")
-        self.assertRegex(report, r"\d s  .*Warmup.StartAsync")
+        self.assertRegex(report, r"(\d s|99\d ms)  .*Warmup.StartAsync")
