@@ -56,7 +56,7 @@ enum {
     JITSTACK_THREAD_TIMES = 7, /* how long its threads ran and were ready */
     JITSTACK_SWITCH = 10,      /* a context switch on Linux */
     JITSTACK_LOSS = 11,        /* records of the Linux kernel that were lost */
-    JITSTACK_RANGE = 12,       /* for which time a trimmed ETL has its context switches */
+    JITSTACK_RANGE = 12,       /* for which time a trimmed file has its context switches and awaits */
 };
 
 /* In the byte order of trace files. */

@@ -95,7 +95,8 @@ struct file_evidence {
     int64_t coverage_noted_at;
     struct time_span coverage;
     bool has_switches; /* of Windows */
-    bool has_range;    /* a trim says for which time it has them */
+    bool has_awaits;
+    bool has_range; /* a trim says for which time it has those two */
     struct time_span range;
     bool is_managed;
     struct time_span samples; /* empty if it has none */

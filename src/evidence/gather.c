@@ -35,6 +35,7 @@ static void note_task_event(struct evidence *evidence, const struct event *event
     evidence->has_task_events |= task.step == TASK_RUNS || task.step == AWAIT_BEGINS;
     evidence->has_async_creations |= task.kind == TASK_OF_ASYNC_METHOD;
     evidence->has_awaits |= task.step == AWAIT_BEGINS;
+    evidence->files[event->file].has_awaits |= task.step == AWAIT_BEGINS;
     evidence->has_await_ends |= task.step == AWAIT_ENDS;
 }
 

@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "decode/kernel_events.h"
 #include "decode/kernel_io_events.h"
+#include "decode/task_events.h"
 #include "evidence/descriptions.h"
 #include "schema/decoder.h"
 
@@ -69,13 +70,20 @@ static bool may_share_events(const struct comparison *comparison, uint32_t a, ui
     return false;
 }
 
-/* Whether a report could count the event. A record that describes a process or the machine is counted only
- * if it has a stack. */
+/* A trim keeps one from beyond its time, where the next trim has it too. */
+static bool ends_await(const struct event *event)
+{
+    struct task_event decoded;
+    return decode_task_event(event, &decoded) && decoded.step == AWAIT_ENDS;
+}
+
+/* Whether a report could count the event. A record that describes a process or the machine, or ends an await,
+ * is counted only if it has a stack. */
 static bool is_counted(const struct event *event)
 {
     return !is_about_session(event->type->provider) && !is_idle_sample(event) &&
            !is_stack_key_definition(event->type) && !is_ownerless_record(event->type) &&
-           (event->stack.count > 0 || description_of(event) == DESCRIBES_NOTHING);
+           (event->stack.count > 0 || (description_of(event) == DESCRIBES_NOTHING && !ends_await(event)));
 }
 
 static uint64_t key_of(const struct decoded_event *decoded)

@@ -21,7 +21,7 @@ struct time_span trimmed_range_of(const struct evidence *evidence)
         if (file->has_range)
             range = (struct time_span){min_i64(range.from, file->range.from),
                                        max_i64(range.until, file->range.until)};
-        else if (file->has_switches)
+        else if (evidence->has_switches ? file->has_switches : file->has_awaits)
             return ALL_TIME;
     }
     return range.from < range.until ? range : ALL_TIME;
@@ -33,6 +33,6 @@ void trimmed_range_write_note(const struct evidence *evidence, struct time_span 
     size_t file_count = evidence->recording->files.count;
     for (size_t i = 0; file_count > 1 && i < file_count; i++)
         is_needed |= evidence->files[i].has_range;
-    if (is_needed && evidence->has_switches)
+    if (is_needed && (evidence->has_switches || evidence->has_awaits))
         encode_noted_span(span_intersection(kept, trimmed_range_of(evidence)), payload);
 }

@@ -163,9 +163,11 @@ void write_leading_awaits(struct state_writer *writer)
             continue;
         buffer_text(writer->out, shown++ == 0 ? "\nAwaits\n" : "");
         say_chain(writer, site->node);
+        /* The rest is in nested awaits, or outside the selected time. */
+        bool is_part = site->own_ns < site->ns - site->ns / 10;
         if (site->count > 1)
-            buffer_format(&writer->sentence, "; %s awaits of %s on average", grouped(site->count).text,
-                          duration_text(site->ns / site->count).text);
+            buffer_format(&writer->sentence, "; %s%s awaits of %s on average", is_part ? "part of " : "",
+                          grouped(site->count).text, duration_text(site->ns / site->count).text);
         end_row(writer, site->own_ns);
     }
     site_sums_deinit(&sums);

@@ -1,5 +1,7 @@
 #include "metrics/task_tracker.h"
 
+#include "evidence/trimmed_range.h"
+
 enum {
     MAX_RUNS = 256,        /* on one thread */
     MAX_NEW_TASKS = 65536, /* that a thread has created since its last await */
@@ -30,10 +32,11 @@ static struct event_tag tag_of(const struct task_event *event, uint32_t low)
 bool task_tracker_init(struct task_tracker *tracker, struct row_maker *selected, struct await_sink sink,
                        struct error *error)
 {
-    *tracker = (struct task_tracker){.selected = selected,
-                                     .processes = filter_of_processes(selected->filter),
-                                     .live.span = selected->filter->span,
-                                     .sink = sink};
+    *tracker = (struct task_tracker){
+        .selected = selected,
+        .processes = filter_of_processes(selected->filter),
+        .live.span = span_intersection(selected->filter->span, trimmed_range_of(selected->source->evidence)),
+        .sink = sink};
     return row_maker_init(&tracker->rows, selected->source, selected->stacks, &tracker->processes) &&
            logical_stacks_init(&tracker->logical, selected->stacks, error) &&
            doubtful_runs_find(&tracker->doubtful, selected->source->recording, error);
@@ -123,7 +126,8 @@ static bool end_awaits(struct task_tracker *tracker, struct task_thread *thread,
     bool is_one_site = true;
     for (uint32_t index; (index = id_map_get(&live->await_by_awaited, key)) != NO_ID; count++) {
         struct live_await await = live->awaits.items[index];
-        struct task_run run = {.callers = node_parent(tracker->rows.stacks, await.site),
+        uint32_t callers = node_parent(tracker->rows.stacks, await.site);
+        struct task_run run = {.callers = logical_stacks_bound(&tracker->logical, callers),
                                .method = async_frame_at(&tracker->logical, await.site).method,
                                .awaiting = await.awaiting & WITHOUT_TASK ? 0 : (uint32_t)await.awaiting,
                                .is_end_of_await = true};

@@ -70,10 +70,11 @@ static struct async_frame describe(const char *name)
     const char *method = end;
     while (method > type && method[-1] != '.')
         method--;
+    const char *class_end = type + strcspn(type, "[("); /* a body's class has other type arguments */
     if (!is_state_machine(name))
-        return (struct async_frame){kind_of_plumbing(type, method),
-                                    hash_method(type, method - (method > type), method, end)};
-    const char *class_end = type + strcspn(type, "[(");
+        return (struct async_frame){
+            kind_of_plumbing(type, method),
+            hash_method(type, class_end < method ? class_end : method - (method > type), method, end)};
     const char *origin_end = class_end;
     while (origin_end > type && *origin_end != '>')
         origin_end--;

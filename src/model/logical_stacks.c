@@ -122,10 +122,12 @@ static size_t find_last_entry(const struct logical_stacks *logical, size_t from)
     size_t entry = 0;
     for (size_t i = from; i < logical->frames.count; i++) {
         enum async_kind kind = frame_at(logical, i).kind;
-        if (kind == ASYNC_BODY && i > 0 && frame_at(logical, i - 1).kind == ASYNC_RESUMER)
+        if (kind == ASYNC_BODY && i > 0 && frame_at(logical, i - 1).kind == ASYNC_RESUMER) {
             entry = i;
-        else if (kind == ASYNC_RUNNER && skip_plumbing(logical, i) < logical->frames.count)
-            entry = skip_plumbing(logical, i);
+        } else if (kind == ASYNC_RUNNER) {
+            i = skip_plumbing(logical, i);
+            entry = i < logical->frames.count ? i : entry;
+        }
     }
     return entry;
 }
@@ -134,9 +136,9 @@ static size_t find_last_entry(const struct logical_stacks *logical, size_t from)
 static bool append_frames(struct logical_stacks *logical, size_t from, uint32_t *node)
 {
     size_t count = logical->frames.count;
-    for (size_t i = from; i < count; i++) {
+    for (size_t i = from, next = 0; i < count; i++) {
         struct async_frame frame = frame_at(logical, i);
-        size_t next = i + 1;
+        next = next > i ? next : i + 1;
         while (next < count && frame_at(logical, next).kind == ASYNC_CALLER)
             next++;
         bool only_starts = next < count && frame_at(logical, next).kind == ASYNC_BODY &&

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "decode/clr_costs.h"
 #include "decode/kernel_io_events.h"
+#include "decode/task_events.h"
 #include "decode/wait_events.h"
 
 /* In these, events are known by their numbers, and 0 is none. */
@@ -303,6 +304,22 @@ bool match_lock_wait(struct id_map *starts, const struct event *event, struct ev
     if (is_runtime_event(event, CLR_CONTENTION_STOP) && id_map_get(starts, thread) != NO_ID) {
         match->is_selected = match->is_of_provider && id_map_get(starts, thread);
         id_map_remove(starts, thread);
+    }
+    return true;
+}
+
+bool match_await(struct id_map *awaited, const struct event *event, struct event_match match, bool *is_needed)
+{
+    struct task_event decoded;
+    *is_needed = false;
+    if (!decode_task_event(event, &decoded))
+        return true;
+    uint64_t key = id_pair(event->pid, decoded.task);
+    if (decoded.step == AWAIT_BEGINS && match.is_selected)
+        return id_map_put(awaited, key, 0);
+    if (decoded.step == AWAIT_ENDS && id_map_get(awaited, key) != NO_ID) {
+        *is_needed = match.is_of_provider;
+        id_map_remove(awaited, key);
     }
     return true;
 }

@@ -44,4 +44,9 @@ enum need needed_events_get(const struct needed_events *needed, uint64_t number)
  * time. Call it for each event with one `starts`, which is empty at first. It can follow a stream. */
 bool match_lock_wait(struct id_map *starts, const struct event *event, struct event_match *match);
 
+/* Sets `*is_needed` for the end of a selected await, which without it would seem to hang. It can come later,
+ * and on any thread. Call it like match_lock_wait. */
+bool match_await(struct id_map *awaited, const struct event *event, struct event_match match,
+                 bool *is_needed);
+
 #endif

@@ -30,6 +30,7 @@ struct selection {
     struct kept_stacks stacks;
     uint64_t number;
     struct id_map lock_waits;
+    struct id_map awaited_tasks;
     struct switch_borders borders;
     const struct trace_clock *clock;
     struct buffer payload;
@@ -160,7 +161,9 @@ static bool select_event(void *context, const struct event *event)
     if (!find_owner(selection, event, &owner))
         return false;
     struct event_match match = match_of(selection, event, &owner, is_of_provider);
+    bool ends_await;
     if (!match_lock_wait(&selection->lock_waits, event, &match) ||
+        !match_await(&selection->awaited_tasks, event, match, &ends_await) ||
         !switch_borders_add(&selection->borders, event, match.is_of_owner && match.is_of_provider))
         return false;
     bool keeps_stack = match.is_selected || need == NEED_STACK_TOO;
@@ -178,7 +181,7 @@ static bool select_event(void *context, const struct event *event)
     bare.stack = (struct raw_stack){0};
     /* Process 0 has the kernel's images. */
     return pass_on(selection,
-                   need == NEED_EVENT || description == DESCRIBES_MACHINE ||
+                   need == NEED_EVENT || ends_await || description == DESCRIBES_MACHINE ||
                        (description == DESCRIBES_PROCESS &&
                         (owner.pid == 0 || takes_process(selection, owner.pid, event->time) ||
                          precedes_selected_process(selection, event))),
@@ -217,6 +220,7 @@ static void selection_deinit(struct selection *selection)
     id_map_deinit(&selection->descends);
     kept_stacks_deinit(&selection->stacks);
     id_map_deinit(&selection->lock_waits);
+    id_map_deinit(&selection->awaited_tasks);
     switch_borders_deinit(&selection->borders);
     buffer_deinit(&selection->payload);
 }

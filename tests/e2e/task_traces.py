@@ -25,6 +25,8 @@ POOL = method("System.Threading.ThreadPoolWorkQueue", "Dispatch", CORE)
 BOX = method(
     "System.Runtime.CompilerServices.AsyncTaskMethodBuilder`1+AsyncStateMachineBox`1", "MoveNext", CORE
 )
+GET_STUB = method("Shop.Cache`1[System.__Canon]", "Get")
+GET = method("Shop.Cache`1+<Get>d__0[System.__Canon]", "MoveNext")
 LOG = method(TASKS, "Write", CORE)
 
 
@@ -64,8 +66,8 @@ class TaskTrace:
         self.create(time - 0.001, task, stack)
         self.awaits(time, task, awaited, stack)
 
-    def end_await(self, time, awaited):
-        self.event(time, 11, pack("<3I", 1, 0, awaited), [POOL])
+    def end_await(self, time, awaited, tid=TID):
+        self.event(time, 11, pack("<3I", 1, 0, awaited), [POOL], tid)
 
     def run(self, time, task):
         self.event(time, 17, pack("<II", task, 2), [POOL, BOX])

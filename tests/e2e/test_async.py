@@ -10,9 +10,10 @@ from bisect import bisect
 from collections import Counter, defaultdict
 from contextlib import closing
 
+from etl_builder import TID
 from harness import CORPUS, Case, driver, needs_corpus, needs_runtimes
 from recording import Recording, dotnet
-from task_traces import BOX, MAIN, ORDER, PAY, POOL, REFUND, WORK, TaskTrace, checkout
+from task_traces import BOX, GET, GET_STUB, MAIN, ORDER, PAY, POOL, REFUND, WORK, TaskTrace, checkout
 
 MS = 10**6
 UNKNOWN = "[unknown async caller]"
@@ -140,6 +141,69 @@ class Built(Chains):
         stacks = self.folded(trace, "--async")
         self.assertLess(max(map(len, stacks)), 600)
         self.assertEqual({short(stack[2]) for stack in stacks}, {"Main", "[earlier async callers]"})
+
+    def test_stacks_are_bounded_also_when_only_awaits_have_events(self):
+        trace = TaskTrace()
+        trace.awaits(1, 1, 10001, [MAIN, PAY])
+        for task in range(1, 2000):
+            trace.end_await(10 * task, 10000 + task)
+            trace.awaits(10 * task + 1, task + 1, 10001 + task, [POOL, BOX, PAY, WORK, PAY])
+        self.assertIn(max(map(len, self.folded(trace, "--metric", "awaits"))), range(500, 600))
+
+    def test_an_async_method_of_a_generic_class_has_one_frame(self):
+        trace = TaskTrace()
+        trace.sample(1, MAIN, GET_STUB, GET)
+        trace.suspend(2, 1, 101, MAIN, GET_STUB, GET)
+        self.assertEqual([len(stack[2:]) for stack in self.folded(trace, "--async")], [2])
+
+    def test_a_row_says_when_it_has_only_a_part_of_its_awaits(self):
+        trace = TaskTrace()
+        for start in (100, 200):
+            trace.suspend(start, start + 1, start + 2, MAIN, ORDER, PAY)
+            trace.suspend(start + 1, start, start + 1, MAIN, ORDER)
+            trace.end_await(start + 30, start + 2)
+            trace.end_await(start + 51, start + 1)
+        trace.sample(300, MAIN)
+        report = self.text("report", trace)
+        self.assertIn("60.0 ms  Cart.Order > Cart.Pay; 2 awaits of 30.0 ms", report)
+        self.assertIn("42.0 ms  Cart.Order; part of 2 awaits of 50.0 ms", report)
+
+    def trimmed(self, trace, *words):
+        path = self.folder / f"trimmed{words[0]}{trace.extension}"
+        self.jitstack("trim", trace, "-o", path, *words)
+        return path
+
+    def pending(self, trace):
+        listed = json.loads(self.text("threads", "--json", trace))["pending_awaits"]
+        return [";".join(map(short, reversed(entry["stack"]))) for entry in listed]
+
+    def test_a_trim_by_time_cuts_awaits_and_leaves_only_the_true_ones_pending(self):
+        for container in ("nettrace", "etl"):
+            trace = checkout(container)
+            trace.sample(25, MAIN)
+            path = self.trimmed(trace, "--to", "30ms")
+            self.assertEqual(self.pending(path), ["Main;Refund;Pay"], container)
+            costs = self.costs(path, "--metric", "awaits", unit=MS)
+            self.assertEqual(costs, {"Main;Order;Pay": 20, "Main;Refund;Pay": 10}, container)
+
+    def test_trims_of_different_times_go_together_although_both_end_an_await(self):
+        for container in ("nettrace", "etl"):
+            trace = checkout(container)
+            trace.sample(25, MAIN)
+            parts = (self.trimmed(trace, side, "30ms") for side in ("--to", "--from"))
+            costs = self.costs(*parts, "--metric", "awaits", unit=MS)
+            self.assertAlmostEqual(costs.pop("Main;Refund;Pay"), 80, delta=0.01)
+            self.assertEqual(costs, {"Main;Order;Pay": 30, "Main;Order": 3}, container)
+
+    def test_a_trim_by_thread_keeps_the_ends_of_its_awaits(self):
+        trace = TaskTrace()
+        trace.sample(1, MAIN)
+        trace.suspend(10, 1, 101, MAIN, PAY)
+        trace.end_await(30, 101, tid=TID + 1)
+        trace.sample(100, MAIN)
+        path = self.trimmed(trace, "--thread", TID)
+        self.assertEqual(self.pending(path), [])
+        self.assertEqual(self.costs(path, "--metric", "awaits", unit=MS), {"Main;Pay": 20})
 
 
 @needs_corpus
