@@ -119,7 +119,9 @@ struct known_call known_call_of(const char *name)
     for (size_t i = 0; strncmp(name, "libc.so", strlen("libc.so")) == 0 && i < COUNT_OF(known_libc_calls);
          i++)
         if (has_method(known_libc_calls[i].functions, type, (size_t)(end - type)))
-            return (struct known_call){known_libc_calls[i].reason, 0};
+            return (struct known_call){known_libc_calls[i].reason, CALL_IS_LIBC};
+    if (strncmp(name, "libcoreclr.so!", strlen("libcoreclr.so!")) == 0)
+        return (struct known_call){WAIT_UNKNOWN, CALL_IS_RUNTIME};
     const char *method = end;
     while (method > type && method[-1] != '.')
         method--;

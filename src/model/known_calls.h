@@ -12,6 +12,8 @@ enum {
     CALL_IS_HELPER = 16,       /* the compiler or the runtime put it there; it is no place of the program's */
     CALL_TELLS_OWNER = 32,     /* the contention events say who holds its lock */
     CALL_IS_RESUMED = 1 << 10, /* the body of an async method or an iterator */
+    CALL_IS_RUNTIME = 1 << 14, /* its native code, whose calls of libc say nothing of the program */
+    CALL_IS_LIBC = 1 << 15,
 };
 
 struct known_call {

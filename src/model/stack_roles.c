@@ -54,6 +54,7 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
     unsigned flags = frame->call.flags;
     role.is_helper = flags & CALL_IS_HELPER;
     role.is_managed |= frame->is_managed;
+    role.is_in_runtime = flags & CALL_IS_RUNTIME || (caller.is_in_runtime && !frame->is_managed);
     role.has_unnamed |= caller.is_leaf_unnamed;
     role.is_leaf_unnamed = frame->is_unnamed;
     role.is_leaf_native = frame->is_unnamed || flags & CALL_IS_NATIVE;
@@ -83,7 +84,7 @@ static struct stack_role role_below(struct stack_role caller, const struct frame
     /* Unnamed frames in between may be of the program, which then is what waits. */
     if (flags & (CALL_RUNS_WORK | CALL_IS_RESUMED) || caller.is_leaf_unnamed)
         role.reason = WAIT_UNKNOWN;
-    if (role.reason == WAIT_UNKNOWN) {
+    if (role.reason == WAIT_UNKNOWN && !(flags & CALL_IS_LIBC && role.is_in_runtime)) {
         role.reason = (uint8_t)frame->call.reason;
         role.tells_owner = flags & CALL_TELLS_OWNER;
     }

@@ -17,6 +17,7 @@ struct stack_role {
     bool is_leaf_native : 1; /* a call into native code, or a frame without a name, as such stubs often are */
     bool is_leaf_unnamed : 1;
     bool is_leaf_slow_lock : 1; /* the slow way into a monitor */
+    bool is_in_runtime : 1;     /* since the last managed frame */
     bool keeps_busy : 1;
     bool is_helper : 1;
     bool tells_owner : 1; /* of the lock that is its reason, if contention is recorded */

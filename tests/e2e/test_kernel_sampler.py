@@ -347,3 +347,6 @@ class Workloads(KernelRecording):
         self.assertAlmostEqual(share("Rules.FromB", "Rules.Leaf"), 0.25, delta=0.05)
         self.assertGreater(share("coreclr![garbage collection]", "Reports.Run"), 0.1)
         self.assertEqual(share("[garbage collection]", "Rules.Leaf"), 0)
+        # The runtime naps while it waits for the GC, which is no sleep of the program's.
+        for frames in self.folded(recorder.trace, "--metric", "blocked"):
+            self.assertFalse("Reports.Run" in ";".join(frames) and "sleep" in frames[-1], frames)
