@@ -1,6 +1,7 @@
 #include "collect/session_merger.h"
 
 #include "collect/run_notes.h"
+#include "decode/kernel_sampler_events.h"
 #include "event/origin.h"
 #include "nettrace/reader.h"
 #include "os/now.h"
@@ -56,10 +57,19 @@ struct file_health session_merger_losses(const struct session_merger *merger)
     return losses;
 }
 
+/* A process that dies takes its last method events with it, so the samples of that time go too. */
+static bool may_lack_names(const struct session_merger *merger, const struct event *event)
+{
+    return merger->death_time > 0 && is_kernel_sampler_sample(event->type) &&
+           event->time > max_i64(merger->names_until, merger->death_time - SAMPLER_LEAD_NS);
+}
+
 static bool write_event(struct session_merger *merger, const struct event *queued)
 {
     if (!merger->sampler)
         return journal_write(merger->journal, queued);
+    if (may_lack_names(merger, queued))
+        return true;
     struct event event = *queued;
     event.time = event.file_time = max_i64(event.time, merger->sessions[0].reader->header.clock.start_ticks);
     return kernel_sampler_amend(merger->sampler, &event) &&
@@ -103,6 +113,8 @@ static bool take_event(struct session_merger *merger, struct session *session, s
 {
     event->time = event->file_time;
     session->sorted_until = event->origin->sorted_until;
+    if (session->kind == SESSION_MAIN)
+        merger->names_until = max_i64(merger->names_until, event->time);
     if (session->kind == SESSION_STACKS) {
         merger->has_stacks_of_runtime |= is_thread_sample(event->type);
         return !is_thread_sample(event->type) || kernel_sampler_offer_stack(merger->sampler, event);
@@ -202,6 +214,7 @@ bool session_merger_stop_sampler(struct session_merger *merger, bool has_process
         return true;
     bool ok = kernel_sampler_stop(merger->sampler, has_process_ended);
     merger->latest[0] = max_i64(merger->latest[0], kernel_sampler_time(merger->sampler));
+    merger->death_time = has_process_ended ? kernel_sampler_time(merger->sampler) : 0;
     return ok;
 }
 

@@ -45,6 +45,8 @@ struct session_merger {
     struct image_watch images;
     struct thread_watch threads;
     struct kernel_sampler *sampler; /* or NULL */
+    int64_t names_until;            /* the time of the main session's latest event */
+    int64_t death_time;             /* once the sampler has been stopped by that; otherwise 0 */
     bool has_stacks_of_runtime;
     struct clock_watch clocks;
     struct event_queue queue;
