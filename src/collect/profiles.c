@@ -36,7 +36,8 @@ const struct collect_profile collect_profiles[] = {
      .rundown = BOTH,
      .verbose = VERBOSE_JIT_STARTS},
     {.name = "inlines",
-     .description = "The default, with a launched command's inlined methods; adds 0.9 kB for each compilation",
+     .description =
+         "The default, with a launched command's inlined methods; adds 0.9 kB for each compilation",
      .providers = RUNTIME_PROVIDER ":0x100003801D:4," RUNTIME_PROVIDER "Private:0x40000:4",
      .samples = true,
      .takes_any_sampler = true,
