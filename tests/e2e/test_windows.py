@@ -121,7 +121,7 @@ class Windows(WindowsCase):
         self.save(b"its short name ends in .ETL", "x.etlx")
         for words in (["--all", "x.etl"], [windows_path(self.folder / "X*.etl")], ["x*.et?"]):
             self.assertIn(
-                "Wrote 10 events",
+                "Wrote 6 events",  # the header, one process and thread, and an event of each file
                 self.windows("merge", *words, "-o", "all.etl", "--force", cwd=self.folder).out,
             )
         self.assertIn("cannot open y*.etl", self.windows("info", "y*.etl", status=1).err)
