@@ -15,6 +15,7 @@ static const struct option_spec options[] = {
     {"number", 'n', "N", "show N rows (default 8; 20 with --metric, 40 of a tree; 0 shows all)"},
     {"inclusive", 0, NULL, "rank by total cost, callees included, instead of self cost"},
     {"tree", 0, NULL, "show a call tree, from the outermost callers down"},
+    {"by-request", 0, NULL, "show the count, length and cost of web requests, by route"},
     {"callers", 0, "METHOD", "show who calls the method (its name, or a part of it)"},
     {"callees", 0, "METHOD", "show what the method calls"},
     {"method", 0, "METHOD", "show both"},
@@ -164,7 +165,8 @@ static enum exit_status open_page(const jst_profile *profile)
 
 static bool asks_where_time_went(const struct arguments *arguments)
 {
-    static const char *const other_questions[] = {"json", "diff", "callers", "callees", "method"};
+    static const char *const other_questions[] = {"json",    "diff",   "callers",
+                                                  "callees", "method", "by-request"};
     for (size_t i = 0; i < sizeof other_questions / sizeof *other_questions; i++)
         if (option_value(arguments, other_questions[i]))
             return false;
@@ -197,6 +199,11 @@ static enum exit_status run(struct arguments *arguments)
     if (report.tree && (report.method || option_value(arguments, "diff")))
         return usage_error(arguments,
                            "--tree cannot go with --callers, --callees, --method or --diff; try --focus");
+    bool by_request = option_value(arguments, "by-request");
+    if (by_request && (report.tree || report.method || option_value(arguments, "diff")))
+        return usage_error(
+            arguments,
+            "--by-request cannot go with --tree, --callers, --callees, --method or --diff; try --request");
     if (option_value(arguments, "diff"))
         return run_diff(arguments, &report);
     for (size_t i = 0; i < arguments->option_count; i++) {
@@ -208,10 +215,11 @@ static enum exit_status run(struct arguments *arguments)
     struct session session;
     const char *metric = option_value(arguments, "metric");
     bool opens_page = option_value(arguments, "open");
-    jst_profile_options profile = {.metric = explains ? JST_METRIC_CPU : JST_METRIC_SAMPLES,
+    jst_profile_options profile = {.metric = explains || by_request ? JST_METRIC_CPU : JST_METRIC_SAMPLES,
                                    .keep_order = opens_page,
                                    .fall_back = true,
                                    .explain = explains,
+                                   .by_request = by_request,
                                    .async = true,
                                    .lines = metric && strcmp(metric, "awaits") == 0 && !report.json};
     enum exit_status status = session_open_profile_with(&session, arguments, profile);

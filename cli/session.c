@@ -43,6 +43,7 @@ const struct option_spec stack_options[] = {
     {"focus", 0, "TEXT", "only stacks with this in a frame's name (repeatable)"},
     {"exclude", 0, "TEXT", "no stacks with this in a frame's name (repeatable)"},
     {"my-code", 0, NULL, "charge the framework and the OS to the nearest caller in your code"},
+    {"request", 0, "TEXT", "only the cost of web requests with this in \"GET /path\" (repeatable)"},
     {"async", 0, NULL, "show code under its async callers (default in reports and the page)"},
     {"no-async", 0, NULL, "show stacks as they were on their threads"},
     {0},
@@ -236,12 +237,14 @@ enum exit_status session_make_profile(struct session *session, jst_profile_optio
     options.my_code = option_value(arguments, "my-code");
     options.focus = option_values(arguments, "focus", &options.focus_count);
     options.exclude = option_values(arguments, "exclude", &options.exclude_count);
+    options.requests = option_values(arguments, "request", &options.request_count);
     options.il_maps = option_values(arguments, "il-map", &options.il_map_count);
     options.selectors = option_values(arguments, "event", &options.selector_count);
     jst_profile_destroy(session->profile);
     enum exit_status status = status_of(jst_profile_create(session->trace, &options, &session->profile));
     free((void *)options.focus);
     free((void *)options.exclude);
+    free((void *)options.requests);
     free((void *)options.selectors);
     free((void *)options.il_maps);
     print_warnings(session);

@@ -259,6 +259,11 @@ typedef struct jst_profile_options {
     bool has_instant; /* otherwise, threads are shown as they are at the end */
     double instant_seconds;
     bool async; /* put the code that tasks run under its logical callers, if the trace has task events */
+
+    /* For ASP.NET Core; see docs/requests.md. Either is an error if no request starts in the trace. */
+    bool by_request;             /* jst_profile_write_report then has a row for each route, not each method */
+    const char *const *requests; /* keep only the cost of requests with one of these in "GET /orders/17" */
+    size_t request_count;
 } jst_profile_options;
 
 /* Reads the trace again, and resolves each stack at its own time. */

@@ -8,6 +8,7 @@
 #include "export/info.h"
 #include "export/pprof.h"
 #include "export/report.h"
+#include "export/request_report.h"
 #include "export/speedscope.h"
 #include "export/sqlite.h"
 #include "export/why_empty.h"
@@ -117,6 +118,17 @@ static bool finish_threads(jst_profile *result, const struct stack_choice *stack
            (!result->profile.narrowed_by || stack_test_init(&result->kept_stacks, &result->stacks, stacks));
 }
 
+static bool finish_requests(struct profile *profile, const struct stack_choice *stacks)
+{
+    if (!profile->request_choice.by_route)
+        return true;
+    struct stack_test test = {0};
+    bool ok = (!profile->narrowed_by || stack_test_init(&test, profile->stacks, stacks)) &&
+              request_table_sum_up(profile->requests, profile->narrowed_by ? &test : NULL);
+    stack_test_deinit(&test);
+    return ok;
+}
+
 static bool build(jst_profile *result, struct trace *trace, const jst_profile_options *given,
                   struct error *error)
 {
@@ -139,6 +151,8 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     result->profile.keeps_order = options.keep_order;
     result->stacks.keeps_offsets = options.il_offsets || options.lines;
     result->profile.is_async = options.async;
+    result->profile.request_choice =
+        (struct request_choice){options.requests, options.request_count, options.by_request};
     result->profile.lists_kinds = options.list_kinds;
     result->profile.sums_up_runtime = options.list_kinds;
     if (options.explain && !ask_for_threads(&result->profile, trace, &filter, &options, error))
@@ -155,7 +169,8 @@ static bool build(jst_profile *result, struct trace *trace, const jst_profile_op
     return ok &&
            trace_name_profile(trace, &result->profile, result->wanted, options.il_maps, options.il_map_count,
                               error) &&
-           profile_narrow(&result->profile, &stacks) && finish_threads(result, &stacks);
+           profile_narrow(&result->profile, &stacks) && finish_threads(result, &stacks) &&
+           finish_requests(&result->profile, &stacks);
 }
 
 jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *options, jst_profile **profile)
@@ -200,6 +215,10 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
         return api_result(false, &error);
     if (known.tree && known.method)
         return api_result(error_set(&error, ERROR_BAD_ARGUMENT, "a tree cannot go with a method"), &error);
+    bool by_request = profile->profile.request_choice.by_route;
+    if (by_request && (known.tree || known.method))
+        return api_result(
+            error_set(&error, ERROR_BAD_ARGUMENT, "a report by request has no tree and no method"), &error);
     struct report_options report = {
         .limit = known.limit ? known.limit : SIZE_MAX,
         .method = known.method,
@@ -220,7 +239,8 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
     report.findings = profile->profile.times && !known.method ? &findings : NULL;
     struct output output;
     bool ok = trace_open_output(profile->trace, &output, path, &error) &&
-              write_report(&output.pending, subject_of(profile), &report, &error);
+              (by_request ? write_request_report(&output.pending, subject_of(profile), &report)
+                          : write_report(&output.pending, subject_of(profile), &report, &error));
     return api_finish_output(&output, ok, &error);
 }
 

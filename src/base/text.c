@@ -1,5 +1,7 @@
 #include "base/text.h"
 
+#include "base/cursor.h"
+
 #include <string.h>
 
 static bool open_conversion(iconv_t *conversion, const char *to, const char *from, struct error *error)
@@ -84,6 +86,15 @@ void text_to_utf8(struct text_converter *converter, enum encoding encoding, stru
 struct bytes bytes_of(const char *text)
 {
     return (struct bytes){(const uint8_t *)text, strlen(text)};
+}
+
+bool utf16_starts_with(struct bytes text, const char *ascii)
+{
+    size_t size = strlen(ascii);
+    for (size_t i = 0; i < size; i++)
+        if (2 * i + 1 >= text.size || load_u16(text.data + 2 * i) != (uint8_t)ascii[i])
+            return false;
+    return true;
 }
 
 bool bytes_equal(struct bytes bytes, const char *text)

@@ -31,6 +31,7 @@ void text_to_utf16(struct text_converter *converter, struct bytes text, struct b
 
 struct bytes bytes_of(const char *text);
 bool bytes_equal(struct bytes bytes, const char *text);
+bool utf16_starts_with(struct bytes text, const char *ascii);
 
 /* Makes an ASCII letter lower case and leaves every other value alone. Unlike tolower, it ignores the locale,
  * which belongs to the program that uses the library. */

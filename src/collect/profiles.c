@@ -35,6 +35,14 @@ const struct collect_profile collect_profiles[] = {
      .takes_any_sampler = true,
      .rundown = BOTH,
      .verbose = VERBOSE_JIT_STARTS},
+    {.name = "requests",
+     .description = "The default, tied to ASP.NET Core's requests; costs about 50 us for each request",
+     .providers = RUNTIME_PROVIDER ":0x100003801D:4,Microsoft.AspNetCore.Hosting:0x0:4,"
+                                   "System.Threading.Tasks.TplEventSource:0x40080:4",
+     .samples = true,
+     .takes_any_sampler = true,
+     .rundown = BOTH,
+     .verbose = VERBOSE_JIT_STARTS},
     {.name = "inlines",
      .description =
          "The default, with a launched command's inlined methods; adds 0.9 kB for each compilation",

@@ -1,5 +1,7 @@
 #include "decode/task_events.h"
 
+#include "base/text.h"
+
 enum {
     TASK_SCHEDULED_ID = 7,
     TASK_STARTED_ID = 8,
@@ -18,22 +20,13 @@ enum {
     WORK_IS_EXECUTION = 2,
 };
 
-static bool is_of_tasks(const struct event_type *type)
+bool is_of_tasks(const struct event_type *type)
 {
     static const struct guid guid = GUID(0x2e5dba47, 0xa3d2, 0x4d16, 0x8ee0, 0x6671ffdcd7b5);
     return type->provider == PROVIDER_OTHER &&
            (memcmp(&type->guid, &guid, sizeof guid) == 0 ||
             (type->provider_name &&
              strcmp(type->provider_name, "System.Threading.Tasks.TplEventSource") == 0));
-}
-
-static bool utf16_starts_with(struct bytes text, const char *ascii)
-{
-    size_t size = strlen(ascii);
-    for (size_t i = 0; i < size; i++)
-        if (2 * i + 1 >= text.size || load_u16(text.data + 2 * i) != (uint8_t)ascii[i])
-            return false;
-    return true;
 }
 
 static enum task_kind kind_of(struct bytes operation)
@@ -55,7 +48,8 @@ bool decode_task_event(const struct event *event, struct task_event *decoded)
     *decoded = (struct task_event){.task = id == WORK_END_ID ? 0 : cursor_u32(&in)};
     switch (id) {
     case OPERATION_BEGIN_ID:
-        decoded->kind = kind_of(cursor_utf16z(&in));
+        decoded->operation = cursor_utf16z(&in);
+        decoded->kind = kind_of(decoded->operation);
         decoded->step = TASK_CREATED;
         break;
     case TASK_SCHEDULED_ID:

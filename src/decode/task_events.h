@@ -25,7 +25,10 @@ struct task_event {
     enum task_kind kind; /* of a created one */
     uint32_t task;       /* for an await, the awaited one; 0 if it is not told, like the next */
     uint32_t awaiting;
+    struct bytes operation; /* what a created one is for, in UTF-16 */
 };
+
+bool is_of_tasks(const struct event_type *type);
 
 /* False for any other event, a short one, a wait that blocks its thread, and the notifying of continuations.
  */

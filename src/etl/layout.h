@@ -81,6 +81,7 @@ enum {
 
 /* Kinds of extended data. */
 enum {
+    ETL_ITEM_RELATED_ACTIVITY = 1,
     ETL_ITEM_STACK_32 = 5,
     ETL_ITEM_STACK_64 = 6,
     ETL_ITEM_SCHEMA = 11,

@@ -79,6 +79,8 @@ static void read_extended_data(struct cursor *in, struct event *event, struct ev
             type->definition = cursor_rest(&item);
         } else if (kind == ETL_ITEM_PROVIDER_TRAITS) {
             type->traits = cursor_rest(&item);
+        } else if (kind == ETL_ITEM_RELATED_ACTIVITY && size == sizeof(struct guid)) {
+            event->etw_related_activity = cursor_rest(&item).data;
         }
     }
 }
@@ -98,6 +100,7 @@ static inline void read_modern_header(struct cursor *in, struct event *event, st
     type->opcode = header[45];
     type->task = load_u16(header + 46);
     type->keywords = load_u64(header + 48);
+    event->etw_activity = header + 64;
     if (load_u16(header + 4) & MODERN_HAS_EXTENDED_DATA)
         read_extended_data(in, event, type);
     /* Relogging through Windows' API can give a classic event this header. */
@@ -159,6 +162,7 @@ bool etl_decode_record(struct bytes bytes, struct event *event, struct event_typ
     event->tid = NO_TID;
     event->pointer_size = pointer_size_of(kind);
     event->stack = (struct raw_stack){0};
+    event->etw_activity = event->etw_related_activity = NULL;
     struct cursor in = cursor_over(event->record);
     if (is_message)
         read_message_header(&in, event, type);

@@ -61,10 +61,19 @@ struct event {
     uint32_t pointer_size; /* of the payload, which can differ from the file's */
     uint32_t file;         /* index in the recording */
     struct bytes payload;
-    struct raw_stack stack;            /* the frames that came inside the event */
-    struct bytes record;               /* ETL: the whole event as stored */
+    struct raw_stack stack;      /* the frames that came inside the event */
+    struct bytes record;         /* ETL: the whole event as stored */
+    const uint8_t *etw_activity; /* ETL: 16 bytes of the record or NULL, like the next */
+    const uint8_t *etw_related_activity;
     const struct event_origin *origin; /* EventPipe: the rest of what is stored */
 };
+
+static inline void cursor_guid(struct cursor *in, struct guid *guid)
+{
+    struct bytes field = cursor_bytes(in, sizeof *guid);
+    if (field.size)
+        memcpy(guid, field.data, sizeof *guid);
+}
 
 static inline bool is_thread_sample(const struct event_type *type)
 {

@@ -98,6 +98,9 @@ struct file_evidence {
     bool has_awaits;
     bool has_range; /* a trim says for which time it has those two */
     struct time_span range;
+    bool has_activity_changes; /* these three tie threads to requests */
+    bool has_task_creations;
+    bool has_task_runs;
     bool is_managed;
     struct time_span samples; /* empty if it has none */
     bool has_ending;
@@ -148,6 +151,7 @@ struct evidence {
     bool has_async_creations; /* events for the tasks of async methods */
     bool has_awaits;
     bool has_await_ends;
+    bool has_requests;
     uint32_t runtime_major; /* the least among the processes; 4 for any before .NET 5, and 0 if unknown */
     bool has_runtime_event[512]; /* by id */
     uint64_t cpu_samples;

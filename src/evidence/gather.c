@@ -1,6 +1,7 @@
 #include "evidence/gather.h"
 
 #include "decode/kernel_sampler_events.h"
+#include "decode/request_events.h"
 #include "decode/task_events.h"
 #include "event/origin.h"
 #include "evidence/clr_coverage.h"
@@ -37,6 +38,18 @@ static void note_task_event(struct evidence *evidence, const struct event *event
     evidence->has_awaits |= task.step == AWAIT_BEGINS;
     evidence->files[event->file].has_awaits |= task.step == AWAIT_BEGINS;
     evidence->has_await_ends |= task.step == AWAIT_ENDS;
+}
+
+static void note_request_event(struct evidence *evidence, const struct event *event)
+{
+    struct request_event decoded;
+    if (!decode_request_event(event, &decoded))
+        return;
+    struct file_evidence *file = &evidence->files[event->file];
+    evidence->has_requests |= decoded.step == REQUEST_STARTS;
+    file->has_activity_changes |= decoded.step == ACTIVITY_IS_SET;
+    file->has_task_creations |= decoded.step == WORK_IS_CREATED;
+    file->has_task_runs |= decoded.step == WORK_RUNS;
 }
 
 /* In nettrace 6 every event of a thread has its name, so only a change is noted. */
@@ -89,6 +102,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
     case PROVIDER_LINUX_PERF:
     case PROVIDER_OTHER:
         note_task_event(evidence, event);
+        note_request_event(evidence, event);
         return true;
     default:
         return kernel_evidence_add_event(evidence, event);

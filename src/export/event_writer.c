@@ -1,7 +1,10 @@
 #include "export/event_writer.h"
 
 #include "base/escape.h"
+#include "event/activity.h"
 #include "export/json.h"
+#include "schema/guid.h"
+#include "schema/names.h"
 #include "schema/value_text.h"
 
 enum {
@@ -98,6 +101,29 @@ static void write_json_id(struct json *json, const char *key, uint64_t id, uint6
         json_unsigned(json, key, id);
 }
 
+/* As PerfView writes it, such as "//1/4/2", or as a GUID if it is no path. */
+static void write_activity(const struct guid *activity, uint32_t pid, struct buffer *out)
+{
+    struct activity_path path = activity_path_of(activity, pid);
+    buffer_text(out, path.count > 0 ? "/" : guid_text(activity->bytes).text);
+    for (size_t i = 0; i < path.count; i++) {
+        buffer_text(out, path.numbers[i] & ACTIVITY_OVERFLOW ? "$" : "/");
+        buffer_decimal(out, path.numbers[i] % ACTIVITY_OVERFLOW);
+    }
+}
+
+static void write_json_activity(struct json *json, const char *key, const char *id_key, struct guid activity,
+                                uint32_t pid)
+{
+    if (is_no_activity(&activity))
+        return;
+    json_key(json, key);
+    buffer_text(json->out, "\"");
+    write_activity(&activity, pid, json->out);
+    buffer_text(json->out, "\"");
+    json_string(json, id_key, guid_text(activity.bytes).text);
+}
+
 static void write_json(struct event_writer *writer, const struct decoded_event *decoded,
                        struct event_context context, struct buffer *out)
 {
@@ -113,6 +139,9 @@ static void write_json(struct event_writer *writer, const struct decoded_event *
     write_json_id(&json, "cpu", event->processor, UINT32_MAX);
     json_string(&json, "provider", decoded->provider);
     json_string(&json, "event", decoded->name);
+    const char *alias = event_alias_of(event->type);
+    if (alias)
+        json_string(&json, "alias", alias);
     json_unsigned(&json, "id", event->type->id);
     json_unsigned(&json, "version", event->type->version);
     json_unsigned(&json, "opcode", decoded->opcode);
@@ -121,6 +150,9 @@ static void write_json(struct event_writer *writer, const struct decoded_event *
     buffer_text(out, "\"");
     write_hex_number(event->type->keywords, out);
     buffer_text(out, "\"");
+    write_json_activity(&json, "activity", "activity_id", event_activity(event), event->pid);
+    write_json_activity(&json, "related_activity", "related_activity_id", event_related_activity(event),
+                        event->pid);
     json_open(&json, "fields", '{');
     write_json_values(writer, payload->values.items, payload->values.count, &json);
     json_close(&json, '}');
@@ -172,6 +204,14 @@ static void write_text_id(uint64_t id, uint64_t none, struct buffer *out)
         buffer_decimal(out, id);
 }
 
+static void write_text_activity(const char *label, struct guid activity, uint32_t pid, struct buffer *out)
+{
+    if (is_no_activity(&activity))
+        return;
+    buffer_text(out, label);
+    write_activity(&activity, pid, out);
+}
+
 static void pad(size_t size, size_t width, struct buffer *out)
 {
     buffer_fill(out, ' ', size < width ? width - size : 0);
@@ -203,6 +243,12 @@ static void write_text(struct event_writer *writer, const struct decoded_event *
     write_text_values(writer, payload->values.items, payload->values.count, out);
     buffer_text(out, payload->undecoded.size > 0 ? " undecoded=" : "");
     write_hex_bytes(payload->undecoded, out);
+    const struct event *event = decoded->event;
+    const char *alias = event_alias_of(event->type);
+    if (alias)
+        buffer_format(out, " alias=%s", alias);
+    write_text_activity(" activity=", event_activity(event), event->pid, out);
+    write_text_activity(" related_activity=", event_related_activity(event), event->pid, out);
     buffer_text(out, "\n");
     for (size_t i = 0; i < context.frame_count; i++)
         buffer_append(out, context.frames[i].data, context.frames[i].size);

@@ -58,6 +58,22 @@ static void write_left_out(struct buffer *out, const struct profile *profile)
                     : "\n");
 }
 
+static void write_requests(struct buffer *out, const struct request_table *requests)
+{
+    buffer_format(out, "Requests: %s", grouped(requests->count).text);
+    if (requests->is_filtered)
+        buffer_format(out, " match%s %s, and all other cost is left out", requests->count == 1 ? "es" : "",
+                      (const char *)requests->filter.data);
+    if (requests->untied_count > 0)
+        buffer_format(
+            out, "; the trace %s the cost of %s (record with `jitstack collect --profile requests`)",
+            requests->has_losses ? "lost events, and does not tell" : "does not tell",
+            requests->untied_count == requests->count ? "any" : grouped(requests->untied_count).text);
+    else if (requests->has_losses)
+        buffer_text(out, "; the trace lost events, so some requests and some of their cost can be missing");
+    buffer_text(out, "\n");
+}
+
 /* Only a paragraph of advice is fitted to `columns`. */
 static void write_trace_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
                               size_t columns)
@@ -83,6 +99,8 @@ static void write_lines(struct buffer *out, struct subject subject, const struct
     buffer_text(out, "\n");
     if (subject.profile->is_async && !subject.profile->metric->is_of_awaits)
         buffer_text(out, "Async:    code that a task runs is shown under its logical callers\n");
+    if (subject.profile->requests)
+        write_requests(out, subject.profile->requests);
     if (subject.profile->narrowed_by)
         write_left_out(out, subject.profile);
     if (frames->total == 0)
@@ -162,6 +180,10 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
     json_unsigned(json, "samples", subject.profile->count);
     if (subject.profile->narrowed_by)
         json_unsigned(json, "left_out", subject.profile->left_out);
+    if (subject.profile->requests) {
+        json_unsigned(json, "requests", subject.profile->requests->count);
+        json_unsigned(json, "requests_of_unknown_cost", subject.profile->requests->untied_count);
+    }
     if (subject.profile->is_async)
         json_boolean(json, "async", true);
     if (subject.profile->metric->counts_unfinished_waits)

@@ -17,6 +17,13 @@ static const char *cause_of_emptiness(const struct profile *profile, const struc
         return "the selected events add up to 0";
     if (profile->left_out > 0)
         return "--focus, --exclude or --my-code leaves no stack";
+    const struct request_table *requests = profile->requests;
+    if (requests && requests->is_filtered && has_metric(overview, profile->metric))
+        return requests->count == 0
+                   ? "--request matches nothing (`jitstack report --by-request` lists the routes)"
+               : requests->untied_count > 0 ? "the trace does not tell the cost of requests (record with "
+                                              "`jitstack collect --profile requests`)"
+                                            : "the selected requests have no such cost";
     if (profile->metric->is_of_thread_states && has_metric(overview, profile->metric))
         return profile->is_filtered
                    ? "the filters match nothing in that state (`jitstack threads` lists the threads)"

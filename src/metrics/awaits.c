@@ -19,6 +19,8 @@ static struct await_site *site_of(struct await_collector *collector, const struc
 static bool add_await(void *context, const struct live_await *await, int64_t end, bool is_unfinished)
 {
     struct await_collector *collector = context;
+    if (!request_table_takes(collector->by_site->requests, await->route))
+        return true;
     struct await_site *site = site_of(collector, await);
     if (!site)
         return false;
@@ -37,7 +39,8 @@ static bool add_await(void *context, const struct live_await *await, int64_t end
     if (!profile || own_ns == 0)
         return true;
     profile->unfinished_waits += is_unfinished && await->suspended_inside == 0;
-    return profile_add(profile, (struct profile_row){await->thread, await->site, STACK_WHOLE, 1, own_ns},
+    return profile_add(profile,
+                       (struct profile_row){await->thread, await->site, STACK_WHOLE, await->route, 1, own_ns},
                        max_i64(await->start, profile->span.from));
 }
 

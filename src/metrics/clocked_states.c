@@ -108,7 +108,8 @@ static bool pass_on_work(struct clocked_states *states, const struct time_piece 
     struct state_stream *stream = states->stream;
     uint64_t ns = state_stream_measure(stream, span->start, span->end);
     double samples = piece->samples * (double)piece->running / (double)piece_length(piece);
-    struct profile_row row = {span->thread, span->node, span->shape, (uint64_t)fmax(samples + 0.5, 1), ns};
+    struct profile_row row = {
+        span->thread, span->node, span->shape, span->route, (uint64_t)fmax(samples + 0.5, 1), ns};
     return ns == 0 ||
            stream->sink.add_work(stream->sink.context,
                                  (struct work_sample){row, max_i64(span->start, stream->span.from)});
@@ -163,6 +164,7 @@ static bool add_spread_piece(struct clocked_states *states, struct clocked_threa
     if (is_wait && piece_length(wait) > 0 && wait->span.end == piece->span.start &&
         wait->span.node == piece->span.node && wait->span.reason == piece->span.reason &&
         wait->span.waker == piece->span.waker && wait->span.shape == piece->span.shape &&
+        wait->span.route == piece->span.route &&
         active <= clock_tick_count(states->stream->clock, MOST_ACTIVE_NS_IN_WAIT)) {
         wait->span.end = piece->span.end;
         wait->span.is_unfinished = piece->span.is_unfinished;

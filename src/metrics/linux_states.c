@@ -37,7 +37,7 @@ static bool pass_on_unsampled(struct linux_states *states, struct linux_thread *
     if (thread->unsampled_ns <= kept_ns)
         return true;
     struct work_sample work = {
-        {thread->span.thread, ROOT_NODE, STACK_WHOLE, 0, thread->unsampled_ns - kept_ns},
+        {thread->span.thread, ROOT_NODE, STACK_WHOLE, NO_ROUTE, 0, thread->unsampled_ns - kept_ns},
         max_i64(stream->span.from, min_i64(thread->measured_until, stream->span.until) - 1)};
     thread->unsampled_ns = kept_ns;
     return stream->sink.add_work(stream->sink.context, work);
@@ -158,6 +158,8 @@ static bool take_switch(struct linux_states *states, struct linux_thread *thread
     thread->is_found_so = flags & SAMPLER_FOUND_SO;
     thread->is_summed = flags & SAMPLER_SUMMED;
     thread->span.began_before = thread->is_found_so && !was_alive;
+    /* A sum is of many waits, which need not have been in the request that the thread is in now. */
+    thread->span.route = thread->is_summed ? NO_ROUTE : row.route;
     if (state != STATE_RUNNING) {
         thread->span.node = row.node;
         thread->span.shape = (uint8_t)row.shape;

@@ -32,6 +32,7 @@ struct live_await {
     uint32_t previous;
     uint32_t site; /* a node, whose leaf is the async method */
     uint32_t thread;
+    uint32_t route;
     uint32_t suspended_inside;
     bool is_selected;
     bool is_amid_losses;

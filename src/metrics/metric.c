@@ -5,8 +5,8 @@ const struct metric *metric_at(size_t index)
 #define ADDRESS_OF(name) &(name),
     static const struct metric *const metrics[] = {METRICS(ADDRESS_OF)};
 #undef ADDRESS_OF
-    _Static_assert(sizeof metrics / sizeof(const struct metric *) + 4 <= MAX_CONSUMERS,
-                   "tasks, markers, the runtime and kinds take part in a pass too");
+    _Static_assert(sizeof metrics / sizeof(const struct metric *) + 5 <= MAX_CONSUMERS,
+                   "requests, tasks, markers, the runtime and kinds take part in a pass too");
     return index < sizeof metrics / sizeof(const struct metric *) ? metrics[index] : NULL;
 }
 

@@ -2,12 +2,14 @@
 
 #include "metrics/awaits.h"
 #include "metrics/markers.h"
+#include "metrics/request_tracker.h"
 #include "metrics/runtime_sums.h"
 #include "metrics/stacked_kinds.h"
 #include "stacks/stack_pass.h"
 
 struct profile_pass {
     struct row_maker rows;
+    struct request_tracker requests;
     struct task_tracker tasks;
     struct await_collector awaits;
     struct marker_collector markers;
@@ -44,6 +46,14 @@ static bool add_metric(struct profile_pass *pass, struct profile *profile, struc
     bool ok = !metric->start || metric->start(run, consumer, error);
     consumer->faults = &profile->stack_faults;
     return ok;
+}
+
+static bool add_requests(struct profile_pass *pass, struct profile *profile, struct error *error)
+{
+    if (!profile->request_choice.by_route && profile->request_choice.text_count == 0)
+        return true;
+    pass->consumers[pass->consumer_count++] = request_tracker_consumer(&pass->requests);
+    return request_tracker_init(&pass->requests, profile, &pass->rows, error);
 }
 
 static bool add_tasks(struct profile_pass *pass, struct profile *profiles, size_t count, struct error *error)
@@ -85,7 +95,8 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
 {
     struct profile_pass pass = {0};
     bool ok = row_maker_init(&pass.rows, source, profiles->stacks, filter) &&
-              add_tasks(&pass, profiles, count, error) && add_extras(&pass, profiles, error);
+              add_requests(&pass, profiles, error) && add_tasks(&pass, profiles, count, error) &&
+              add_extras(&pass, profiles, error);
     for (size_t i = 0; ok && i < count; i++)
         ok = add_metric(&pass, &profiles[i], selectors, error);
     ok = ok && stack_pass_run(source, pass.consumers, pass.consumer_count, error);
@@ -94,6 +105,7 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
             metric_of(run->profile)->deinit(run->state);
         free(run->state);
     }
+    request_tracker_deinit(&pass.requests);
     task_tracker_deinit(&pass.tasks);
     await_collector_deinit(&pass.awaits);
     runtime_collector_deinit(&pass.runtime);

@@ -56,6 +56,7 @@ bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *ev
     if (!found->is_selected || !span_contains(maker->filter->span, event->time))
         return true;
     row->count = row->weight = 1;
+    row->route = row_maker_route(maker, row->thread, event->time);
     row->shape = stacked_event_is_cut(event) ? STACK_CUT : STACK_WHOLE;
     uint32_t process = maker->stacks->threads.items[found->thread].process;
     if (event->stack.count == 0 && event->address != 0) {
@@ -68,7 +69,7 @@ bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *ev
         return false;
     if (maker->joiner.join)
         return row->node == ROOT_NODE || maker->joiner.join(maker->joiner.context, event->time, row);
-    found->serial = event->stack.serial;
+    found->serial = maker->router.route_at ? 0 : event->stack.serial;
     found->sample = event->sample;
     found->node = row->node;
     found->shape = row->shape;

@@ -32,6 +32,12 @@ struct row_joiner {
     void *context;
 };
 
+/* Tells the route of the request that a thread works for. */
+struct row_router {
+    uint32_t (*route_at)(const void *context, uint32_t thread, int64_t time); /* NULL gives none a route */
+    const void *context;
+};
+
 struct row_maker {
     struct stack_source *source;
     struct stack_table *stacks;
@@ -39,6 +45,7 @@ struct row_maker {
     struct stack_resolver resolver;
     struct cached_thread *threads;
     struct row_joiner joiner;
+    struct row_router router;
 };
 
 /* Windows' ids are multiples of 4, and would otherwise use a quarter of the slots. */
@@ -58,6 +65,11 @@ uint32_t row_maker_thread(struct row_maker *maker, uint32_t pid, uint64_t tid, i
 /* Whether the filter takes the thread, at any time. False also when out of memory. */
 bool row_maker_takes(struct row_maker *maker, uint32_t pid, uint64_t tid, int64_t time);
 
+static inline uint32_t row_maker_route(const struct row_maker *maker, uint32_t thread, int64_t time)
+{
+    return maker->router.route_at ? maker->router.route_at(maker->router.context, thread, time) : NO_ROUTE;
+}
+
 bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *event, struct profile_row *row);
 
 /* The row has a count and a weight of 1. If the filter leaves the event out, it has only its thread. */
@@ -73,7 +85,7 @@ static inline bool row_maker_make(struct row_maker *maker, const struct stacked_
         *row = made;
         return ok;
     }
-    *row = (struct profile_row){last->thread, last->node, last->shape, 1, 1};
+    *row = (struct profile_row){last->thread, last->node, last->shape, NO_ROUTE, 1, 1};
     return true;
 }
 

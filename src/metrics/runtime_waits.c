@@ -77,6 +77,7 @@ bool runtime_waits_take(struct runtime_waits *waits, struct state_stream *stream
         return false;
     span->node = row.count > 0 ? row.node : ROOT_NODE;
     span->shape = (uint8_t)row.shape;
+    span->route = row.route;
     return true;
 }
 

@@ -54,6 +54,7 @@ static bool end_run(struct sampled_states *states, struct sampled_thread *run, b
     struct state_span span =
         state_span_of(run->row.thread, is_running ? STATE_RUNNING : STATE_BLOCKED, run->start, run->end);
     span.node = run->row.node;
+    span.route = run->row.route;
     span.shape = (uint8_t)run->row.shape;
     span.is_unfinished = is_unfinished;
     span.began_before = run->began_before;
@@ -95,7 +96,7 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
         bool follows = run->row.count > 0 && sample->time >= run->start &&
                        sample->time - run->end <= (bridges ? delay : jitter);
         bool is_alike = follows && run->row.node == sample->row.node && run->row.shape == sample->row.shape &&
-                        run->note == sample->note;
+                        run->row.route == sample->row.route && run->note == sample->note;
         run->last_round = states->round_count;
         if (is_alike) {
             run->row.count++;

@@ -112,6 +112,7 @@ static bool take_switch_in(struct state_tracker *tracker, int64_t ticks_off,
     struct state_span span = state_span_of(
         row.thread, STATE_BLOCKED, max_i64(event->time - ticks_off, stream->clock->start_ticks), event->time);
     span.node = row.node;
+    span.route = row.route;
     const struct state_span *reported = runtime_wait_of(&tracker->runtime_waits, row.thread);
     if (reported) {
         span.reason = reported->reason;

@@ -77,8 +77,8 @@ static bool pass_on_unsampled(struct switched_states *states, struct switched_th
     if (thread->unsampled_ns <= kept_ns)
         return true;
     time = max_i64(stream->span.from, min_i64(time, stream->span.until - 1));
-    struct work_sample work = {{thread->thread, ROOT_NODE, STACK_WHOLE, 0, thread->unsampled_ns - kept_ns},
-                               time};
+    struct work_sample work = {
+        {thread->thread, ROOT_NODE, STACK_WHOLE, NO_ROUTE, 0, thread->unsampled_ns - kept_ns}, time};
     thread->unsampled_ns = kept_ns;
     return stream->sink.add_work(stream->sink.context, work);
 }
@@ -146,6 +146,7 @@ static bool end_life(struct switched_states *states, struct switched_thread *thr
         const struct state_span *reported = runtime_wait_of(states->runtime_waits, thread->thread);
         span->end = max_i64(time, span->start);
         span->is_unfinished = is_end_of_trace;
+        span->route = row_maker_route(&states->stream->rows, thread->thread, time);
         if (reported && span->node == ROOT_NODE)
             span->node = reported->node;
     }
@@ -448,6 +449,7 @@ static bool take_stack(struct switched_states *states, struct event_tag tag,
         span->node = node;
         if (node != ROOT_NODE) /* the wait's release needs its role */
             prefetch(&states->stream->roles->by_node.items[node], 0);
+        span->route = row.route;
     } else if (tag.amount == TAG_READY && row.thread != span->thread) {
         span->waker_holds_lock &= span->waker == row.thread;
         span->waker = row.thread;
@@ -465,8 +467,9 @@ bool switched_states_take(struct switched_states *states, struct event_tag tag,
     struct work_sample work = {.time = event->time};
     if (!state_stream_resolve(stream, event, &work.row))
         return false;
-    work.row = (struct profile_row){tag.id, work.row.count > 0 ? work.row.node : ROOT_NODE, work.row.shape, 1,
-                                    tag.amount};
+    work.row = (struct profile_row){
+        tag.id,    work.row.count > 0 ? work.row.node : ROOT_NODE, work.row.shape, work.row.route, 1,
+        tag.amount};
     return stream->sink.add_work(stream->sink.context, work);
 }
 

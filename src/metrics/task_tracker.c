@@ -37,8 +37,9 @@ bool task_tracker_init(struct task_tracker *tracker, struct row_maker *selected,
         .processes = filter_of_processes(selected->filter),
         .live.span = span_intersection(selected->filter->span, trimmed_range_of(selected->source->evidence)),
         .sink = sink};
-    return row_maker_init(&tracker->rows, selected->source, selected->stacks, &tracker->processes) &&
-           logical_stacks_init(&tracker->logical, selected->stacks, error) &&
+    bool ok = row_maker_init(&tracker->rows, selected->source, selected->stacks, &tracker->processes);
+    tracker->rows.router = selected->router;
+    return ok && logical_stacks_init(&tracker->logical, selected->stacks, error) &&
            doubtful_runs_find(&tracker->doubtful, selected->source->recording, error);
 }
 
@@ -422,6 +423,7 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *e
                                            .awaiting = key_of(tracker, row.thread, low),
                                            .site = node,
                                            .thread = row.thread,
+                                           .route = row.route,
                                            .start = event->time,
                                            .is_selected = row_maker_takes(tracker->selected, event->pid,
                                                                           event->tid, event->time),

@@ -27,8 +27,8 @@ struct task_tracker {
     uint64_t unended_awaits; /* whose task went on without a sign of their end */
 };
 
-/* Its consumer must be the first of the pass. Call task_tracker_deinit also after a failure, or on a zeroed
- * one. */
+/* Its consumer must come before those that make rows. Call task_tracker_deinit also after a failure, or on a
+ * zeroed one. */
 bool task_tracker_init(struct task_tracker *tracker, struct row_maker *selected, struct await_sink sink,
                        struct error *error);
 void task_tracker_deinit(struct task_tracker *tracker);

@@ -86,14 +86,27 @@ static uint32_t label_of(struct metric_run *run, const struct state_span *span)
     return vector_push(&state->labels, frame) ? frame : NO_ID;
 }
 
+static bool add_blocked_time_of_route(struct metric_run *run, const struct state_span *span)
+{
+    struct request_table *requests = run->profile->requests;
+    uint64_t ns = clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start);
+    return !requests || !requests->has_blocked_time ||
+           request_table_add_cost(requests, (struct route_cost){span->route, span->node, 0, ns});
+}
+
 static bool add_span(void *context, const struct state_span *span)
 {
     struct metric_run *run = context;
     const struct thread_time *state = run->state;
     struct profile *profile = run->profile;
+    bool is_of_request = request_table_takes(profile->requests, span->route);
     bool is_taken;
     if (!is_selected(run, span->thread, &is_taken) ||
-        (profile->times && !thread_times_add_span(profile->times, span)))
+        (profile->times && !thread_times_add_span(profile->times, span, is_of_request)))
+        return false;
+    is_taken &= is_of_request;
+    if (is_taken && span->state == STATE_BLOCKED && span->route != NO_ROUTE &&
+        !add_blocked_time_of_route(run, span))
         return false;
     if (is_taken && span->is_estimated && state->counts[span->state])
         profile->estimated_ns += clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start);
@@ -103,7 +116,11 @@ static bool add_span(void *context, const struct state_span *span)
     if (is_before_first_switch(span, state->tracker.source) ||
         (span->began_before && span->is_unfinished && span->node == ROOT_NODE))
         return true;
-    struct profile_row row = {span->thread, span->node, span->shape, 1,
+    struct profile_row row = {span->thread,
+                              span->node,
+                              span->shape,
+                              span->route,
+                              1,
                               clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start)};
     uint32_t label = label_of(run, span);
     profile->unfinished_waits += span->is_unfinished && span->state == STATE_BLOCKED;
@@ -155,6 +172,10 @@ static bool start(struct metric_run *run, struct stack_consumer *consumer, struc
                             (struct state_sink){add_span, add_work, run}))
         return false;
     state->tracker.stream.rows.joiner = run->rows->joiner;
+    state->tracker.stream.rows.router = run->rows->router;
+    if (profile->requests)
+        profile->requests->has_blocked_time =
+            profile->metric != &blocked_metric.info && trace_has_state(run->evidence, STATE_BLOCKED);
     *consumer = state_tracker_consumer(&state->tracker);
     return true;
 }

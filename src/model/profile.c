@@ -12,6 +12,7 @@ void profile_deinit(struct profile *profile)
     vector_free(&profile->stacked_kinds);
     vector_free(&profile->runtimes);
     vector_free(&profile->awaits);
+    request_table_destroy(profile->requests);
     if (profile->times)
         thread_times_deinit(profile->times);
     free(profile->times);
@@ -26,7 +27,7 @@ uint32_t profile_find_row(struct profile *profile, uint32_t thread, uint32_t nod
     uint32_t id = id_map_get(&profile->row_ids, key);
     if (id == NO_ID) {
         id = (uint32_t)profile->rows.count;
-        if (!vector_push(&profile->rows, (struct profile_row){thread, node, shape, 0, 0}) ||
+        if (!vector_push(&profile->rows, (struct profile_row){thread, node, shape, NO_ROUTE, 0, 0}) ||
             !id_map_put(&profile->row_ids, key, id))
             return NO_ID;
         profile->has_stacks |= node != ROOT_NODE && shape != STACK_ADDRESS_ONLY;

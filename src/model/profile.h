@@ -3,6 +3,7 @@
 #define JITSTACK_MODEL_PROFILE_H
 
 #include "model/metric.h"
+#include "model/request_table.h"
 #include "model/runtime_summary.h"
 #include "model/stack_table.h"
 
@@ -16,6 +17,7 @@ struct profile_row {
     uint32_t thread;
     uint32_t node;
     enum stack_shape shape;
+    uint32_t route; /* of the request that it is in; a profile's own rows have none */
     uint64_t count; /* of samples or events */
     uint64_t weight;
 };
@@ -91,8 +93,9 @@ struct profile {
     bool follows_threads; /* only for a metric of thread states */
     bool is_of_chosen_events;
     bool is_filtered;
-    struct time_span span; /* the filter's */
-    int64_t instant;       /* at which `times` notes what each thread is doing; INT64_MAX for the end */
+    struct request_choice request_choice; /* whose texts hold only during the pass */
+    struct time_span span;                /* the filter's */
+    int64_t instant; /* at which `times` notes what each thread is doing; INT64_MAX for the end */
     uint64_t count;
     uint64_t weight;
     uint64_t filtered_out;
@@ -117,6 +120,7 @@ struct profile {
     VECTOR(struct runtime_summary) runtimes; /* only if sums_up_runtime; of the processes with such events */
     VECTOR(struct await_site) awaits;        /* only if is_async */
     struct thread_times *times;              /* only if follows_threads */
+    struct request_table *requests;          /* only if request_choice asks for something */
 };
 
 void profile_deinit(struct profile *profile);
@@ -128,6 +132,13 @@ bool profile_keep_sample(struct profile *profile, int64_t time, uint64_t weight,
 /* Adds the row's count and weight. It is inline because it runs for every sample. */
 static inline bool profile_add(struct profile *profile, struct profile_row row, int64_t time)
 {
+    if (profile->requests) {
+        if (!request_table_takes(profile->requests, row.route))
+            return true;
+        if (!request_table_add_cost(profile->requests,
+                                    (struct route_cost){row.route, row.node, row.weight, 0}))
+            return false;
+    }
     /* A thread that waits has the same stack again and again. */
     uint32_t id = row.thread < profile->last_rows.count ? profile->last_rows.items[row.thread] : NO_ID;
     if (id == NO_ID || profile->rows.items[id].node != row.node || profile->rows.items[id].shape != row.shape)

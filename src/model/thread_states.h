@@ -54,6 +54,7 @@ struct state_span {
     uint32_t file;       /* that a disk wait or hard fault was for */
     uint32_t waker;      /* the thread that ended the wait, or holds its lock */
     uint32_t waker_node; /* its stack when it ended the wait */
+    uint32_t route;      /* of the request that the thread was in */
     uint8_t state;       /* an enum thread_state, like the next two of theirs */
     uint8_t reason;
     uint8_t shape;

@@ -14,7 +14,7 @@ uint64_t thread_times_ns(const struct thread_times *times, double ticks)
     return ns < 0x1p62 ? (uint64_t)ns : (uint64_t)1 << 62;
 }
 
-bool thread_times_add_span(struct thread_times *times, const struct state_span *span)
+bool thread_times_add_span(struct thread_times *times, const struct state_span *span, bool lists_wait)
 {
     struct thread_totals *totals = &times->threads.items[span->thread];
     uint64_t ns = span_ns(times, span);
@@ -30,6 +30,6 @@ bool thread_times_add_span(struct thread_times *times, const struct state_span *
         totals->idle_ns = add_saturating(totals->idle_ns, is_idle ? ns : 0);
     }
     return thread_history_add_span(&times->history, span) &&
-           (span->state != STATE_BLOCKED || is_idle || !totals->is_selected ||
+           (span->state != STATE_BLOCKED || is_idle || !totals->is_selected || !lists_wait ||
             wait_groups_add(&times->groups, times->roles.stacks, span, ns));
 }

@@ -31,7 +31,8 @@ struct thread_times {
 void thread_times_deinit(struct thread_times *times);
 
 /* Its thread must be among the threads. */
-bool thread_times_add_span(struct thread_times *times, const struct state_span *span);
+/* Without lists_wait, it counts for its thread but is in no group of waits. */
+bool thread_times_add_span(struct thread_times *times, const struct state_span *span, bool lists_wait);
 
 uint64_t thread_times_ns(const struct thread_times *times, double ticks);
 

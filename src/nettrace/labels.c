@@ -21,6 +21,7 @@ struct label {
     unsigned kind;
     bool is_last;
     struct bytes name;
+    struct guid id;
     uint64_t number;
 };
 
@@ -32,7 +33,7 @@ static struct label read_label(struct cursor *in)
     case LABEL_ACTIVITY:
     case LABEL_RELATED_ACTIVITY:
     case LABEL_TRACE_ID:
-        cursor_skip(in, 16);
+        cursor_guid(in, &label.id);
         break;
     case LABEL_NAMED_TEXT:
         label.name = cursor_counted(in);
@@ -86,5 +87,17 @@ void apply_labels(struct bytes list, struct event_type *type)
         } else if (label.kind == LABEL_KEYWORDS) {
             type->keywords = label.number;
         }
+    }
+}
+
+void read_activity_labels(struct bytes list, struct event_origin *origin)
+{
+    origin->activity = origin->related_activity = (struct guid){{0}};
+    for (struct cursor in = cursor_over(list); cursor_left(&in) > 0;) {
+        struct label label = read_label(&in);
+        if (label.kind == LABEL_ACTIVITY)
+            origin->activity = label.id;
+        else if (label.kind == LABEL_RELATED_ACTIVITY)
+            origin->related_activity = label.id;
     }
 }

@@ -3,6 +3,7 @@
 #include "event/origin.h"
 #include "nettrace/blocks.h"
 #include "nettrace/interned.h"
+#include "nettrace/labels.h"
 #include "nettrace/metadata.h"
 #include "nettrace/row.h"
 #include "nettrace/sorter.h"
@@ -204,6 +205,7 @@ static NOT_INLINE bool publish_thread_and_labels(struct nettrace_reader *reader)
     struct event_origin *origin = &reader->origin;
     origin->capture_thread_row = reader->capturer->row;
     origin->labels = interned_at(&reader->labels, interned_find(&reader->labels, reader->row.label_list));
+    read_activity_labels(origin->labels, origin);
     ptrdiff_t capturer = reader->capturer - reader->threads.threads.items;
     const struct nettrace_thread *thread = nettrace_threads_get(&reader->threads, reader->row.thread);
     if (!thread)

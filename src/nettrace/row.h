@@ -23,13 +23,6 @@ struct nettrace_row {
     struct bytes stack; /* netperf only */
 };
 
-static inline void cursor_guid(struct cursor *in, struct guid *guid)
-{
-    struct bytes field = cursor_bytes(in, sizeof *guid);
-    if (field.size)
-        memcpy(guid, field.data, sizeof *guid);
-}
-
 /* `row` holds the previous event of the block, or zeros. */
 static inline bool read_compressed_row(struct cursor *in, uint32_t version, struct nettrace_row *row)
 {

@@ -268,11 +268,14 @@ static bool write_event(struct writer *base, const struct event *event)
         .metadata_id = add_type(writer, event),
         .processor = event->processor,
         .time = (uint64_t)event->time,
-        .activity = origin->activity,
-        .related_activity = origin->related_activity,
         .is_sorted = true,
         .payload = event->payload,
     };
+    /* Format 6 has them among the labels. */
+    if (origin->labels.size == 0) {
+        row.activity = origin->activity;
+        row.related_activity = origin->related_activity;
+    }
     if (row.metadata_id == 0 || !add_thread(writer, origin->thread, event->pid, event->tid, &row.thread) ||
         !add_thread(writer, origin->capture_thread_row, event->pid, origin->capture_thread,
                     &row.capture_thread) ||

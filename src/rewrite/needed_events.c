@@ -65,17 +65,21 @@ enum need needed_events_get(const struct needed_events *needed, uint64_t number)
                                            : NEED_NONE;
 }
 
-/* The buffer remembers a failure. */
-static void mark(struct search *search, uint64_t number, enum need need)
+void needed_events_mark(struct needed_events *needed, uint64_t number, enum need need)
 {
-    struct buffer *needs = &search->needed->needs;
-    enum need old = needed_events_get(search->needed, number);
+    struct buffer *needs = &needed->needs;
+    enum need old = needed_events_get(needed, number);
     if (number == 0 || need <= old)
         return;
     if (number / 4 >= needs->size)
         buffer_fill(needs, 0, (size_t)(number / 4) + 1 - needs->size);
     if (!needs->failed)
         needs->data[number / 4] ^= (uint8_t)((old ^ need) << number % 4 * 2);
+}
+
+static void mark(struct search *search, uint64_t number, enum need need)
+{
+    needed_events_mark(search->needed, number, need);
 }
 
 /* Zeroed at first, and valid until the next call. NULL when out of memory. */

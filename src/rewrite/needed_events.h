@@ -39,6 +39,8 @@ bool needed_events_find(struct needed_events *needed, struct recording *recordin
                         const struct need_filter *filter, struct error *error);
 /* Events are numbered from 1. */
 enum need needed_events_get(const struct needed_events *needed, uint64_t number);
+/* The buffer remembers a failure. */
+void needed_events_mark(struct needed_events *needed, uint64_t number, enum need need);
 
 /* A wait for a lock belongs to the time of its start, so its stop is selected with that and not by its own
  * time. Call it for each event with one `starts`, which is empty at first. It can follow a stream. */

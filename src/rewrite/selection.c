@@ -4,6 +4,7 @@
 #include "decode/kernel_io_events.h"
 #include "decode/kernel_sampler_events.h"
 #include "evidence/descriptions.h"
+#include "rewrite/request_needs.h"
 #include "rewrite/switch_borders.h"
 #include "schema/decoder.h"
 #include "stacks/kept_stacks.h"
@@ -249,8 +250,11 @@ bool selection_prepare(struct trim *trim, const struct evidence *evidence, struc
         return true;
     struct selection selection = {.trim = trim, .timeline = evidence->timeline};
     struct need_filter filter = {match_event, takes_thread, &selection, trim->filter.span};
-    bool ok = event_decoder_init(&selection.decoder, error) &&
-              needed_events_find(&trim->needed, evidence->recording, &filter, error) && !selection.failed;
+    bool ok =
+        event_decoder_init(&selection.decoder, error) &&
+        needed_events_find(&trim->needed, evidence->recording, &filter, error) &&
+        (!evidence->has_requests || request_needs_find(&trim->needed, evidence->recording, &filter, error)) &&
+        !selection.failed;
     selection_deinit(&selection);
     return ok;
 }

@@ -8,6 +8,7 @@
 #include <stdio.h>
 
 #define MERGE_PROVIDER_NAME "KernelTraceControl"
+#define TASKS_PROVIDER_NAME "System.Threading.Tasks.TplEventSource"
 
 enum {
     OPCODE_START = 1,
@@ -27,7 +28,7 @@ static const struct {
     {"Microsoft-Windows-DNS-Client", GUID(0x1c95126e, 0x7eea, 0x49a9, 0xa3fe, 0xa378b03ddb4d)},
     {"Microsoft-Windows-HttpService", GUID(0xdd5ef90a, 0x6398, 0x47a4, 0xad34, 0x4dcecdef795f)},
     {"Microsoft-JScript", GUID(0x57277741, 0x3638, 0x4a4b, 0xbdba, 0x0ac6e45da56c)},
-    {"System.Threading.Tasks.TplEventSource", GUID(0x2e5dba47, 0xa3d2, 0x4d16, 0x8ee0, 0x6671ffdcd7b5)},
+    {TASKS_PROVIDER_NAME, GUID(0x2e5dba47, 0xa3d2, 0x4d16, 0x8ee0, 0x6671ffdcd7b5)},
     {"System.Diagnostics.Eventing.FrameworkEventSource",
      GUID(0x8e9f5090, 0x2d75, 0x4d03, 0x8a81, 0xe5afbf85daf1)},
 };
@@ -135,4 +136,25 @@ struct event_name event_name_of(const struct event_type *type)
     else
         snprintf(name.ending, sizeof name.ending, "EventID(%u)", type->id);
     return name;
+}
+
+const char *event_alias_of(const struct event_type *type)
+{
+    static const char *const of_tasks[] = {
+        [7] = "TaskScheduled/Send",
+        [8] = "TaskExecute/Start",
+        [9] = "TaskExecute/Stop",
+        [10] = "TaskWait/Send",
+        [11] = "TaskWait/Stop",
+        [12] = "AwaitTaskContinuationScheduled/Send",
+        [14] = "TraceOperation/Start",
+        [15] = "TraceOperation/Stop",
+        [17] = "TraceSynchronousWork/Start",
+        [18] = "TraceSynchronousWork/Stop",
+    };
+    const char *alias = type->id < COUNT_OF(of_tasks) ? of_tasks[type->id] : NULL;
+    return alias && type->provider == PROVIDER_OTHER &&
+                   bytes_equal(provider_name_of(type), TASKS_PROVIDER_NAME)
+               ? alias
+               : NULL;
 }

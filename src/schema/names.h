@@ -27,4 +27,7 @@ struct event_name {
 
 struct event_name event_name_of(const struct event_type *type);
 
+/* PerfView's name for an event that calls itself something else; otherwise NULL. */
+const char *event_alias_of(const struct event_type *type);
+
 #endif

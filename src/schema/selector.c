@@ -128,6 +128,10 @@ static bool matches_name(struct bytes text, const struct event_type *type)
     if (take_name_part(&wanted, name.stem) && take_name_part(&wanted, bytes_of(name.ending)) &&
         cursor_left(&wanted) == 0)
         return true;
+    const char *alias = event_alias_of(type);
+    wanted = cursor_over(text);
+    if (alias && take_name_part(&wanted, bytes_of(alias)) && cursor_left(&wanted) == 0)
+        return true;
     return same_name(text, own_event_name(type));
 }
 

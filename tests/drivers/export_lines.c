@@ -26,7 +26,8 @@ static bool add_sample(struct profile *profile, const char *file, uint32_t line,
                           .il_offset = file ? 2 * line : NO_ID,
                           .tier = TIER_1,
                           .has_module = true};
-    struct profile_row row = {stack_table_thread(profile->stacks, 0, 7), ROOT_NODE, STACK_WHOLE, 1, weight};
+    struct profile_row row = {
+        stack_table_thread(profile->stacks, 0, 7), ROOT_NODE, STACK_WHOLE, NO_ROUTE, 1, weight};
     return stack_tree_descend(&profile->stacks->tree, &row.node, (uint32_t)profile->stacks->frames.count) &&
            vector_push(&profile->stacks->frames, frame) && profile_add(profile, row, line);
 }

@@ -87,6 +87,7 @@ enum work {
     REPAIR,
     MERGE,
     TRIM,
+    TRIM_BY_TIME,
     RELOG,
     WALK,
     FINDINGS,
@@ -95,6 +96,7 @@ enum work {
     TIMELINE,
     TIMELINE_JSON,
     WAITS,
+    REQUESTS,
     FIRST_EXPORT,
     WORK_COUNT = FIRST_EXPORT + JST_FORMAT_SQLITE
 };
@@ -185,6 +187,37 @@ static jst_error *use_thread_states(jst_trace *trace, enum work work, const char
     return error;
 }
 
+/* Most traces have none, which is an error of its own. */
+static jst_error *use_requests(jst_trace *trace, const char *out)
+{
+    static const char *const request = "/";
+    jst_profile_options options = {.size = sizeof options,
+                                   .metric = JST_METRIC_CPU,
+                                   .by_request = true,
+                                   .requests = &request,
+                                   .request_count = 1};
+    jst_profile *profile = NULL;
+    jst_error *error = jst_profile_create(trace, &options, &profile);
+    if (error && jst_error_get_code(error) == JST_ERROR_NOTHING_SELECTED) {
+        jst_error_destroy(error);
+        return NULL;
+    }
+    error = error ? error : jst_profile_write_report(profile, NULL, out);
+    jst_profile_destroy(profile);
+    return error;
+}
+
+static jst_error *trim_by_time(jst_trace *trace, const char *out)
+{
+    jst_filter filter = {.size = sizeof filter, .from_seconds = 0.012};
+    jst_error *error = jst_trace_trim(
+        trace, &(jst_trim_options){.size = sizeof(jst_trim_options), .filter = &filter}, out, NULL);
+    if (!error || jst_error_get_code(error) != JST_ERROR_NOTHING_SELECTED)
+        return error;
+    jst_error_destroy(error);
+    return NULL;
+}
+
 static jst_error *use_trace(jst_trace *trace, enum work work, const char *out)
 {
     switch (work) {
@@ -201,6 +234,10 @@ static jst_error *use_trace(jst_trace *trace, enum work work, const char *out)
     case TRIM:
         return jst_trace_trim(
             trace, &(jst_trim_options){.size = sizeof(jst_trim_options), .prune_rundown = true}, out, NULL);
+    case TRIM_BY_TIME:
+        return trim_by_time(trace, out);
+    case REQUESTS:
+        return use_requests(trace, out);
     case RELOG:
         return jst_trace_relog(
             trace, &(jst_relog_options){.size = sizeof(jst_relog_options), .edit = move_every_other}, out,

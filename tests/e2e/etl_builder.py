@@ -83,7 +83,8 @@ class Etl(ClrEvents):
         rest += (
             UUID(guid).bytes_le
             + pack("<HBBBBHQ", id, version, 0, 4, where.get("opcode", 0), 0, 0)
-            + bytes(24)
+            + bytes(8)
+            + where.get("activity", bytes(16))
         )
         for i, (kind, data) in enumerate(items.items()):
             rest += pack("<HHHH", 8 + len(padded(data)), kind, i + 1 < len(items), len(data)) + padded(data)

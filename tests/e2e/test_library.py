@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import request_traces
 import task_traces
 import waiting_traces
 from clr import RUNDOWN, Method
@@ -120,6 +121,12 @@ class OutOfMemory(SymbolCase):
 
     def test_tasks(self):
         self.fail_each_allocation(task_traces.checkout().trace)
+
+    def test_requests(self):
+        self.fail_each_allocation(request_traces.orders().trace)
+
+    def test_requests_by_tasks(self):
+        self.fail_each_allocation(request_traces.orders_by_tasks().trace)
 
     def test_sampled_waits(self):
         self.fail_each_allocation(waiting_traces.sampled())

@@ -87,6 +87,20 @@ static void explain(jst_trace *trace, uint32_t choice)
     jst_profile_destroy(profile);
 }
 
+static void report_requests(jst_trace *trace, uint32_t choice)
+{
+    static const char *const request = "/*1";
+    jst_profile_options options = {.size = sizeof options, .by_request = true, .requests = &request};
+    options.metric = flip(&choice) ? JST_METRIC_CPU : pick_metric(&choice);
+    options.request_count = flip(&choice);
+    jst_profile *profile;
+    if (!fuzz_succeeded(jst_profile_create(trace, &options, &profile)))
+        return;
+    jst_report_options report = {.size = sizeof report, .json = flip(&choice)};
+    fuzz_succeeded(jst_profile_write_report(profile, &report, NOWHERE));
+    jst_profile_destroy(profile);
+}
+
 static void list_events(jst_trace *trace, uint32_t choice)
 {
     jst_events_options options = {.size = sizeof options, .stacks = true, .json = flip(&choice)};
@@ -132,7 +146,7 @@ void exercise_trace(struct bytes content)
 {
     static void (*const uses[])(jst_trace *, uint32_t) = {
         make_profile, make_profile, make_profile, explain, explain, explain,
-        list_events,  list_events,  list_modules, repair,  trim};
+        list_events,  list_events,  list_modules, repair,  trim,    report_requests};
     /* The content makes the choices, so that every input is a plain trace that the program can be given. */
     uint32_t choice = (uint32_t)crc32_z(0, content.data, content.size);
     struct fuzz_file file = fuzz_file_create(content);

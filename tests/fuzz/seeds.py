@@ -15,6 +15,7 @@ from struct import pack
 from unittest import mock
 
 import harness
+import request_traces
 import task_traces
 import test_elf
 import test_image_damage
@@ -144,6 +145,9 @@ def small_inputs():
     keep("eventpipe", bytes(waiting_traces.sampled()))
     keep("eventpipe", bytes(task_traces.checkout()))
     keep_small_etl(task_traces.checkout("etl").trace)
+    keep("eventpipe", bytes(request_traces.orders()))
+    keep("eventpipe", bytes(request_traces.orders_by_tasks()))
+    keep_small_etl(request_traces.orders("etl").trace)
     keep("perf", jitdump([(1, 0x10000, 16, "Main"), (2, 0x10010, 0, "")]))
     keep("eventpipe", bytes(waiting_traces.sampled(has_clocks=True)))
     for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
