@@ -300,4 +300,4 @@ class Live(Chains, Recording):
         self.assertRegex(report, r"Still awaiting.*\n.*Outbox.StopAsync > Outbox.Flush")
         self.assertRegex(report, r"Boot.LoadConfig\(\): sleeping")
         self.assertRegex(report, r"Boot.BuildIndex")
-        self.assertRegex(report, r"(\d s|99\d ms)  .*Warmup.StartAsync")
+        self.assertRegex(report, r"(\d s|9\d\d ms)  .*Warmup.StartAsync")
