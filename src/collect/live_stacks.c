@@ -97,6 +97,17 @@ static bool name_stub(struct live_stacks *stacks, uint8_t *leaf)
     return true;
 }
 
+static bool use_kernel_chain(struct live_stacks *stacks, struct bytes chain, int64_t time)
+{
+    for (size_t at = 0; at + sizeof(uint64_t) <= chain.size; at += sizeof(uint64_t)) {
+        uint64_t substitute;
+        if (!native_code_use_kernel(&stacks->code, load_u64(chain.data + at) - (at > 0), time, &substitute))
+            return false;
+        buffer_integer(&stacks->addresses, substitute, sizeof substitute);
+    }
+    return true;
+}
+
 static bool use_addresses(struct live_stacks *stacks, struct bytes addresses, int64_t time)
 {
     buffer_append(&stacks->addresses, addresses.data, addresses.size);
@@ -113,7 +124,7 @@ static bool unwind(struct live_stacks *stacks, struct bytes kernel_chain, const 
     int64_t time = (int64_t)sample->time_ns;
     stacks->addresses.size = 0;
     bool ok =
-        use_addresses(stacks, kernel_chain, time) &&
+        use_kernel_chain(stacks, kernel_chain, time) &&
         use_addresses(stacks, (struct bytes){(const uint8_t *)user.addresses, user.count * sizeof(uint64_t)},
                       time);
     ok = ok && (user.count == 0 || name_stub(stacks, stacks->addresses.data + kernel_chain.size));

@@ -10,6 +10,8 @@ enum {
     MAX_KNOWN_ADDRESSES = 1 << 17,
 };
 
+static const uint64_t KERNEL_START = 0xffff800000000000;
+
 #define UNIVERSAL_TYPE(its_id, its_name) \
     { \
         .provider = PROVIDER_UNIVERSAL_SYSTEM, .id = (its_id), .provider_name = "Universal.System", \
@@ -49,6 +51,7 @@ void native_code_deinit(struct native_code *code)
     kernel_symbols_destroy(code->kernel);
     id_map_deinit(&code->kinds);
     id_map_deinit(&code->written);
+    id_map_deinit(&code->kernel_numbers);
 }
 
 static void put_text(struct buffer *out, const char *text)
@@ -133,7 +136,7 @@ static bool write_label(struct native_code *code, const struct library *library,
 
 bool native_code_start(struct native_code *code, int64_t time)
 {
-    struct library kernel = {.start = 0xffff800000000000, .end = UINT64_MAX, .kind = CODE_NATIVE};
+    struct library kernel = {.start = KERNEL_START, .end = UINT64_MAX, .kind = CODE_NATIVE};
     struct library range = {.start = FRAME_OF_COLLECTING - LABEL_RADIUS,
                             .end = FRAME_OF_STUB + LABEL_RADIUS,
                             .kind = CODE_RUNTIME};
@@ -223,8 +226,6 @@ static struct library *library_at(const struct native_code *code, uint64_t addre
 static bool find_symbol(struct native_code *code, struct library *library, uint64_t address,
                         struct native_symbol *symbol)
 {
-    if (is_kernel_address(address))
-        *symbol = kernel_symbols_find(code->kernel, address);
     if (!library->elf)
         return true;
     if (!library->symbols) {
@@ -253,6 +254,21 @@ bool native_code_use(struct native_code *code, uint64_t address, int64_t time)
            (!library ||
             ((library->id != 0 || write_mapping(code, library, time)) &&
              find_symbol(code, library, address, &symbol) && write_symbol(code, library, symbol, time)));
+}
+
+bool native_code_use_kernel(struct native_code *code, uint64_t address, int64_t time, uint64_t *substitute)
+{
+    struct native_symbol symbol = kernel_symbols_find(code->kernel, address);
+    uint32_t number = symbol.name ? id_map_get(&code->kernel_numbers, symbol.start) : 0;
+    if (number == NO_ID) {
+        number = (uint32_t)code->kernel_numbers.count + 1;
+        if (!id_map_put(&code->kernel_numbers, symbol.start, number))
+            return false;
+    }
+    *substitute = KERNEL_START + ((uint64_t)number * 2 + 1) * LABEL_RADIUS;
+    struct library *kernel = library_at(code, KERNEL_START);
+    return (kernel->id != 0 || write_mapping(code, kernel, time)) &&
+           write_label(code, kernel, *substitute, symbol.name, time);
 }
 
 enum code_kind native_code_kind(const struct native_code *code, uint64_t address)

@@ -29,8 +29,9 @@ struct native_code {
     uint32_t pid;
     VECTOR(struct library) libraries;
     struct kernel_symbols *kernel;
-    struct id_map kinds;   /* by address, of those whose name has been looked for */
-    struct id_map written; /* the symbols, by their start */
+    struct id_map kinds;          /* by address, of those whose name has been looked for */
+    struct id_map written;        /* the symbols, by their start */
+    struct id_map kernel_numbers; /* of its functions, by their start; from 1, in the order of use */
     uint64_t last_id;
 };
 
@@ -43,6 +44,9 @@ bool native_code_map(struct native_code *code, const struct mapping *mapping, in
                      struct buffer *path);
 /* For an address inside an instruction. */
 bool native_code_use(struct native_code *code, uint64_t address, int64_t time);
+/* The same for the kernel's code. Where that lies is a secret of the machine, so the recording gets a made-up
+ * address for each function. */
+bool native_code_use_kernel(struct native_code *code, uint64_t address, int64_t time, uint64_t *substitute);
 enum code_kind native_code_kind(const struct native_code *code, uint64_t address);
 
 static inline bool is_kernel_address(uint64_t address)

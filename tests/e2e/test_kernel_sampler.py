@@ -221,6 +221,27 @@ class Waits(KernelRecording):
         self.assertGreater(weight_under(self.folded(recorder.trace), "Waits.KeepSecret"), 10)
         self.assertNotIn(secret[:8].encode(), recorder.trace.read_bytes())
 
+    def test_no_address_of_the_kernel_reaches_the_file(self):
+        symbols = [line.split() for line in Path("/proc/kallsyms").read_text().splitlines()]
+        code = [int(words[0], 16) for words in symbols if words[1] in "tT"]
+        target = self.start()
+        recorder = self.sample("-p", target.pid)
+        self.tell(target, "storm 10000 0")
+        self.stop(recorder)
+        if not any(code):
+            self.skipTest("the kernel hides its symbols")
+        names = {"vmlinux!" + words[2] for words in symbols} | {"vmlinux!?"}
+        stacks = self.folded(recorder.trace)
+        self.assertGreater(weight_under(stacks, "vmlinux!do_syscall_64;"), 0)
+        self.assertLessEqual({f for frames in stacks for f in frames if f.startswith("vmlinux!")}, names)
+        # Stacks hold an address as eight bytes, and symbols as a varuint.
+        data = recorder.trace.read_bytes()
+        found = [int.from_bytes(word, "little") for word in re.findall(rb"(?s)(?=(.{4}\xff{4}))", data)]
+        for word in re.findall(rb"(?=([\x80-\xff]{9}\x01))", data):
+            found.append(sum((byte & 0x7F) << 7 * i for i, byte in enumerate(word)))
+        first = min(code)
+        self.assertEqual([hex(address) for address in found if 0 <= address - first < 1 << 24], [])
+
     def test_lost_records_are_counted(self):
         target = self.start(wrapper=("taskset", "-c", min(os.sched_getaffinity(0))))
         recorder = self.sample("-p", target.pid, "--rate", 4000)
