@@ -211,6 +211,7 @@ bool native_code_map(struct native_code *code, const struct mapping *mapping, in
         return true;
     }
     write_path(&library, path);
+    code->has_compiler_library |= library.kind == CODE_COMPILER;
     id_map_deinit(&code->kinds);
     return add_library(code, library, mapping->path) != NULL;
 }

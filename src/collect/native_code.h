@@ -33,6 +33,7 @@ struct native_code {
     struct id_map written;        /* the symbols, by their start */
     struct id_map kernel_numbers; /* of its functions, by their start; from 1, in the order of use */
     uint64_t last_id;
+    bool has_compiler_library; /* a self-contained single-file program has none */
 };
 
 /* Slow, so call it before sampling begins. */

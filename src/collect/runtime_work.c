@@ -1,6 +1,8 @@
 #include "collect/runtime_work.h"
 
 #include "base/text.h"
+#include "decode/clr_activity.h"
+#include "decode/clr_costs.h"
 #include "decode/kernel_sampler_events.h"
 
 enum {
@@ -14,6 +16,7 @@ void runtime_work_deinit(struct runtime_work *work)
 {
     id_map_deinit(&work->collectors);
     id_map_deinit(&work->suspenders);
+    id_map_deinit(&work->compilers);
     buffer_deinit(&work->addresses);
 }
 
@@ -34,10 +37,19 @@ static bool follow_suspensions(struct runtime_work *work, const struct event *ev
     return (reason != FOR_GC && reason != FOR_GC_PREPARATION) || id_map_put(&work->suspenders, event->tid, 0);
 }
 
+/* A compilation that fails has no event for its end, but throws. */
+static bool follow_compilations(struct runtime_work *work, const struct event *event)
+{
+    if (event->type->id == CLR_METHOD_LOAD_VERBOSE || event->type->id == CLR_EXCEPTION_THROWN)
+        id_map_remove(&work->compilers, event->tid);
+    return event->type->id != CLR_JITTING_STARTED || id_map_put(&work->compilers, event->tid, 0);
+}
+
 bool runtime_work_label(struct runtime_work *work, const struct native_code *code, struct event *event)
 {
     if (event->type->provider == PROVIDER_CLR)
-        return follow_suspensions(work, event);
+        return follow_suspensions(work, event) &&
+               (code->has_compiler_library || follow_compilations(work, event));
     if (event->type != &kernel_sample_type)
         return true;
     size_t native_count = 0;
@@ -51,6 +63,9 @@ bool runtime_work_label(struct runtime_work *work, const struct native_code *cod
         is_compiling |= kind == CODE_COMPILER;
         has_user_frame |= !is_kernel_address(address);
     }
+    if (native_count == 0) /* it runs managed code, so the end of a compilation may have been lost */
+        id_map_remove(&work->compilers, event->tid);
+    is_compiling |= id_map_get(&work->compilers, event->tid) != NO_ID;
     bool is_collecting = id_map_get(&work->suspenders, event->tid) != NO_ID ||
                          id_map_get(&work->collectors, event->tid) != NO_ID;
     if (!has_user_frame || !(is_collecting || is_compiling))

@@ -9,6 +9,7 @@
 struct runtime_work {
     struct id_map collectors; /* threads that do nothing else */
     struct id_map suspenders; /* threads that have stopped the others for a collection */
+    struct id_map compilers;  /* threads that compile a method, by the runtime's events */
     struct buffer addresses;
 };
 

@@ -152,11 +152,12 @@ class Case(unittest.TestCase):
             names = [name for name in archive.namelist() if name.endswith((".etl", ".nettrace", ".netperf"))]
             return [self.save(archive.read(name), Path(name).name) for name in names]
 
-    def compile(self, source, framework="10.0.0", web=False):
+    def compile(self, source, framework="10.0.0", web=False, libraries=()):
         """Builds a C# program in the test's folder."""
         program = self.folder / f"{source.stem}.dll"
         packs = "Microsoft.*.App.Ref" if web else "Microsoft.NETCore.App.Ref"
         references = [f"-r:{path}" for path in SDK.glob(f"packs/{packs}/*/ref/*/*.dll")]
+        references += [f"-r:{shutil.copy(path, self.folder)}" for path in libraries]
         compiler = next(SDK.glob("sdk/*/Roslyn/bincore/csc.dll"))
         self.execute(
             [DOTNET, compiler, "-nologo", "-optimize", "-unsafe", f"-out:{program}", *references, source]

@@ -108,6 +108,23 @@ class KnownTimes(KernelRecording, TimedRecording):
                 if version != "3.1":  # which is not held until the recording runs
                     self.assertGreater(samples_with(samples, "[compiling]"), 0)
 
+    def test_a_single_file_program_shows_its_compiling(self):
+        library = next(SDK.glob("sdk/*/Microsoft.NET.HostModel.dll"))
+        bundler = self.compile(Path(__file__).with_name("Bundle.cs"), libraries=[library])
+        host = next(SDK.glob("packs/*/*/runtimes/linux-x64/native/singlefilehost"))
+        framework = next(SDK.glob("shared/Microsoft.NETCore.App/10.*"))
+        program = Path(
+            self.execute([DOTNET, bundler, host, framework, self.program, self.folder]).out.strip()
+        )
+        program.chmod(0o755)
+        recorder = self.sample("--", program, 0.5)
+        self.finish(recorder)
+        samples = self.folded(recorder.trace)
+        self.assertGreater(weight_under(samples, "[compiling]"), 5)
+        # Its compression is native code in the same file as the compiler.
+        compression = {frames: count for frames, count in samples.items() if part_of(frames) == "compress"}
+        self.assertLess(weight_under(compression, "[compiling]"), sum(compression.values()) / 4)
+
     def test_rate(self):
         trace, truth, _ = self.record_work("10", 0.5, "--rate", 200)
         count = sum(n for frames, n in self.folded(trace).items() if part_of(frames))
