@@ -36,7 +36,8 @@ static void write_health(struct buffer *out, const struct overview *overview,
     buffer_text(out, "\n");
     if (overview->is_header_only)
         write_fitted_lines(out, "          ", HEADER_ONLY_ADVICE, (struct text_style){.columns = columns});
-    if (overview->ending == RUN_EXITED || (overview->ending == RUN_DIED && overview->exit_code >= 0)) {
+    /* After a death, a status of 0 is that of a script around the process. */
+    if (overview->ending == RUN_EXITED || (overview->ending == RUN_DIED && overview->exit_code > 0)) {
         buffer_text(out, overview->ending == RUN_DIED ? "Ended:    the process died"
                                                       : "Ended:    the process exited");
         if (overview->exit_code >= 0)
