@@ -191,8 +191,10 @@ static bool write_pdb(struct job *job)
 
 static bool write_r2rmap(struct job *job)
 {
-    if (!read_symbols(job) || !job->r2r.pe)
+    if (!read_symbols(job))
         return false;
+    if (!job->r2r.pe)
+        return error_set(&job->error, ERROR_BAD_ARGUMENT, "%s has no precompiled code", job->path);
     r2rmap_write(&job->r2r, &job->table, &job->text);
     return write_text(job);
 }
