@@ -47,3 +47,5 @@ foreach(script IN LISTS end_to_end_tests)
   set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK=$<TARGET_FILE:jitstack> SKIP_RETURN_CODE 77 TIMEOUT 900)
 endforeach()
 set_tests_properties(test_collect_endings PROPERTIES COST 100) # the longest starts first
+# These hold live recordings against a program's own clocks, and another test would compete for the processors.
+set_tests_properties(test_kernel_sampler test_thread_clocks test_thread_states PROPERTIES RUN_SERIAL ON)

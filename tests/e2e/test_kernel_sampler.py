@@ -145,9 +145,10 @@ class KnownTimes(KernelRecording, TimedRecording):
         self.assertGreaterEqual(self.named_share(recorder.trace), 0.999)
         repaired = self.folder / "repaired.nettrace"
         self.jitstack("repair", recorder.trace, "-o", repaired)
-        self.assertEqual(
-            self.folded(repaired, "--metric", "cpu"), self.folded(recorder.trace, "--metric", "cpu")
-        )
+        before, after = (self.folded(trace, "--metric", "cpu") for trace in (recorder.trace, repaired))
+        self.assertEqual(set(after), set(before))
+        for stack, nanoseconds in before.items():  # the added records end the trace a little later
+            self.assertAlmostEqual(after[stack], nanoseconds, delta=1000)
 
     @needs_judge
     def test_other_tools_show_the_managed_frames(self):

@@ -196,7 +196,7 @@ class Recorded(timed.TimedRecording, WithThreads):
         for version in ("8", "10"):
             with self.subTest(version):
                 target = self.start(version)
-                recorder, truth = self.record_work(target)
+                recorder, truth = self.record_work(target, seconds=5)
                 recorder.terminate()
                 self.finish(recorder)
                 self.assert_near_truth(recorder.trace, truth)
