@@ -238,7 +238,7 @@ class Targets(Recording):
             TMPDIR=str(folder),
         )
         self.assertEqual(list(folder.iterdir()), [])
-        recorder = self.record("-n", self.program.stem)
+        recorder = self.record("-n", self.program.stem, "--sampler", "runtime")
         self.await_snapshot(recorder)
         self.tell(wrapper, "late 400")
         wrapper.kill()

@@ -10,6 +10,9 @@ from harness import HAS_JUDGE, JITSTACK, needs_runtimes, samples_with
 from recording import VERSIONS, Recording, needs_root
 from tools import DOTNET_TRACE
 
+# For tests that count named frames. In so short a recording the kernel's sampler has too few to tell 99.9%.
+RUNTIME_SAMPLER = ("--sampler", "runtime")
+
 
 @needs_runtimes
 class Endings(Recording):
@@ -33,8 +36,7 @@ class Endings(Recording):
         for version in VERSIONS:
             for ending in (signal.SIGKILL, signal.SIGTERM, "failfast", "throw", "return"):
                 with self.subTest(version=version, ending=ending):
-                    # Only this sampler's last samples are lost together with the names that they need.
-                    target, recorder = self.working(version, "--sampler", "runtime")
+                    target, recorder = self.working(version, *RUNTIME_SAMPLER)
                     if isinstance(ending, str):
                         self.tell(target, ending)
                     else:
@@ -49,7 +51,9 @@ class Endings(Recording):
     def test_recorder_and_target_are_both_killed(self):
         for version in VERSIONS:
             with self.subTest(version=version):
-                target, recorder = self.working(version, "--providers", "Subject-Events", "--sampling", "on")
+                target, recorder = self.working(
+                    version, "--providers", "Subject-Events", "--sampling", "on", *RUNTIME_SAMPLER
+                )
                 self.tell(target, "step 1")
                 self.tell(target, "precompiled 1000")
                 recorder.kill()
@@ -111,6 +115,7 @@ class Endings(Recording):
             "gc",
             "--clreventlevel",
             5,
+            *RUNTIME_SAMPLER,
             preexec_fn=limit,
         )
         self.eventually(lambda: self.tell(target, "allocate 200") and recorder.poll() is not None)
@@ -208,7 +213,9 @@ class Endings(Recording):
     def test_a_stream_is_finished_like_a_file(self):
         target = self.start()
         with open(self.folder / "stream.nettrace", "wb") as output:
-            recorder = self.spawn([JITSTACK, "collect", "-p", target.pid, "-o", "-"], stdout=output)
+            recorder = self.spawn(
+                [JITSTACK, "collect", "-p", target.pid, "-o", "-", *RUNTIME_SAMPLER], stdout=output
+            )
         recorder.trace = Path(output.name)
         self.eventually(lambda: recorder.trace.stat().st_size > 10000)
         self.await_snapshot(recorder)
