@@ -31,7 +31,8 @@ struct ring_front {
 };
 
 struct kernel_sampler *kernel_sampler_create(uint32_t pid, uint32_t own_pid, uint32_t rate,
-                                             struct event_queue *queue, const char **refusal)
+                                             bool is_rate_fixed, struct event_queue *queue,
+                                             const char **refusal)
 {
     /* The other end of a port can be a router. */
     bool is_in_sight = pid != 0 && (is_windows_host() || running_has_runtime(pid));
@@ -39,8 +40,9 @@ struct kernel_sampler *kernel_sampler_create(uint32_t pid, uint32_t own_pid, uin
     struct kernel_sampler *sampler = is_in_sight ? calloc(1, sizeof *sampler) : NULL;
     if (!sampler)
         return NULL;
-    struct perf_request request = {pid, 1000000000 / rate, unwind_register_mask(UNWIND_X86_64),
-                                   UNWIND_STACK_COPY_SIZE};
+    uint32_t interval_ns = 1000000000 / rate;
+    struct perf_request request = {pid, interval_ns, is_rate_fixed ? 0 : interval_ns * SPARSE_SAMPLE_COUNT,
+                                   unwind_register_mask(UNWIND_X86_64), UNWIND_STACK_COPY_SIZE};
     *refusal = perf_events_open(&sampler->events, &request);
     sampler->output = (struct sampler_output){queue, own_pid, sampler->events.target_offset, {0}};
     sampler->stacks =
@@ -77,6 +79,7 @@ bool kernel_sampler_start(struct kernel_sampler *sampler)
     int64_t time = sampler->read_until = perf_events_now(&sampler->events);
     perf_events_enable(&sampler->events, true);
     sampler->is_running = true;
+    sampler->threads.gauge.since = time;
     return sampled_threads_look(&sampler->threads, time) && live_stacks_read_mappings(&sampler->stacks, time);
 }
 
@@ -165,7 +168,12 @@ static bool read_until(struct kernel_sampler *sampler, int64_t time)
 
 bool kernel_sampler_read(struct kernel_sampler *sampler)
 {
-    return !sampler->is_running || read_until(sampler, perf_events_now(&sampler->events) - UNPUBLISHED_NS);
+    if (!sampler->is_running)
+        return true;
+    bool ok = read_until(sampler, perf_events_now(&sampler->events) - UNPUBLISHED_NS);
+    if (storm_gauge_update(&sampler->threads.gauge, sampler->read_until))
+        perf_events_make_sparse(&sampler->events, sampler->threads.gauge.is_storm);
+    return ok;
 }
 
 bool kernel_sampler_stop(struct kernel_sampler *sampler, bool has_process_ended)

@@ -13,9 +13,11 @@ struct sampler_losses {
     uint64_t switches; /* and the few other records that come with them */
 };
 
-/* NULL with a `*refusal` that says what it needs, or without one when out of memory. */
+/* NULL with a `*refusal` that says what it needs, or without one when out of memory. Unless the rate is
+ * fixed, it falls in a storm of switches. */
 struct kernel_sampler *kernel_sampler_create(uint32_t pid, uint32_t own_pid, uint32_t rate,
-                                             struct event_queue *queue, const char **refusal);
+                                             bool is_rate_fixed, struct event_queue *queue,
+                                             const char **refusal);
 void kernel_sampler_destroy(struct kernel_sampler *sampler);
 
 bool kernel_sampler_start(struct kernel_sampler *sampler);

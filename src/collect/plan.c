@@ -169,6 +169,7 @@ static bool choose_sampler(struct collect_plan *plan, const struct collect_choic
     plan->tries_kernel =
         samples && (choice->sampler == SAMPLER_NONE ? plan->tries_kernel : plan->needs_kernel);
     plan->rate = choice->rate ? choice->rate : DEFAULT_SAMPLE_RATE;
+    plan->is_rate_fixed = choice->rate != 0;
     if (plan->needs_kernel && !samples)
         return error_set(error, ERROR_BAD_ARGUMENT, "the kernel's sampler is asked for, but sampling is off");
     if (choice->rate && !plan->tries_kernel)

@@ -51,6 +51,7 @@ struct collect_plan {
     bool tries_kernel;
     bool needs_kernel;
     uint32_t rate;
+    bool is_rate_fixed;
     unsigned verbose;                /* bits of enum verbose_events, which come with the names */
     struct provider_request runtime; /* as the user wants it; without a name if not at all */
     enum session_kind runtime_session;

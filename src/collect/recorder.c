@@ -201,8 +201,9 @@ static bool open_sampler(struct recorder *recorder, struct error *error)
     const struct target *target = &recorder->target;
     if (!merger->plan->tries_kernel)
         return true;
-    merger->sampler = kernel_sampler_create(target->endpoint.pid, target->own_pid, merger->plan->rate,
-                                            &merger->queue, &recorder->kernel_refusal);
+    merger->sampler =
+        kernel_sampler_create(target->endpoint.pid, target->own_pid, merger->plan->rate,
+                              merger->plan->is_rate_fixed, &merger->queue, &recorder->kernel_refusal);
     if (merger->sampler)
         return collect_plan_use_kernel(merger->plan);
     return recorder->kernel_refusal &&

@@ -140,6 +140,10 @@ static bool take_cpu_sample(struct sampled_threads *threads, struct sampled_thre
         return false;
     struct sampler_event sample = {.flags = stack.is_cut ? SAMPLER_STACK_CUT : 0,
                                    .interval_ns = threads->interval_ns};
+    if (record->sample.period > threads->interval_ns) {
+        sample.flags |= SAMPLER_SPARSE;
+        sample.interval_ns *= SPARSE_SAMPLE_COUNT;
+    }
     encode_sampler_event(&kernel_sample_type, &sample, &threads->log.output->payload);
     return sampler_output_add(threads->log.output, &kernel_sample_type, (int64_t)record->time,
                               thread->logged.own_tid, stack.addresses);
@@ -170,6 +174,7 @@ static bool take_switch(struct sampled_threads *threads, struct sampled_thread *
                 (known % 2 ? SAMPLER_STACK_CUT : 0U) | (thread->has_own_stack ? 0U : SAMPLER_STACK_BORROWED);
         }
         threads->switches++;
+        storm_gauge_add_run(&threads->gauge, time - thread->logged.since);
     } else {
         if (!use_read_stack(threads, thread, time))
             return false;

@@ -8,6 +8,7 @@
 
 #include "collect/live_stacks.h"
 #include "collect/runtime_work.h"
+#include "collect/storm_gauge.h"
 #include "collect/switch_log.h"
 
 /* Zero it and set the first four members, and that of the log. */
@@ -17,6 +18,7 @@ struct sampled_threads {
     struct live_stacks *stacks;
     struct runtime_work *work;
     struct switch_log log;
+    struct storm_gauge gauge;
     VECTOR(struct sampled_thread) list;
     struct id_map by_tid;
     struct id_map stack_by_place; /* its id, times 2, and 1 more if it is cut */

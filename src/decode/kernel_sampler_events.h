@@ -26,6 +26,8 @@ enum {
     SAMPLER_STACK_ONLY = 16,    /* no switch: a better stack for the wait that the thread is in */
     SAMPLER_AFTER_LOSS = 32,    /* switches were lost, so the time since the thread's last one is unknown */
     SAMPLER_SUMMED = 64,        /* it lasts as long as several short states did, of about that time */
+    SAMPLER_SPARSE = 128,       /* a CPU sample that was taken at a lower rate, and so counts for several */
+    SPARSE_SAMPLE_COUNT = 10,
 };
 
 struct sampler_event {

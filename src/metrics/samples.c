@@ -25,9 +25,13 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *s
     (void)tag;
     struct metric_run *run = self;
     struct profile_row row;
-    return !is_sample_in_use(run->evidence, sample) ||
-           (metric_make_row(run, sample, &row) &&
-            (row.count == 0 || profile_add(run->profile, row, sample->time)));
+    if (!is_sample_in_use(run->evidence, sample))
+        return true;
+    if (!metric_make_row(run, sample, &row))
+        return false;
+    if (sample->is_sparse) /* or the code of a storm would seem to cost a tenth of what it does */
+        row.weight = row.count *= SPARSE_SAMPLE_COUNT;
+    return row.count == 0 || profile_add(run->profile, row, sample->time);
 }
 
 const struct metric samples_metric = {

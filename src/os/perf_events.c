@@ -16,6 +16,12 @@ void perf_events_enable(const struct perf_events *events, bool is_on)
     (void)is_on;
 }
 
+void perf_events_make_sparse(const struct perf_events *events, bool is_sparse)
+{
+    (void)events;
+    (void)is_sparse;
+}
+
 void perf_events_close(struct perf_events *events)
 {
     (void)events;

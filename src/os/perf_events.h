@@ -22,7 +22,8 @@ enum {
 struct perf_request {
     uint32_t pid;
     uint32_t interval_ns;
-    uint64_t registers; /* that come with a copy of the stack */
+    uint32_t sparse_interval_ns; /* for perf_events_make_sparse, or 0 */
+    uint64_t registers;          /* that come with a copy of the stack */
     uint32_t stack_size;
 };
 
@@ -46,7 +47,8 @@ struct thread_ids {
 /* A zeroed one is closed. */
 struct perf_events {
     VECTOR(struct perf_ring) rings;
-    VECTOR(int) files;
+    VECTOR(struct perf_file) files;
+    bool can_be_sparse;
     int memory;            /* of the process, if there are rings; NO_FILE if it may not be read */
     int64_t own_offset;    /* what a time namespace adds to the kernel's clock: for this process, */
     int64_t target_offset; /* and for that one */
@@ -57,6 +59,8 @@ struct perf_events {
  * this process's limit of open files. */
 const char *perf_events_open(struct perf_events *events, const struct perf_request *request);
 void perf_events_enable(const struct perf_events *events, bool is_on);
+/* Changes to the other interval of CPU samples, if there is one. A sample's period tells which it had. */
+void perf_events_make_sparse(const struct perf_events *events, bool is_sparse);
 void perf_events_close(struct perf_events *events);
 /* On the clock of the records. */
 int64_t perf_events_now(const struct perf_events *events);

@@ -291,7 +291,7 @@ static const struct known_event private_events[] = {
 
 #define LINUX_STATE \
     "State:u1=Running,Ready,Blocked,Exited,Unobserved " \
-    "Flags:u1|Cut,Borrowed,Managed,FoundSo,StackOnly,AfterLoss,Summed"
+    "Flags:u1|Cut,Borrowed,Managed,FoundSo,StackOnly,AfterLoss,Summed,Sparse"
 
 static const struct known_event sampler_events[] = {
     [0] = {"Thread/Sample", "Type:u4=Error,External,Managed 100-101 " LINUX_STATE " 100-100 IntervalNs:u4"}};

@@ -27,6 +27,7 @@ struct stacked_event {
     uint32_t sample_type;   /* of a thread sample, as the runtime gives it */
     bool is_from_eventpipe; /* the runtime walked it: only managed frames, and at most EVENTPIPE_MAX_FRAMES */
     bool is_cut;            /* its recorder says so */
+    bool is_sparse;         /* it counts for SPARSE_SAMPLE_COUNT samples */
     struct raw_stack stack;
 };
 
@@ -56,6 +57,7 @@ static inline struct stacked_event stacked_event_of_nettrace(const struct event 
         stacked.tid = told.tid;
         stacked.weight_ns = told.interval_ns;
         stacked.is_from_eventpipe = told.flags & SAMPLER_STACK_MANAGED;
+        stacked.is_sparse = told.flags & SAMPLER_SPARSE;
         stacked.is_cut = told.flags & SAMPLER_STACK_CUT;
     }
     return stacked;

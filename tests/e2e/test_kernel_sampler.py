@@ -230,6 +230,27 @@ class Waits(KernelRecording):
             events = self.jitstack("events", recorder.trace, "--thread", client["tid"]).out
             self.assertLess(events.count("State="), 10000)
 
+    def test_a_storm_lowers_the_rate_unless_one_was_given(self):
+        # On one processor the two threads switch at every turn, however busy the machine is.
+        target = self.start(wrapper=("taskset", "-c", min(os.sched_getaffinity(0))))
+        for words, in_storm in (((), "10000000"), (("--rate", 1000), "1000000")):
+            with self.subTest(words):
+                recorder = self.sample("-p", target.pid, *words)
+                self.await_snapshot(recorder)
+                used = 0
+                while used < 0.6e9:
+                    used += int(self.tell(target, "storm 20000 2000").split()[0])
+                for _ in range(12):
+                    self.tell(target, "secret calm")
+                self.stop(recorder)
+                listing = self.jitstack("events", recorder.trace).out
+                intervals = [ns.replace(",", "") for ns in re.findall(r"IntervalNs=([\d,]+)", listing)]
+                self.assertEqual(set(intervals), {"1000000", in_storm})
+                self.assertEqual(intervals[-1], "1000000")
+                samples, cpu = self.folded(recorder.trace), self.folded(recorder.trace, "--metric", "cpu")
+                self.assertAlmostEqual(weight_under(cpu, "Waits.Ask(") / used, 1, delta=0.3)
+                self.assertAlmostEqual(weight_under(samples, "Waits.Ask(") * 1e6 / used, 1, delta=0.4)
+
     def test_no_memory_reaches_the_file(self):
         secret = "correct-horse-battery-staple" * 4
         target = self.start()

@@ -30,6 +30,18 @@ enum {
 
 static const int64_t NS_PER_SECOND = 1000000000;
 
+/* The kernel cannot change the interval of an event that threads have inherited, so each has its own. */
+enum file_use {
+    ALWAYS,
+    UNLESS_SPARSE,
+    WHEN_SPARSE,
+};
+
+struct perf_file {
+    int file;
+    enum file_use use;
+};
+
 struct opening {
     struct perf_events *events;
     const struct perf_request *request;
@@ -63,7 +75,8 @@ static struct perf_event_attr attributes_of(const struct opening *opening, enum 
         attributes.mmap = attributes.mmap2 = 1;
         return attributes;
     }
-    attributes.sample_type |= PERF_SAMPLE_STACK_USER | (kind == RING_SAMPLES ? PERF_SAMPLE_CALLCHAIN : 0);
+    attributes.sample_type |=
+        PERF_SAMPLE_STACK_USER | (kind == RING_SAMPLES ? PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_PERIOD : 0);
     attributes.sample_stack_user = opening->request->stack_size;
     return attributes;
 }
@@ -84,26 +97,34 @@ static bool map_ring(const struct opening *opening, struct perf_ring *ring, int 
 }
 
 /* False with errno. */
-static bool open_thread(const struct opening *opening, uint32_t tid)
+static bool open_event(const struct opening *opening, uint32_t tid, size_t ring_index, enum file_use use)
 {
     struct perf_events *events = opening->events;
+    struct perf_ring *ring = &events->rings.items[ring_index];
+    struct perf_event_attr attributes = attributes_of(opening, ring->kind);
+    if (use == WHEN_SPARSE)
+        attributes.sample_period = opening->request->sparse_interval_ns;
+    ring->sample_type = attributes.sample_type;
+    ring->registers = attributes.sample_regs_user;
+    if (!vector_reserve(&events->files, events->files.count + 1))
+        return false;
+    int file = (int)syscall(SYS_perf_event_open, &attributes, (pid_t)tid, (int)(ring_index / RING_KIND_COUNT),
+                            -1, PERF_FLAG_FD_CLOEXEC);
+    if (file < 0)
+        return errno == ENODEV; /* the processor is offline */
+    events->files.items[events->files.count++] = (struct perf_file){file, use};
+    return ring->mapping ? ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, ring->file) == 0
+                         : map_ring(opening, ring, file);
+}
+
+static bool open_thread(const struct opening *opening, uint32_t tid)
+{
+    const struct perf_events *events = opening->events;
     for (size_t i = 0; i < events->rings.count; i++) {
-        struct perf_ring *ring = &events->rings.items[i];
-        struct perf_event_attr attributes = attributes_of(opening, ring->kind);
-        ring->sample_type = attributes.sample_type;
-        ring->registers = attributes.sample_regs_user;
-        if (!vector_reserve(&events->files, events->files.count + 1))
-            return false;
-        int file = (int)syscall(SYS_perf_event_open, &attributes, (pid_t)tid, (int)(i / RING_KIND_COUNT), -1,
-                                PERF_FLAG_FD_CLOEXEC);
-        if (file < 0 && errno == ENODEV) /* the processor is offline */
-            continue;
-        if (file < 0)
+        bool has_two = events->can_be_sparse && events->rings.items[i].kind == RING_SAMPLES;
+        if (!open_event(opening, tid, i, has_two ? UNLESS_SPARSE : ALWAYS) ||
+            (has_two && !open_event(opening, tid, i, WHEN_SPARSE)))
             return errno == ESRCH;
-        events->files.items[events->files.count++] = file;
-        if (ring->mapping ? ioctl(file, PERF_EVENT_IOC_SET_OUTPUT, ring->file) != 0
-                          : !map_ring(opening, ring, file))
-            return false;
     }
     return true;
 }
@@ -116,7 +137,7 @@ static void close_rings(struct perf_events *events)
         buffer_deinit(&ring->joined);
     }
     for (size_t i = 0; i < events->files.count; i++)
-        close(events->files.items[i]);
+        close(events->files.items[i].file);
     vector_free(&events->rings);
     vector_free(&events->files);
 }
@@ -138,6 +159,8 @@ static int open_threads(const struct opening *opening, const struct thread_ids *
     for (size_t i = 0; i < opening->processors * RING_KIND_COUNT; i++)
         if (!vector_push(&events->rings, (struct perf_ring){.kind = i % RING_KIND_COUNT}))
             return ENOMEM;
+    events->can_be_sparse = opening->request->sparse_interval_ns > 0 &&
+                            allow_files((events->rings.count + opening->processors) * threads->ids.count);
     if (!allow_files(events->rings.count * threads->ids.count))
         return EMFILE;
     for (size_t i = 0; i < threads->ids.count; i++)
@@ -232,10 +255,25 @@ const char *perf_events_open(struct perf_events *events, const struct perf_reque
     return NULL;
 }
 
+static void enable_files(const struct perf_events *events, enum file_use use, bool is_on)
+{
+    for (const struct perf_file *file = events->files.items; file < vector_end(&events->files); file++)
+        if (file->use == use)
+            ioctl(file->file, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+}
+
 void perf_events_enable(const struct perf_events *events, bool is_on)
 {
-    for (size_t i = 0; i < events->files.count; i++)
-        ioctl(events->files.items[i], is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+    enable_files(events, ALWAYS, is_on);
+    enable_files(events, UNLESS_SPARSE, is_on);
+    if (!is_on)
+        enable_files(events, WHEN_SPARSE, false);
+}
+
+void perf_events_make_sparse(const struct perf_events *events, bool is_sparse)
+{
+    enable_files(events, is_sparse ? UNLESS_SPARSE : WHEN_SPARSE, false);
+    enable_files(events, is_sparse ? WHEN_SPARSE : UNLESS_SPARSE, true);
 }
 
 void perf_events_close(struct perf_events *events)
