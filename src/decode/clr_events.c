@@ -175,6 +175,19 @@ uint32_t decode_clr_major_version(const struct event *event)
     return cursor_ok(&in) && major >= 5 ? major : 0; /* .NET Core calls itself 4, as .NET Framework does */
 }
 
+struct bytes decode_clr_runtime_path(const struct event *event)
+{
+    const struct event_type *type = event->type;
+    if ((type->provider != PROVIDER_CLR && type->provider != PROVIDER_CLR_RUNDOWN) ||
+        type->id != CLR_RUNTIME_INFORMATION)
+        return (struct bytes){0};
+    struct cursor in = cursor_over(event->payload);
+    cursor_skip(&in, 25); /* versions and start-up flags */
+    cursor_utf16z(&in);   /* the command line */
+    cursor_skip(&in, sizeof(struct guid));
+    return cursor_utf16z(&in);
+}
+
 struct bytes decode_command_line(const struct event *event)
 {
     const struct event_type *type = event->type;

@@ -91,6 +91,8 @@ struct clr_platform {
 bool decode_clr_platform(const struct event *event, struct clr_platform *platform);
 /* From the runtime's description of itself. 0 for any other event, and before .NET 5. */
 uint32_t decode_clr_major_version(const struct event *event);
+/* UTF-16: the file that holds the runtime. Empty for any other event. */
+struct bytes decode_clr_runtime_path(const struct event *event);
 
 static inline bool is_added_record(const struct event *event)
 {

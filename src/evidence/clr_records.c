@@ -26,6 +26,28 @@ static bool add_command_line(struct evidence *evidence, const struct event *even
     return evidence_add_process(evidence, record, timeline_string(evidence->timeline, program));
 }
 
+/* Unless the runtime is a library of its own, it is part of a self-contained single-file program. */
+static bool note_single_file(struct evidence *evidence, const struct event *event)
+{
+    struct bytes path = decode_clr_runtime_path(event);
+    if (path.size == 0)
+        return true;
+    evidence->text.size = 0;
+    text_to_utf8(&evidence->converter, ENCODING_UTF16, path, &evidence->text);
+    const char *name = buffer_string(&evidence->text);
+    if (text_ends_with(name, ".so") || text_ends_with(name, ".dll") || text_ends_with(name, ".dylib"))
+        return true;
+    struct process_record record = {.news = PROCESS_DESCRIBED,
+                                    .pid = event->pid,
+                                    .parent_pid = NO_ID,
+                                    .name = NO_ID,
+                                    .other_name = NO_ID,
+                                    .command_line = NO_ID,
+                                    .time = event->time,
+                                    .is_single_file = true};
+    return !evidence->text.failed && process_table_add(&evidence->timeline->processes, record);
+}
+
 static bool describe_runtime(struct evidence *evidence, const struct event *event)
 {
     struct runtime_description *runtime = &evidence->files[event->file].runtime;
@@ -34,7 +56,7 @@ static bool describe_runtime(struct evidence *evidence, const struct event *even
         runtime->major_version = major_version;
     struct clr_platform platform;
     if (!decode_clr_platform(event, &platform))
-        return true;
+        return note_single_file(evidence, event);
     runtime->has_process_info = true;
     return evidence_keep_text(evidence, ENCODING_UTF16, platform.os, &runtime->os) &&
            evidence_keep_text(evidence, ENCODING_UTF16, platform.architecture, &runtime->architecture);

@@ -60,6 +60,7 @@ struct pieces *pieces_create(const struct source *source, uint64_t size, struct 
     if (descriptor == NO_FILE && read_piece(pieces, source, 0, size, error))
         return pieces;
     if (descriptor != NO_FILE && (pieces->source = source_create(descriptor, source->name))) {
+        pieces->source->start = source->start;
         pieces->source->size = source->size;
         return pieces;
     }

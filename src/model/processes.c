@@ -73,6 +73,7 @@ static void describe(struct process *process, const struct process_record *recor
 {
     process->is_recorded = true;
     process->is_defunct |= record->is_defunct;
+    process->is_single_file |= record->is_single_file;
     add_name(process, record->name, record->news != PROCESS_DESCRIBED);
     add_name(process, record->other_name, false);
     if (record->command_line != NO_ID && process->command_line == NO_ID)

@@ -42,6 +42,7 @@ struct process {
 
     /* What the trace can know about its code. */
     bool is_managed;
+    bool is_single_file; /* its program holds the runtime and the assemblies */
     bool is_traced_from_start;
     bool has_images;
     bool has_precompiled_images; /* noted by a recorder, which leaves out the native ones */
@@ -75,6 +76,7 @@ struct process_record {
     uint64_t key;
     int64_t time;
     bool is_defunct;
+    bool is_single_file;
     bool has_exit_code;
     int32_t exit_code;
 };

@@ -25,6 +25,8 @@ struct mappings {
 bool mappings_read(struct mappings *mappings, uint32_t pid);
 /* The very file that is mapped, never another that has taken its name. NULL if it is out of reach. */
 struct source *mapping_open(const struct mapping *mapping, uint32_t pid);
+/* The memory of the process, with addresses for offsets. NULL if this one may not read it. */
+struct source *process_memory_open(uint32_t pid);
 
 static inline void mappings_deinit(struct mappings *mappings)
 {

@@ -63,17 +63,25 @@ struct source *source_create_live(int descriptor, const char *name)
     return source;
 }
 
-struct source *source_duplicate(const struct source *source, struct error *error)
+struct source *source_create_part(const struct source *source, uint64_t offset, uint64_t size,
+                                  const char *name, struct error *error)
 {
     int descriptor = file_duplicate(source->descriptor);
     if (descriptor < 0) {
         error_from_errno(error, "open", source->name);
         return NULL;
     }
-    struct source *copy = source_create(descriptor, source->name);
-    if (copy)
-        copy->size = source->size;
-    return copy;
+    struct source *part = source_create(descriptor, name);
+    if (part) {
+        part->start = source->start + offset;
+        part->size = size;
+    }
+    return part;
+}
+
+struct source *source_duplicate(const struct source *source, struct error *error)
+{
+    return source_create_part(source, 0, source->size, source->name, error);
 }
 
 struct source *source_create_in_memory(struct bytes bytes, const char *name)
@@ -181,7 +189,7 @@ bool source_read(const struct source *source, uint64_t offset, void *data, size_
                error_set(error, ERROR_IO, "%s cannot be read again", printable(source->name).text);
     }
     for (uint8_t *at = data; size > 0;) {
-        int64_t got = file_read_some(source->descriptor, offset, at, size);
+        int64_t got = file_read_some(source->descriptor, source->start + offset, at, size);
         if (got < 0)
             error_from_errno(error, "read", source->name);
         else if (got == 0)

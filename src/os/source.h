@@ -12,6 +12,7 @@ struct source {
     int descriptor;
     char *name; /* for messages: "trace.etl" or "traces.zip:trace.etl" */
     uint64_t size;
+    uint64_t start; /* in the file; 0 unless the source is a part of one */
     struct file_identity identity;
     struct file_access access;
     uint64_t modified;       /* as file_status had it at the opening; 0 for a temporary file */
@@ -33,6 +34,9 @@ struct source *source_create(int descriptor, const char *name);
 struct source *source_create_live(int descriptor, const char *name);
 /* Another source of the same file, which must not be live. */
 struct source *source_duplicate(const struct source *source, struct error *error);
+/* The same for a range that lies within the source. */
+struct source *source_create_part(const struct source *source, uint64_t offset, uint64_t size,
+                                  const char *name, struct error *error);
 /* Holds a copy of the bytes. */
 struct source *source_create_in_memory(struct bytes bytes, const char *name);
 /* Waits for more of a live source, and forgets what precedes `needed`. */

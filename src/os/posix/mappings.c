@@ -84,3 +84,14 @@ struct source *mapping_open(const struct mapping *mapping, uint32_t pid)
     buffer_deinit(&in_its_root);
     return source;
 }
+
+struct source *process_memory_open(uint32_t pid)
+{
+    char path[32];
+    snprintf(path, sizeof path, "/proc/%u/mem", pid);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
+    struct source *source = file < 0 ? NULL : source_create(file, path);
+    if (source)
+        source->size = INT64_MAX;
+    return source;
+}

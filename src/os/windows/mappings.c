@@ -13,3 +13,9 @@ struct source *mapping_open(const struct mapping *mapping, uint32_t pid)
     (void)pid;
     return NULL;
 }
+
+struct source *process_memory_open(uint32_t pid)
+{
+    (void)pid;
+    return NULL;
+}
