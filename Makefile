@@ -4,7 +4,7 @@ DEB_BUILD ?= build-deb
 CMAKE_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
-.PHONY: all demo test test-tools bench lint install deb clean
+.PHONY: all demo test test-tools bench lint install deb dist clean
 
 all:
 	@scripts/setup build
@@ -37,6 +37,9 @@ deb:
 	@scripts/setup package
 	@$(MAKE) --no-print-directory BUILD=$(DEB_BUILD) CMAKE_FLAGS='-DCMAKE_INSTALL_PREFIX=/usr $(CMAKE_FLAGS)'
 	cd $(DEB_BUILD) && cpack
+
+dist:
+	@MAKEFLAGS=--no-print-directory JOBS=$(JOBS) scripts/dist $(DEB_BUILD) $(CMAKE_FLAGS)
 
 clean:
 	rm -rf $(BUILD)

@@ -18,4 +18,4 @@ target_sources(jitstack PRIVATE cli/linux/delayed.c)
 target_link_libraries(jitstack PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(jitstack PRIVATE LINKER:--as-needed)
 # Otherwise the libraries' calls to one another would come here too.
-set_target_properties(jitstack PROPERTIES C_VISIBILITY_PRESET hidden)
+set_target_properties(jitstack program_objects PROPERTIES C_VISIBILITY_PRESET hidden)

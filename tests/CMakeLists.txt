@@ -2,16 +2,31 @@ find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
 find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_program(PYTHON python3 REQUIRED)
 
+set(tested_library libjitstack)
+if(CMAKE_CROSSCOMPILING_EMULATOR) # there are no shared libraries to run with
+  set(tested_library static_file_library)
+endif()
+
+add_custom_target(unit_tests)
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+include(CheckSymbolExists)
+check_symbol_exists(__GLIBC__ features.h HAS_GLIBC)
+if(CMAKE_CROSSCOMPILING OR NOT HAS_GLIBC) # it compares with glibc and its locale files
+  list(FILTER unit_tests EXCLUDE REGEX "/wrapped_test\\.c$")
+endif()
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/src ${CMOCKA_INCLUDE_DIR})
   target_compile_definitions(${name} PRIVATE SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(${name} PRIVATE libjitstack ${CMOCKA_LIBRARY})
+  target_link_libraries(${name} PRIVATE ${tested_library} ${CMOCKA_LIBRARY})
+  add_dependencies(unit_tests ${name})
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK_DOTNET_ROOT=/dev/null) # no installed runtime names frames
 endforeach()
+if(CMAKE_CROSSCOMPILING_EMULATOR) # test_arm64 of the host's build runs these, and the end-to-end tests
+  return()
+endif()
 
 # The examples, and programs that show the library to the end-to-end tests. They are built beside jitstack.
 file(GLOB examples CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/examples/*.c)
@@ -39,7 +54,7 @@ endif()
 
 file(GLOB end_to_end_tests CONFIGURE_DEPENDS e2e/test_*.py)
 if(JITSTACK_SANITIZE) # these test other builds, or the plain build's symbols
-  list(FILTER end_to_end_tests EXCLUDE REGEX "/test_(windows[a-z_]*|packages|interface)\\.py$")
+  list(FILTER end_to_end_tests EXCLUDE REGEX "/test_(windows[a-z_]*|packages|interface|dist[a-z0-9_]*)\\.py$")
 endif()
 foreach(script IN LISTS end_to_end_tests)
   get_filename_component(name ${script} NAME_WE)

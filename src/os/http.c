@@ -1,10 +1,8 @@
 #include "os/http.h"
 
-#include "base/escape.h"
+#include "os/http_answer.h"
 
 #include <curl/curl.h>
-
-static const uint64_t MAX_DOWNLOAD_SIZE = (uint64_t)4 << 30;
 
 struct transfer {
     struct http_client *client;
@@ -22,10 +20,7 @@ void http_client_deinit(struct http_client *client)
 static size_t receive(char *data, size_t size, size_t count, void *context)
 {
     struct transfer *transfer = context;
-    bool ok = transfer->content->size <= MAX_DOWNLOAD_SIZE
-                  ? source_append(transfer->content, data, size * count, transfer->error)
-                  : error_set(transfer->error, ERROR_UNSUPPORTED,
-                              "the file is larger than 4 GiB, the limit for a download");
+    bool ok = http_answer_append(transfer->content, data, size * count, transfer->error);
     transfer->has_explained = !ok;
     return ok ? size * count : 0;
 }
@@ -59,12 +54,6 @@ static CURL *create_session(const struct http_client *client)
     return session;
 }
 
-/* The proxy wants a login, or the server or its gateway is slow, overloaded or down. */
-static bool concerns_whole_server(long status)
-{
-    return status == 407 || status == 408 || status == 429 || (status >= 502 && status <= 504);
-}
-
 enum http_result http_get(struct http_client *client, const char *url, const char *header,
                           struct source *content, struct error *error)
 {
@@ -84,12 +73,8 @@ enum http_result http_get(struct http_client *client, const char *url, const cha
     curl_easy_getinfo(client->session, CURLINFO_RESPONSE_CODE, &status);
     if (code == CURLE_OK)
         return HTTP_FETCHED;
-    if (code == CURLE_HTTP_RETURNED_ERROR && (status == 404 || status == 410))
-        return HTTP_NOT_FOUND;
-    if (code == CURLE_HTTP_RETURNED_ERROR) {
-        error_set(error, ERROR_IO, "it answered with HTTP status %ld", status);
-        return concerns_whole_server(status) ? HTTP_FAILED : HTTP_REFUSED;
-    }
+    if (code == CURLE_HTTP_RETURNED_ERROR)
+        return http_answer_failure(status, error);
     if (code != CURLE_OUT_OF_MEMORY && !transfer.has_explained)
         error_set(error, ERROR_IO, "%s", curl_easy_strerror(code));
     return HTTP_FAILED;

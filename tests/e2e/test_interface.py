@@ -96,5 +96,5 @@ class Includes(Case):
 
     def test_only_platform_folders_include_platform_headers(self):
         for path in sources("src") + sources("cli") + sources("include"):
-            if path.parent.name not in ("linux", "posix", "windows"):
+            if path.parent.name not in ("linux", "posix", "static", "windows"):
                 self.assertNotRegex(path.read_text(), PLATFORM_HEADER, path)

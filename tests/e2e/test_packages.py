@@ -8,7 +8,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from harness import CORPUS, DEMO, ROOT, Case
+from harness import CORPUS, DEMO, ROOT, Case, needs_runtimes
+from installed import assert_records
 
 TOOLS = ["git", "pkg-config", "man", "dpkg-deb", "dpkg-shlibdeps", "file"]
 TRACE = CORPUS / "etl" / "framework-x64.etl.zip" if CORPUS.is_dir() else DEMO
@@ -51,6 +52,10 @@ class Installed(Case):
         for prefix in (self.prefix, self.root / "usr"):
             report = self.execute([prefix / "bin/jitstack", "report", TRACE]).out
             self.assertEqual(report, self.jitstack("report", TRACE).out)
+
+    @needs_runtimes
+    def test_it_records(self):
+        assert_records(self, self.prefix / "bin/jitstack", self.root / "usr/bin/jitstack")
 
     def test_pkg_config_after_make_install(self):
         self.assert_prints_the_hottest(self.build_with_pkg_config(self.prefix))

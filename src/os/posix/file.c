@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -71,6 +72,11 @@ int file_create_temporary(const char *folder)
     int file = path.failed ? NO_FILE : close_on_exec(mkstemp((char *)path.data));
     if (file >= 0)
         unlink((char *)path.data);
+#ifdef __linux__ /* A container may have no /tmp, or a read-only one. A folder that the user chose must \
+                    work. */
+    else if ((errno == ENOENT || errno == EROFS) && !getenv("TMPDIR"))
+        file = memfd_create("jitstack", MFD_CLOEXEC);
+#endif
     buffer_deinit(&path);
     return file;
 }
