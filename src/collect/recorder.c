@@ -233,6 +233,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     if (target->is_new)
         launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
     merger->target_pid = target->own_pid;
+    merger->target_origin = target->origin;
     clock_watch_init(&merger->clocks, target->endpoint.pid, target->own_pid);
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
     return !merger->target_name.failed && open_sampler(recorder, error) &&

@@ -90,9 +90,12 @@ static bool begin_file(struct session_merger *merger, const struct session *firs
 {
     const struct trace_header *header = &first->reader->header;
     /* The other end of a port can be a router, whose name is not that of the runtime behind it. */
-    struct bytes name =
-        header->pid == merger->target_pid ? buffer_bytes(&merger->target_name) : (struct bytes){0};
-    return note_target(&merger->queue, header, &(struct recorded_target){name, merger->plan->has_names}) &&
+    struct recorded_target target = {.has_jit_events = merger->plan->has_names};
+    if (header->pid == merger->target_pid) {
+        target.name = buffer_bytes(&merger->target_name);
+        target.origin = merger->target_origin;
+    }
+    return note_target(&merger->queue, header, &target) &&
            journal_begin(merger->journal,
                          &(struct recording_file){.source = first->stream, .header = *header}, error);
 }

@@ -11,6 +11,7 @@
 #include "collect/plan.h"
 #include "collect/stop_rule.h"
 #include "collect/thread_watch.h"
+#include "decode/recorded_run.h"
 #include "event/event_queue.h"
 
 enum {
@@ -42,6 +43,7 @@ struct session_merger {
     size_t session_count;
     struct buffer target_name; /* UTF-16 */
     uint32_t target_pid;       /* in its own namespace */
+    struct recorded_origin target_origin;
     struct image_watch images;
     struct thread_watch threads;
     struct kernel_sampler *sampler; /* or NULL */

@@ -87,6 +87,11 @@ bool target_identify(struct target *target)
     struct bytes name = dotnet_process_name(&process.running);
     buffer_append(&target->name, name.data, name.size);
     target->own_pid = process.running.own_pid;
+    struct running_state state = running_state_of(endpoint->pid);
+    target->origin.host_pid = endpoint->pid;
+    target->origin.parent_pid = target->origin.parent_pid ? target->origin.parent_pid : state.parent_pid;
+    target->origin.start_ticks = state.start_ticks;
+    target->origin.start_filetime = running_start_filetime(state.start_ticks);
     struct buffer *socket = endpoint->socket.size > 0 ? &endpoint->socket : &process.socket;
     if (socket->size > 0)
         exit_messages_start(&target->exit_messages, buffer_string(socket), endpoint->pid);

@@ -3,6 +3,7 @@
 #define JITSTACK_COLLECT_TARGET_H
 
 #include "collect/launch.h"
+#include "decode/recorded_run.h"
 #include "os/exit_messages.h"
 
 /* Exactly one is set. */
@@ -21,6 +22,7 @@ struct target {
     struct launch launch;
     struct buffer name;
     uint32_t own_pid; /* in its own namespace */
+    struct recorded_origin origin;
     struct exit_messages exit_messages;
     bool is_new; /* it was started here and has run no code yet */
 };

@@ -7,6 +7,14 @@ bool decode_recorded_target(const struct event *event, struct recorded_target *t
     struct cursor in = cursor_over(event->payload);
     target->name = cursor_utf16z(&in);
     target->has_jit_events = cursor_left(&in) >= 4 && cursor_u32(&in) != 0;
+    struct cursor rest = in;
+    target->origin.host_pid = cursor_u32(&rest);
+    target->origin.parent_pid = cursor_u32(&rest);
+    target->origin.ancestor_pid = cursor_u32(&rest);
+    target->origin.start_ticks = cursor_u64(&rest);
+    target->origin.start_filetime = (int64_t)min_u64(cursor_u64(&rest), INT64_MAX);
+    if (!cursor_ok(&rest))
+        target->origin = (struct recorded_origin){0};
     return cursor_ok(&in);
 }
 
@@ -39,6 +47,11 @@ void encode_recorded_target(const struct recorded_target *target, struct buffer 
     buffer_append(out, target->name.data, target->name.size);
     buffer_integer(out, 0, 2);
     buffer_integer(out, target->has_jit_events, 4);
+    buffer_integer(out, target->origin.host_pid, 4);
+    buffer_integer(out, target->origin.parent_pid, 4);
+    buffer_integer(out, target->origin.ancestor_pid, 4);
+    buffer_integer(out, target->origin.start_ticks, 8);
+    buffer_integer(out, (uint64_t)target->origin.start_filetime, 8);
 }
 
 void encode_recorded_thread(const struct recorded_thread *thread, struct buffer *out)

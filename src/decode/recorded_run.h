@@ -6,10 +6,20 @@
 #include "base/buffer.h"
 #include "event/event.h"
 
+/* Where a process came from. The ids are as the recorder saw them. What is unknown is 0. */
+struct recorded_origin {
+    uint32_t host_pid;
+    uint32_t parent_pid;
+    uint32_t ancestor_pid; /* the nearest that was recorded with it */
+    uint64_t start_ticks;  /* in the system's own unit; it tells the process from others with its id */
+    int64_t start_filetime;
+};
+
 /* The process is the event's own. */
 struct recorded_target {
     struct bytes name;   /* UTF-16, not escaped; empty if it is unknown */
     bool has_jit_events; /* they were asked for, though the process may have had none to send */
+    struct recorded_origin origin;
 };
 
 struct recorded_thread {

@@ -40,26 +40,29 @@ static double boot_distance(const struct trace_header *a, const struct trace_hea
     return distance > tolerance ? distance : 0;
 }
 
+bool recording_files_share_bundle(const struct recording_file *a, const struct recording_file *b)
+{
+    return a->source->whole && a->source->whole == b->source->whole;
+}
+
 static bool check_related(const struct recording_file *first, const struct recording_file *second,
                           struct error *error)
 {
     const struct trace_header *a = &first->header;
     const struct trace_header *b = &second->header;
+    /* The calendar can jump while a bundle is recorded, as when the machine sleeps. */
+    bool are_of_one_bundle = recording_files_share_bundle(first, second);
     struct buffer cause = {0};
     if ((a->container == CONTAINER_PERF && (!a->clock.start_filetime || b->container == CONTAINER_ETL)) ||
         (b->container == CONTAINER_PERF && (!b->clock.start_filetime || a->container == CONTAINER_ETL)))
         buffer_text(&cause, "nothing shows that they are of one machine and boot; perf notes the date only "
                             "with -k CLOCK_MONOTONIC");
-    else if (a->pid != NO_PID && b->pid != NO_PID && a->pid != b->pid)
-        buffer_format(&cause, "they are of different processes (ids %u and %u)", a->pid, b->pid);
-    else if (a->pid != NO_PID && b->pid != NO_PID && a->pointer_size != b->pointer_size)
-        buffer_text(&cause, "they are of different processes (one is 32-bit, the other 64-bit)");
     else if (a->clock.kind == CLOCK_KIND_COUNTER && b->clock.kind == CLOCK_KIND_COUNTER &&
              a->clock.frequency != b->clock.frequency)
         buffer_format(&cause,
                       "they are of different machines or boots (their clocks tick %s and %s times a second)",
                       grouped((uint64_t)a->clock.frequency).text, grouped((uint64_t)b->clock.frequency).text);
-    else if (boot_distance(a, b) > 0)
+    else if (!are_of_one_bundle && boot_distance(a, b) > 0)
         buffer_format(
             &cause, "they are of different machines or boots (their clocks put the boot %.0f seconds apart)",
             boot_distance(a, b));
@@ -93,6 +96,33 @@ int64_t recording_end(const struct recording *recording)
     return end;
 }
 
+bool recording_has_file_of_machine(const struct recording *recording)
+{
+    for (size_t i = 0; i < recording->files.count; i++)
+        if (recording->files.items[i].header.pid == NO_PID)
+            return true;
+    return false;
+}
+
+bool recording_is_of_several_processes(const struct recording *recording)
+{
+    for (size_t i = 1; i < recording->files.count; i++)
+        if (recording->files.items[i].header.pid != recording->files.items[0].header.pid)
+            return !recording_has_file_of_machine(recording);
+    return false;
+}
+
+const struct recording_file *recording_earliest_file(const struct recording *recording, uint32_t pid)
+{
+    const struct recording_file *earliest = NULL;
+    for (const struct recording_file *file = recording->files.items; file < vector_end(&recording->files);
+         file++)
+        if ((pid == NO_PID || file->header.pid == pid) &&
+            (!earliest || file->header.clock.start_ticks < earliest->header.clock.start_ticks))
+            earliest = file;
+    return earliest;
+}
+
 bool recording_add(struct recording *recording, const struct source *source, const char *name,
                    reader_open_function *open, struct error *error)
 {
@@ -100,6 +130,7 @@ bool recording_add(struct recording *recording, const struct source *source, con
     if (!reader)
         return error_locate(error, name, 0);
     struct recording_file file = {.source = source, .name = name, .open = open, .header = reader->header};
+    file.own_pid = file.header.pid;
     reader->destroy(reader);
     for (size_t i = 0; i < recording->files.count; i++)
         if (!check_related(&recording->files.items[i], &file, error))
@@ -225,9 +256,12 @@ static void clear_providers(struct recording_file *file)
 
 static bool visit_once(const struct pass *pass, struct shared_records *shared, struct reader *reader)
 {
-    const struct event *event = &reader->event;
+    struct event *event = &reader->event;
+    struct recording_file *file = &pass->recording->files.items[event->file];
     bool is_repeat;
-    tally_add(&pass->recording->files.items[event->file].by_provider[event->type->provider], event->time);
+    if (event->pid == file->own_pid)
+        event->pid = file->header.pid;
+    tally_add(&file->by_provider[event->type->provider], event->time);
     if (!shared_records_add(shared, event, &is_repeat))
         return false;
     return is_repeat || pass->visit(pass->context, event);

@@ -10,6 +10,9 @@ struct recording_file {
     const char *name;
     reader_open_function *open;
     struct trace_header header;
+    /* The id that its process had. The header has another if that id is taken by a process of another file.
+     */
+    uint32_t own_pid;
     struct file_health health; /* known after the first whole pass */
     bool inherits_gaps;        /* likewise */
     int64_t last_time;         /* likewise; of its latest event */
@@ -25,6 +28,8 @@ static inline bool recording_files_share_start(const struct recording_file *a, c
            a->header.clock.start_ticks == b->header.clock.start_ticks &&
            a->header.clock.start_filetime == b->header.clock.start_filetime;
 }
+
+bool recording_files_share_bundle(const struct recording_file *a, const struct recording_file *b);
 
 /* Whether events can be missing from between those that it has. An ETL that stops early lacks the buffers
  * that some processors were still filling. */
@@ -51,9 +56,16 @@ struct recording {
 
 void recording_deinit(struct recording *recording);
 
-/* Refuses a file whose header shows another boot or process than the files before it. */
+/* Refuses a file whose header shows another boot than the files before it. */
 bool recording_add(struct recording *recording, const struct source *source, const char *name,
                    reader_open_function *open, struct error *error);
+
+/* Whether a file is not of one process. */
+bool recording_has_file_of_machine(const struct recording *recording);
+/* Whether each file is of one process, and they are not all of the same. */
+bool recording_is_of_several_processes(const struct recording *recording);
+/* Of the files of that process, or with NO_PID of all. NULL if there is none. */
+const struct recording_file *recording_earliest_file(const struct recording *recording, uint32_t pid);
 
 /* A time in ticks of one of the files, on the recording's clock. */
 int64_t recording_time(const struct recording *recording, uint32_t file, int64_t file_time);

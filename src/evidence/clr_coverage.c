@@ -30,12 +30,11 @@ void clr_coverage_add_note(struct evidence *evidence, const struct event *event)
     file->coverage = ticks;
 }
 
-void clr_coverage_write_note(const struct evidence *evidence, struct buffer *payload)
+void clr_coverage_write_note(const struct evidence *evidence, uint32_t pid, struct buffer *payload)
 {
     const struct recording *recording = evidence->recording;
-    const struct recording_file *first = recording->files.items;
-    if (recording->files.count == 1 || first->header.container == CONTAINER_ETL ||
-        first->header.pid == NO_PID)
+    const struct recording_file *first = recording_earliest_file(recording, pid);
+    if (recording->files.count == 1 || first->header.container == CONTAINER_ETL || pid == NO_PID)
         return;
     uint32_t process =
         process_table_find(&evidence->timeline->processes, first->header.pid, first->last_time);
@@ -43,7 +42,7 @@ void clr_coverage_write_note(const struct evidence *evidence, struct buffer *pay
         process == NO_ID ? (struct time_span){0} : timeline_process(evidence->timeline, process)->sees_reuse;
     bool is_needed = seen.from < seen.until && (seen.from != INT64_MIN || seen.until != INT64_MAX);
     for (size_t i = 0; i < recording->files.count; i++)
-        is_needed |= evidence->files[i].has_coverage;
+        is_needed |= evidence->files[i].has_coverage && recording->files.items[i].header.pid == pid;
     if (is_needed)
         encode_noted_span(seen, payload);
 }
@@ -74,14 +73,34 @@ static enum rundown_state rundown_in(const struct recording_file *file, const st
     return contents->has_listed_methods ? RUNDOWN_COMPLETE : RUNDOWN_NONE;
 }
 
+static bool is_related(const struct recording_file *file, uint32_t pid)
+{
+    return file->header.pid == NO_PID || file->header.pid == pid;
+}
+
+/* From the start of the first file that can have events of the process to the last event of any. */
+static struct time_span time_of_related_files(const struct recording *recording, uint32_t pid)
+{
+    struct time_span all = {INT64_MAX, recording->clock.start_ticks};
+    for (uint32_t i = 0; i < recording->files.count; i++) {
+        const struct recording_file *file = &recording->files.items[i];
+        if (pid == NO_PID || is_related(file, pid))
+            all = (struct time_span){
+                min_i64(all.from, recording_time(recording, i, file->header.clock.start_ticks)),
+                max_i64(all.until, file->last_time)};
+    }
+    return all;
+}
+
 /* The time that a file covers. An ETL counts until the end of the recording, because ETW sessions are
  * stopped together and the last event can be long before the stop. */
 static struct time_span recorded_time(const struct recording *recording, uint32_t index)
 {
     const struct recording_file *file = &recording->files.items[index];
     int64_t start = recording_time(recording, index, file->header.clock.start_ticks);
-    bool is_last = file->header.container == CONTAINER_ETL || file->last_time >= recording_end(recording);
-    return (struct time_span){start > recording->clock.start_ticks ? start : INT64_MIN,
+    struct time_span all = time_of_related_files(recording, file->header.pid);
+    bool is_last = file->header.container == CONTAINER_ETL || file->last_time >= all.until;
+    return (struct time_span){start > all.from ? start : INT64_MIN,
                               is_last ? INT64_MAX : file->last_time + 1};
 }
 
@@ -134,7 +153,9 @@ bool clr_judge_coverage(const struct evidence *evidence, struct clr_records reco
     }
     for (uint32_t i = 0; i < recording->files.count; i++) {
         const struct recording_file *file = &recording->files.items[i];
-        enum rundown_state state = rundown_in(file, &files[i]);
+        enum rundown_state state = is_related(file, process->pid) || files[i].has_listed_methods
+                                       ? rundown_in(file, &files[i])
+                                       : RUNDOWN_NONE;
         if (state > process->rundown)
             process->rundown = state;
         /* An ETW rundown lists precompiled methods only if it is asked to. */

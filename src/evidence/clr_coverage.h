@@ -7,8 +7,8 @@
 
 /* Takes what jitstack's own events say of a file's JIT events. */
 void clr_coverage_add_note(struct evidence *evidence, const struct event *event);
-/* Appends the payload of the Coverage event, if the files need one when they are written as one. */
-void clr_coverage_write_note(const struct evidence *evidence, struct buffer *payload);
+/* Appends the payload of the Coverage event, if the process's files need one when they are written as one. */
+void clr_coverage_write_note(const struct evidence *evidence, uint32_t pid, struct buffer *payload);
 
 /* Call it after clr_classify_unloads. */
 bool clr_judge_coverage(const struct evidence *evidence, struct clr_records records, struct process *process);

@@ -107,7 +107,8 @@ static bool find_by_id(struct evidence *evidence, const struct code_list *list, 
     struct process_table *table = &evidence->timeline->processes;
     const struct recording_file *file = &evidence->recording->files.items[0];
     struct printable name = printable(list->name);
-    if (file->header.pid != NO_PID && evidence->perf.processes.count == 0) {
+    if (file->header.pid != NO_PID && evidence->perf.processes.count == 0 &&
+        !recording_is_of_several_processes(evidence->recording)) {
         if (list->pid != NO_PID && list->pid != file->header.pid)
             return error_set(error, ERROR_UNRELATED_FILES,
                              "cannot use %s: it is of process %u, and %s is of process %u", name.text,
@@ -126,6 +127,8 @@ static bool find_by_id(struct evidence *evidence, const struct code_list *list, 
             owners++;
         }
     }
+    for (file = evidence->recording->files.items; file < vector_end(&evidence->recording->files); file++)
+        owners += file->own_pid == list->pid && file->header.pid != list->pid;
     return owners == 1 ||
            error_set(error, ERROR_UNRELATED_FILES, "cannot use %s: the trace has %s with id %u", name.text,
                      owners ? "several processes" : "no process", list->pid);

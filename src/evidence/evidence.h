@@ -103,6 +103,7 @@ struct file_evidence {
     bool has_task_runs;
     bool is_managed;
     struct time_span samples; /* empty if it has none */
+    struct recorded_origin origin;
     bool has_ending;
     struct recorded_ending ending;
     int64_t ending_time;

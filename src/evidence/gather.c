@@ -12,7 +12,6 @@
 #include "evidence/perf_processes.h"
 #include "evidence/recorder_notes.h"
 #include "evidence/same_events.h"
-#include "evidence/same_process.h"
 #include "evidence/trimmed_range.h"
 #include "evidence/universal.h"
 
@@ -152,6 +151,7 @@ static bool describe_processes(struct evidence *evidence)
         process->is_recorded = true;
         process->is_managed |= evidence->files[i].is_managed;
         process->has_lost_events |= has_losses;
+        recorder_notes_describe_origin(process, evidence, i);
         if (evidence->files[i].has_ending)
             recorder_notes_describe_ending(process, &evidence->files[i]);
     }
@@ -162,11 +162,10 @@ static bool describe_processes(struct evidence *evidence)
 
 bool evidence_seal(struct evidence *evidence, struct error *error)
 {
-    return check_same_process(evidence, error) && check_no_event_twice(evidence->recording, error) &&
-           kernel_evidence_seal(evidence) && universal_seal(evidence, error) &&
-           perf_processes_seal(evidence) && claim_map_seal(&evidence->timeline->image_claims) &&
-           clr_lifetimes_seal(evidence) && code_lists_seal(evidence) &&
-           kernel_evidence_identify_images(evidence) &&
+    return check_no_event_twice(evidence->recording, error) && kernel_evidence_seal(evidence) &&
+           universal_seal(evidence, error) && perf_processes_seal(evidence) &&
+           claim_map_seal(&evidence->timeline->image_claims) && clr_lifetimes_seal(evidence) &&
+           code_lists_seal(evidence) && kernel_evidence_identify_images(evidence) &&
            thread_clocks_seal(&evidence->clocks, &evidence->recording->clock,
                               &evidence->timeline->processes) &&
            describe_processes(evidence) && code_map_seal(&evidence->timeline->code);

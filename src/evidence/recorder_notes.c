@@ -15,6 +15,7 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
             ENCODING_UTF16, thread.name);
     if (!decode_recorded_target(event, &target))
         return thread_clocks_add_event(&evidence->clocks, &evidence->recording->clock, event);
+    file->origin = target.origin;
     struct process_record record = {.news = PROCESS_NAMED,
                                     .pid = event->pid,
                                     .parent_pid = NO_ID,
@@ -23,6 +24,40 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
                                     .time = event->time};
     return evidence_keep_text(evidence, ENCODING_UTF16, target.name, &record.name) &&
            process_table_add(&evidence->timeline->processes, record);
+}
+
+/* The trace's id for the process that the recorder knew by that id when the child started; or NO_ID. */
+static uint32_t find_relative(const struct evidence *evidence, size_t child, uint32_t host_pid)
+{
+    const struct file_evidence *files = evidence->files;
+    size_t found = SIZE_MAX;
+    for (size_t i = 0; host_pid != 0 && i < evidence->recording->files.count; i++)
+        if (files[i].origin.host_pid == host_pid &&
+            files[i].origin.start_ticks <= files[child].origin.start_ticks &&
+            (found == SIZE_MAX || files[i].origin.start_ticks > files[found].origin.start_ticks))
+            found = i;
+    return found == SIZE_MAX ? NO_ID : evidence->recording->files.items[found].header.pid;
+}
+
+void recorder_notes_describe_origin(struct process *process, const struct evidence *evidence, size_t file)
+{
+    const struct recorded_origin *origin = &evidence->files[file].origin;
+    if (origin->parent_pid != 0 && process->parent_pid == NO_ID) {
+        uint32_t parent = find_relative(evidence, file, origin->parent_pid);
+        process->parent_pid = parent != NO_ID ? parent : origin->parent_pid;
+        process->ancestor_pid =
+            parent != NO_ID ? parent : find_relative(evidence, file, origin->ancestor_pid);
+    }
+    const struct recording *recording = evidence->recording;
+    const struct trace_clock *clock = &recording->files.items[file].header.clock;
+    if (origin->start_filetime == 0 || origin->start_filetime > clock->start_filetime ||
+        process->start_time != INT64_MIN)
+        return;
+    double age = (double)(clock->start_filetime - origin->start_filetime) / FILETIME_PER_SECOND;
+    double start =
+        clock_seconds(&recording->clock, recording_time(recording, (uint32_t)file, clock->start_ticks)) - age;
+    if (start > 0)
+        process->start_time = clock_ticks_at(&recording->clock, start);
 }
 
 void recorder_notes_describe_ending(struct process *process, const struct file_evidence *file)

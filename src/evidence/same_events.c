@@ -25,6 +25,7 @@ struct comparison {
     const struct recording *recording;
     struct event_decoder decoder;
     int64_t near_ticks;
+    bool has_several_processes; /* whose threads can have the same ids */
     struct id_map index_by_key;
     VECTOR(struct latest_event) latest;
     struct error *error;
@@ -56,6 +57,9 @@ static struct sample_tally events_of(const struct recording *recording, uint32_t
 static bool may_share_events(const struct comparison *comparison, uint32_t a, uint32_t b)
 {
     const struct recording *recording = comparison->recording;
+    uint32_t pids[] = {recording->files.items[a].header.pid, recording->files.items[b].header.pid};
+    if (pids[0] != pids[1] && pids[0] != NO_PID && pids[1] != NO_PID)
+        return false;
     bool are_copies = recording_files_share_start(&recording->files.items[a], &recording->files.items[b]);
     for (enum provider provider = 0; provider < PROVIDER_COUNT; provider++) {
         if (is_about_session(provider) || (provider == PROVIDER_KERNEL_STACK && !are_copies))
@@ -161,7 +165,7 @@ static bool compare_event(void *context, const struct event *event)
         return true;
     if (!event_decoder_decode(&comparison->decoder, event, &decoded))
         return false;
-    uint64_t key = key_of(&decoded);
+    uint64_t key = key_of(&decoded) ^ (comparison->has_several_processes ? event->pid : 0);
     uint32_t index = id_map_get(&comparison->index_by_key, key);
     if (index == NO_ID)
         return id_map_put(&comparison->index_by_key, key, (uint32_t)comparison->latest.count) &&
@@ -179,6 +183,7 @@ bool check_no_event_twice(struct recording *recording, struct error *error)
 {
     struct comparison comparison = {.recording = recording,
                                     .near_ticks = recording->clock.frequency / NEAR_TIMES_PER_SECOND,
+                                    .has_several_processes = recording_is_of_several_processes(recording),
                                     .error = error};
     bool is_possible = false;
     for (uint32_t b = 1; b < recording->files.count; b++)

@@ -54,8 +54,14 @@ static const char *difference(const struct evidence *evidence, const uint64_t *c
         ENOUGH = 3
     };
     const struct recording_file *files = evidence->recording->files.items;
-    if (files[a].header.pid == NO_PID || files[b].header.pid == NO_PID)
-        return NULL;
+    uint64_t start_a = evidence->files[a].origin.start_ticks;
+    uint64_t start_b = evidence->files[b].origin.start_ticks;
+    if (recording_files_share_bundle(&files[a], &files[b]))
+        return "a bundle has one trace for each process";
+    if (start_a && start_b && start_a != start_b)
+        return "they started at different times";
+    if (files[a].header.pointer_size != files[b].header.pointer_size)
+        return "one is 32-bit, the other 64-bit";
     uint32_t line_a = evidence->files[a].command_line;
     uint32_t line_b = evidence->files[b].command_line;
     /* The runtime reports the host's command line at start-up and its own version of it later, but the last
@@ -70,33 +76,83 @@ static const char *difference(const struct evidence *evidence, const uint64_t *c
     return NULL;
 }
 
-bool check_same_process(const struct evidence *evidence, struct error *error)
+struct comparison {
+    const struct evidence *evidence;
+    uint64_t *core_modules; /* by file, like the next */
+    struct id_agreement *ids;
+    uint64_t *id_by_name;
+};
+
+static const char *difference_between(const struct comparison *comparison, size_t a, size_t b)
+{
+    return difference(comparison->evidence, comparison->core_modules, a, b, comparison->ids[a]);
+}
+
+/* The last digits stay, so that the process can still be recognized. */
+static uint32_t unused_pid(const struct recording *recording, uint32_t pid)
+{
+    enum {
+        STEP = 10000000 /* above any id of Linux */
+    };
+    do
+        pid = pid < LOST_PID - STEP ? pid + STEP : pid % STEP + STEP + 1;
+    while (recording_earliest_file(recording, pid));
+    return pid;
+}
+
+/* Gives file `b` the id of the earlier files of its process, or a new one. */
+static bool place_file(const struct comparison *comparison, size_t b, struct error *error)
+{
+    struct recording *recording = comparison->evidence->recording;
+    struct recording_file *files = recording->files.items;
+    size_t first = 0;
+    while (files[first].own_pid != files[b].own_pid)
+        first++;
+    if (first == b || files[b].own_pid == NO_PID)
+        return true;
+    compare_method_ids(comparison->evidence, b, comparison->id_by_name, comparison->ids);
+    size_t same = first;
+    while (same < b && (files[same].own_pid != files[b].own_pid || difference_between(comparison, same, b)))
+        same++;
+    if (same == b && recording_has_file_of_machine(recording))
+        return error_set(error, ERROR_UNRELATED_FILES,
+                         "cannot combine %s and %s with a trace of the whole machine: they are of different "
+                         "processes that both had id %u (%s)",
+                         printable(files[first].name).text, printable(files[b].name).text, files[b].own_pid,
+                         difference_between(comparison, first, b));
+    files[b].header.pid = same < b ? files[same].header.pid : unused_pid(recording, files[b].own_pid);
+    for (size_t a = first; a < b; a++) {
+        bool differs = difference_between(comparison, a, b);
+        if (files[a].own_pid == files[b].own_pid && differs != (files[a].header.pid != files[b].header.pid))
+            return error_set(
+                error, ERROR_UNRELATED_FILES,
+                "cannot combine these files: several processes had id %u, and nothing shows which "
+                "of them %s is of",
+                files[b].own_pid, printable(files[differs ? same : b].name).text);
+    }
+    return true;
+}
+
+bool tell_processes_apart(const struct evidence *evidence, bool *has_renumbered, struct error *error)
 {
     const struct recording_file *files = evidence->recording->files.items;
     size_t count = evidence->recording->files.count;
     if (count == 1)
         return true;
-    uint64_t *core_modules = allocate_zeroed(count, sizeof *core_modules);
-    uint64_t *id_by_name = allocate_zeroed(evidence->timeline->code.names.entries.count, sizeof *id_by_name);
-    struct id_agreement *ids = allocate_zeroed(count, sizeof *ids);
-    bool ok = core_modules && id_by_name && ids;
+    struct comparison comparison = {
+        .evidence = evidence,
+        .core_modules = allocate_zeroed(count, sizeof(uint64_t)),
+        .ids = allocate_zeroed(count, sizeof(struct id_agreement)),
+        .id_by_name = allocate_zeroed(evidence->timeline->code.names.entries.count, sizeof(uint64_t))};
+    bool ok = comparison.core_modules && comparison.ids && comparison.id_by_name;
     if (ok)
-        find_core_modules(evidence, core_modules);
-    const char *cause = NULL;
-    for (size_t b = 1; ok && b < count && !cause; b++) {
-        if (files[b].header.pid != NO_PID)
-            compare_method_ids(evidence, b, id_by_name, ids);
-        for (size_t a = 0; a < b && !cause; a++) {
-            cause = difference(evidence, core_modules, a, b, ids[a]);
-            if (cause)
-                error_set(
-                    error, ERROR_UNRELATED_FILES,
-                    "cannot combine %s and %s: they are of different processes that both had id %u (%s)",
-                    printable(files[a].name).text, printable(files[b].name).text, files[a].header.pid, cause);
-        }
+        find_core_modules(evidence, comparison.core_modules);
+    for (size_t b = 1; ok && b < count; b++) {
+        ok = place_file(&comparison, b, error);
+        *has_renumbered |= files[b].header.pid != files[b].own_pid;
     }
-    free(core_modules);
-    free(id_by_name);
-    free(ids);
-    return ok && !cause;
+    free(comparison.core_modules);
+    free(comparison.ids);
+    free(comparison.id_by_name);
+    return ok;
 }

@@ -1,10 +1,12 @@
-/* Refuses files of two processes that had the same id on one boot, as in two containers. Their headers are
- * alike, so their events are compared. */
+/* Tells apart the files of processes that had the same id on one boot: in two containers, or one after the
+ * other. Their headers are alike, so their events are compared. */
 #ifndef JITSTACK_EVIDENCE_SAME_PROCESS_H
 #define JITSTACK_EVIDENCE_SAME_PROCESS_H
 
 #include "evidence/evidence.h"
 
-bool check_same_process(const struct evidence *evidence, struct error *error);
+/* Gives each such process after the first a new id, in the headers of its files. The evidence must then be
+ * gathered again. Refuses a file that could be of either process. */
+bool tell_processes_apart(const struct evidence *evidence, bool *has_renumbered, struct error *error);
 
 #endif

@@ -220,6 +220,12 @@ static void write_process_row(struct state_writer *writer, const struct exit_ord
     char prefix[128];
     snprintf(prefix, sizeof prefix, "%12s %12s %9s  ", start, exit, pause.text);
     say_process(writer, end->process);
+    const struct timeline *timeline = writer->stacks->timeline;
+    uint32_t ancestor = process_table_find(&timeline->processes, process->ancestor_pid, process->start_time);
+    if (process->ending != RUN_ENDING_UNKNOWN && process->ancestor_pid != NO_ID && ancestor != NO_ID) {
+        say(writer, ", under ");
+        say_process(writer, ancestor);
+    }
     if (end->time != INT64_MAX && process->ending == RUN_DIED)
         say(writer, ", killed or crashed");
     if (end->time != INT64_MAX && process->has_exit_code && process->exit_code != 0) {
@@ -358,6 +364,10 @@ static void write_json(struct state_writer *writer, struct subject subject, cons
         const struct process *process = timeline_process(writer->stacks->timeline, end->process);
         json_open(&json, NULL, '{');
         write_identity_json(writer, &json, end->process);
+        if (process->parent_pid != NO_ID)
+            json_decimal(&json, "parent_pid", process->parent_pid, 0);
+        else
+            json_string(&json, "parent_pid", NULL);
         write_time_json(writer, &json, "start", process->start_time);
         write_time_json(writer, &json, "exit", end->time);
         if (process->has_exit_code && end->time != INT64_MAX)

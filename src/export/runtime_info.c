@@ -115,6 +115,7 @@ void write_life_json(struct json *json, const struct overview *overview, const s
                                           [RUN_EXITED] = "exited",
                                           [RUN_DIED] = "died",
                                           [RUN_RECORDER_FAILED] = "recorder_failed"};
+    write_known(json, "parent_pid", process->parent_pid != NO_ID, process->parent_pid);
     write_time(json, "start", overview, process->start_time);
     write_time(json, "exit", overview, process->exit_time);
     write_known(json, "exit_code", process->has_exit_code, (uint32_t)process->exit_code);
@@ -193,6 +194,8 @@ void write_life_text(struct buffer *out, const struct overview *overview, const 
     if (process->start_time != INT64_MIN) {
         buffer_text(out, ", started");
         write_moment(out, overview, process->start_time);
+        if (process->parent_pid != NO_ID)
+            buffer_format(out, " by %u", process->parent_pid);
     }
     if (process->exit_time == INT64_MAX)
         return;

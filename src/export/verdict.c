@@ -29,6 +29,9 @@ static void write_health(struct buffer *out, const struct overview *overview,
         buffer_text(out, "; some code has no rundown");
     if (overview->ending == RUN_DIED)
         buffer_text(out, "; the process was killed or crashed, and took its last 0.1 s of events with it");
+    else if (overview->deaths > 0)
+        buffer_format(out, "; %s process%s killed or crashed, without the last 0.1 s of events",
+                      grouped(overview->deaths).text, overview->deaths == 1 ? " was" : "es were");
     else if (overview->ending == RUN_RECORDER_FAILED)
         buffer_text(out, "; the recorder failed and stopped early");
     else if (overview->lacks_last_events)

@@ -39,6 +39,18 @@ void sampled_states_deinit(struct sampled_states *states)
     sampler_rounds_deinit(&states->rounds);
     clocked_states_deinit(&states->clocked);
     vector_free(&states->threads);
+    vector_free(&states->rounds_by_process);
+}
+
+static uint32_t process_of(const struct sampled_states *states, uint32_t thread)
+{
+    bool has_one_sampler = states->stream->evidence->recording->files.count == 1;
+    return has_one_sampler ? 0 : states->stream->rows.stacks->threads.items[thread].process;
+}
+
+static uint64_t *round_count_of(const struct sampled_states *states, uint32_t thread)
+{
+    return &states->rounds_by_process.items[process_of(states, thread)];
 }
 
 static bool end_run(struct sampled_states *states, struct sampled_thread *run, bool is_unfinished)
@@ -87,17 +99,17 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
         ticks_from_file((uint64_t)fmin((double)samples->row.weight * ticks_per_ns + 0.5, 0x1p61));
     int64_t jitter = (int64_t)(MAX_JITTER_NS * ticks_per_ns);
     int64_t delay = clock_tick_count(states->stream->clock, MAX_DELAY_NS);
-    states->round_count++;
+    uint64_t round_count = ++*round_count_of(states, samples->row.thread);
     for (const struct timed_sample *sample = samples; sample < samples + count; sample++) {
         struct sampled_thread *run = &states->threads.items[sample->row.thread];
         /* A gap would cut one long wait into many. With the clocks, it would also get time without a stack.
          */
-        bool bridges = run->last_round + 1 == states->round_count;
+        bool bridges = run->last_round + 1 == round_count;
         bool follows = run->row.count > 0 && sample->time >= run->start &&
                        sample->time - run->end <= (bridges ? delay : jitter);
         bool is_alike = follows && run->row.node == sample->row.node && run->row.shape == sample->row.shape &&
                         run->row.route == sample->row.route && run->note == sample->note;
-        run->last_round = states->round_count;
+        run->last_round = round_count;
         if (is_alike) {
             run->row.count++;
             run->row.weight += sample->row.weight;
@@ -108,7 +120,7 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
             run->row = sample->row;
             run->note = sample->note & ~(uint64_t)NOTE_MOVED;
             run->start = sample->time;
-            run->began_before = states->round_count == 1;
+            run->began_before = round_count == 1;
         }
         run->end = sample->time + length;
     }
@@ -122,7 +134,8 @@ static uint64_t note_on(const struct sampled_states *states, const struct profil
     uint32_t runtime = states->stream->evidence->runtime_major;
     const uint64_t no_owner = (uint64_t)NO_ID << 32;
     /* A session's first round can say that of every thread. Clocks will tell if one spins in its wait. */
-    bool doubts_type = role.is_leaf_blocking && (states->round_count == 0 || states->clocked.stream);
+    bool doubts_type =
+        role.is_leaf_blocking && (*round_count_of(states, row->thread) == 0 || states->clocked.stream);
     if (type == SAMPLE_IN_MANAGED_CODE && !doubts_type)
         return no_owner | NOTE_RUNNING;
     /* The stack must agree, since the wait's stop may have been lost. */
@@ -141,6 +154,9 @@ bool sampled_states_take(struct sampled_states *states, const struct stacked_eve
         return false;
     while (states->threads.count <= timed.row.thread)
         if (!vector_push(&states->threads, (struct sampled_thread){0}))
+            return false;
+    while (states->rounds_by_process.count <= process_of(states, timed.row.thread))
+        if (!vector_push(&states->rounds_by_process, 0))
             return false;
     if (timed.row.count > 0)
         timed.note = note_on(states, &timed.row, sample->sample_type);
@@ -163,6 +179,7 @@ bool sampled_states_finish(struct sampled_states *states)
     bool ok = sampler_rounds_finish(&states->rounds, (struct round_receiver){add_round, states});
     /* The recording can end in the middle of a round. */
     for (struct sampled_thread *run = states->threads.items; ok && run < vector_end(&states->threads); run++)
-        ok = run->row.count == 0 || end_run(states, run, run->last_round + 1 >= states->round_count);
+        ok = run->row.count == 0 ||
+             end_run(states, run, run->last_round + 1 >= *round_count_of(states, run->row.thread));
     return ok && (!states->clocked.stream || clocked_states_finish(&states->clocked));
 }

@@ -18,7 +18,7 @@ struct sampled_states {
     struct clocked_states clocked; /* set its stream if the trace has the threads' clocks */
     struct sampler_rounds rounds;
     VECTOR(struct sampled_thread) threads;
-    uint64_t round_count;
+    VECTOR(uint64_t) rounds_by_process; /* how many have ended; each process has a sampler of its own */
 };
 
 void sampled_states_deinit(struct sampled_states *states);

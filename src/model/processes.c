@@ -29,6 +29,7 @@ static bool add_process(struct process_table *table, uint32_t pid, int64_t start
     struct process process = {
         .pid = pid,
         .parent_pid = NO_ID,
+        .ancestor_pid = NO_ID,
         .name = NO_ID,
         .other_name = NO_ID,
         .command_line = NO_ID,
@@ -79,7 +80,7 @@ static void describe(struct process *process, const struct process_record *recor
     if (record->command_line != NO_ID && process->command_line == NO_ID)
         process->command_line = record->command_line;
     if (record->parent_pid != NO_ID)
-        process->parent_pid = record->parent_pid;
+        process->parent_pid = process->ancestor_pid = record->parent_pid;
     if (record->key != 0)
         process->key = record->key;
     process->is_traced_from_start |= record->news == PROCESS_STARTED;

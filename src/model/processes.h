@@ -23,7 +23,8 @@ enum run_ending {
 
 struct process {
     uint32_t pid;
-    uint32_t parent_pid; /* NO_ID if unknown, like the three strings */
+    uint32_t parent_pid;   /* NO_ID if unknown, like the next and the three strings */
+    uint32_t ancestor_pid; /* its parent or, where a recorder has left that out, the nearest in the trace */
     uint32_t name;
     uint32_t other_name; /* of `dotnet App.dll`, whichever of the two is not its name */
     uint32_t command_line;

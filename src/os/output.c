@@ -136,6 +136,8 @@ bool output_open_temporary(struct output *output, const struct source *temporary
 static bool write_pending(struct output *output)
 {
     struct bytes bytes = buffer_bytes(&output->pending);
+    if (output->divert)
+        return bytes.size == 0 || output->divert(output->divert_context, output->written, bytes);
     return file_write(output->descriptor, output->is_stream ? NO_OFFSET : output->written, bytes);
 }
 

@@ -18,6 +18,9 @@ struct output {
     VECTOR(struct file_identity) inputs; /* these two are the guard's */
     bool force;
     const char *refusal; /* set once output_open or output_commit has found a file that must stay */
+    /* If set, it takes the bytes in place of a file, and leaves the cause of a failure in errno. */
+    bool (*divert)(void *context, uint64_t offset, struct bytes bytes);
+    void *divert_context;
 };
 
 /* What an output may not replace. */

@@ -33,12 +33,16 @@ bool running_environment_has(uint32_t pid, const char *text);
 struct running_state {
     bool exists;
     bool is_stopped;     /* by a signal or a debugger; Windows does not tell */
-    uint32_t parent_pid; /* these two only on POSIX systems */
+    uint32_t parent_pid; /* on Windows it can be of a process that has gone */
+    uint32_t group_id;   /* these two only on POSIX systems */
+    uint32_t session_id;
     uint64_t start_ticks;
     uint64_t processor_time; /* in the system's own unit */
 };
 
 struct running_state running_state_of(uint32_t pid);
+/* When a process with those ticks started, in 100 ns since 1601 UTC; 0 if unknown. */
+int64_t running_start_filetime(uint64_t start_ticks);
 
 static inline void running_process_deinit(struct running_process *process)
 {

@@ -33,6 +33,7 @@ void source_destroy(struct source *source)
     file_close(source->descriptor);
     free(source->name);
     buffer_deinit(&source->window);
+    vector_free(&source->extents);
     free(source);
 }
 
@@ -82,6 +83,24 @@ struct source *source_create_part(const struct source *source, uint64_t offset, 
 struct source *source_duplicate(const struct source *source, struct error *error)
 {
     return source_create_part(source, 0, source->size, source->name, error);
+}
+
+struct source *source_create_view(const struct source *whole)
+{
+    struct source *view = source_create(NO_FILE, whole->name);
+    if (view)
+        view->whole = whole;
+    return view;
+}
+
+bool source_rename(struct source *source, const char *name)
+{
+    char *copy = strdup(name);
+    if (!copy)
+        return false;
+    free(source->name);
+    source->name = copy;
+    return true;
 }
 
 struct source *source_create_in_memory(struct bytes bytes, const char *name)
@@ -179,8 +198,28 @@ struct source *source_open_live(const char *path, struct error *error)
     return NULL;
 }
 
+static bool read_view(const struct source *view, uint64_t offset, uint8_t *data, size_t size,
+                      struct error *error)
+{
+    const struct source_extent *extents = view->extents.items;
+    size_t next;
+    COUNT_LEADING(next, view->extents.count, i, extents[i].offset + extents[i].size <= offset);
+    if (size > 0)
+        memset(data, 0, size);
+    for (; size > 0 && next < view->extents.count && extents[next].offset < offset + size; next++) {
+        uint64_t from = max_u64(offset, extents[next].offset);
+        uint64_t until = min_u64(offset + size, extents[next].offset + extents[next].size);
+        if (!source_read(view->whole, extents[next].offset_in_whole + (from - extents[next].offset),
+                         data + (from - offset), (size_t)(until - from), error))
+            return false;
+    }
+    return true;
+}
+
 bool source_read(const struct source *source, uint64_t offset, void *data, size_t size, struct error *error)
 {
+    if (source->whole)
+        return read_view(source, offset, data, size, error);
     if (source->is_live) {
         struct bytes held = source_window_from(source, offset);
         if (size > 0 && size <= held.size)

@@ -6,7 +6,14 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/vector.h"
 #include "os/file.h"
+
+struct source_extent {
+    uint64_t offset;
+    uint64_t offset_in_whole;
+    uint64_t size;
+};
 
 struct source {
     int descriptor;
@@ -22,6 +29,10 @@ struct source {
     bool is_live;
     bool is_growing;
     struct buffer window;
+
+    /* A view is made of stretches of another source, in rising order, and has zeros between them. */
+    const struct source *whole;
+    VECTOR(struct source_extent) extents;
 };
 
 /* "-" is standard input. What cannot seek is first copied to a temporary file. */
@@ -37,6 +48,9 @@ struct source *source_duplicate(const struct source *source, struct error *error
 /* The same for a range that lies within the source. */
 struct source *source_create_part(const struct source *source, uint64_t offset, uint64_t size,
                                   const char *name, struct error *error);
+/* An empty view, whose extents and size the caller sets. */
+struct source *source_create_view(const struct source *whole);
+bool source_rename(struct source *source, const char *name);
 /* Holds a copy of the bytes. */
 struct source *source_create_in_memory(struct bytes bytes, const char *name);
 /* Waits for more of a live source, and forgets what precedes `needed`. */

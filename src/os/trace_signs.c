@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/text.h"
+#include "os/bundle.h"
 #include "os/split_archive.h"
 #include "os/unpack.h"
 
@@ -52,7 +53,7 @@ static bool starts_as_trace(struct bytes bytes)
 {
     return (has_at(bytes, 0, LITERAL("Nettrace")) && is_binary(bytes)) ||
            has_at(bytes, 4, LITERAL("!FastSerialization.1")) || has_at(bytes, 0, LITERAL("PERFILE2")) ||
-           starts_as_etl(bytes);
+           bundle_recognizes(bytes) || starts_as_etl(bytes);
 }
 
 /* A buffer's header has the buffer's size and how much of it is used. An event's marker follows. */

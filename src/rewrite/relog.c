@@ -116,7 +116,14 @@ bool relog_restamp(struct relog *relog, double seconds, struct error *error)
 
 bool relog_inject(struct relog *relog, const struct new_event *given, struct error *error)
 {
-    const struct trace_header *header = &relog->trace->recording.files.items[0].header;
+    const struct recording *recording = &relog->trace->recording;
+    const struct recording_file *file = recording_is_of_several_processes(recording)
+                                            ? recording_earliest_file(recording, given->pid)
+                                            : recording->files.items;
+    if (!file)
+        return error_set(error, ERROR_BAD_ARGUMENT, "the trace has several processes, and none has the id %u",
+                         given->pid);
+    const struct trace_header *header = &file->header;
     struct event_type type = given->type;
     type.provider = provider_from_name(type.provider_name);
     if (type.provider != PROVIDER_OTHER)

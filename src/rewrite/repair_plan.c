@@ -69,11 +69,13 @@ static void find_slots(struct planner *planner)
         int64_t last = life.until > end
                            ? end + 1
                            : max_i64(start, usage_of_process(&planner->facts.usage, i).last_arrival);
+        const struct recording_file *file =
+            recording_earliest_file(recording, timeline_process(planner->timeline, i)->pid);
         planner->processes[i] = (struct process_plan){
             /* No stack is under way when the recording begins, so nothing is gained by trickling then. */
             .start = {start, start == recording->clock.start_ticks ? start + 1 : life.until},
             .end = {min_i64(last, life.until - 1), life.until},
-            .pointer_size = recording->files.items[0].header.pointer_size,
+            .pointer_size = (file ? file : recording->files.items)->header.pointer_size,
         };
     }
 }

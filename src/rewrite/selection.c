@@ -35,6 +35,7 @@ struct selection {
     struct switch_borders borders;
     const struct trace_clock *clock;
     struct buffer payload;
+    bool has_several_processes; /* each in files of its own, which say nothing of the others */
     bool failed;
 };
 
@@ -46,10 +47,10 @@ static bool is_or_descends_from_selected(const struct selection *selection, uint
         if (filter_takes_process(&selection->trim->filter, selection->timeline, index))
             return true;
         const struct process *process = timeline_process(selection->timeline, index);
-        if (!selection->trim->takes_children || process->parent_pid == NO_ID)
+        if (!selection->trim->takes_children || process->ancestor_pid == NO_ID)
             break;
-        index =
-            process_table_find(&selection->timeline->processes, process->parent_pid, process->owns_pid.from);
+        index = process_table_find(&selection->timeline->processes, process->ancestor_pid,
+                                   process->owns_pid.from);
     }
     return false;
 }
@@ -178,6 +179,8 @@ static bool select_event(void *context, const struct event *event)
         return pass_on(selection, true, event);
     bool is_of_no_tree = is_method_details(event->type) && !selection->timeline->inliner.find;
     enum description description = is_of_no_tree ? DESCRIBES_NOTHING : description_of(event);
+    if (description == DESCRIBES_MACHINE && selection->has_several_processes)
+        description = DESCRIBES_PROCESS;
     struct event bare = *event;
     bare.stack = (struct raw_stack){0};
     /* Process 0 has the kernel's images. */
@@ -264,6 +267,7 @@ bool selection_read(struct trim *trim, const struct stack_source *source, event_
 {
     struct selection selection = {
         .trim = trim, .timeline = source->timeline, .visit = visit, .context = context, .flushed = flushed};
+    selection.has_several_processes = recording_is_of_several_processes(source->recording);
     selection.clock = &source->recording->clock;
     selection.stacks =
         (struct kept_stacks){.source = source, .keeps_process = keeps_process, .context = &selection};

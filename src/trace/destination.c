@@ -6,7 +6,9 @@
 #include "evidence/trimmed_range.h"
 #include "nettrace/layout.h"
 #include "nettrace/writer.h"
+#include "os/bundle.h"
 #include "os/pack.h"
+#include "trace/process_writers.h"
 
 static const char ZIP[] = ".zip";
 
@@ -19,13 +21,16 @@ static const char *conflict(const struct trace_header *a, const struct trace_hea
 {
     if ((a->container == CONTAINER_ETL) != (b->container == CONTAINER_ETL))
         return "one is an ETL and the other an EventPipe trace";
-    if ((a->version >= NETTRACE_TABLE_VERSION) != (b->version >= NETTRACE_TABLE_VERSION))
+    bool are_apart = a->pid != b->pid && a->pid != NO_PID && b->pid != NO_PID;
+    if (!are_apart && (a->version >= NETTRACE_TABLE_VERSION) != (b->version >= NETTRACE_TABLE_VERSION))
         return "only one is in nettrace format 6";
     if (!clock_same_scale(&a->clock, &b->clock))
         return "they use different kinds of clock, which only the calendar relates, and too coarsely to "
                "order their events";
-    if (a->container != CONTAINER_ETL && (a->pid != b->pid || a->pointer_size != b->pointer_size))
-        return "their headers name different processes or pointer sizes";
+    if (a->container != CONTAINER_ETL && (a->pid == NO_PID) != (b->pid == NO_PID))
+        return "one is of the whole machine and the other of one process";
+    if (a->container != CONTAINER_ETL && a->pid == b->pid && a->pointer_size != b->pointer_size)
+        return "their headers name different pointer sizes";
     return NULL;
 }
 
@@ -40,10 +45,15 @@ bool check_writable(const struct trace *trace, struct error *error)
                 "writes its stacks with their names, and takes --from, --to and --process",
                 printable(files[i].name).text);
     for (size_t i = 1; i < trace->recording.files.count; i++) {
-        const char *cause = conflict(&files[0].header, &files[i].header);
+        const struct recording_file *other = files;
+        const char *cause = conflict(&other->header, &files[i].header);
+        if (!cause) {
+            other = recording_earliest_file(&trace->recording, files[i].header.pid);
+            cause = conflict(&other->header, &files[i].header);
+        }
         if (cause)
             return error_set(error, ERROR_UNRELATED_FILES, "cannot write %s and %s as one file: %s",
-                             printable(files[0].name).text, printable(files[i].name).text, cause);
+                             printable(other->name).text, printable(files[i].name).text, cause);
     }
     return true;
 }
@@ -79,6 +89,75 @@ bool destination_open_for_copy(struct destination *destination, const struct tra
     return true;
 }
 
+/* The notes that end the trace of one process, or a trace of the whole machine. */
+struct closing {
+    const struct destination *destination;
+    uint32_t pid;
+    int64_t time;
+    struct writer *writer;
+};
+
+static bool write_note(const struct closing *closing, uint16_t id, const char *name, struct bytes payload)
+{
+    const struct recording_file *file =
+        recording_earliest_file(&closing->destination->trace->recording, closing->pid);
+    struct event_type type = {.provider = PROVIDER_JITSTACK,
+                              .id = id,
+                              .guid = *provider_guid(PROVIDER_JITSTACK),
+                              .provider_name = provider_name(PROVIDER_JITSTACK),
+                              .name = name};
+    struct event event = {.type = &type,
+                          .time = closing->time,
+                          .tid = ADDED_RECORD_TID,
+                          .pid = file->own_pid,
+                          .pointer_size = file->header.pointer_size,
+                          .payload = payload};
+    return closing->writer->write(closing->writer, &event);
+}
+
+/* The output is well-formed, so only this tells a reader to go on distrusting what the gaps may hide. */
+static bool pass_on_gaps(const struct closing *closing)
+{
+    const struct recording *recording = &closing->destination->trace->recording;
+    bool has_gaps = false;
+    for (const struct recording_file *file = recording->files.items; file < vector_end(&recording->files);
+         file++) {
+        if (file->header.pid != closing->pid)
+            continue;
+        health_add_losses(&closing->writer->losses, &file->health);
+        has_gaps |= recording_file_has_gaps(file) && !file->inherits_gaps;
+    }
+    if (!has_gaps || health_has_losses(&closing->writer->losses))
+        return true;
+    return write_note(closing, JITSTACK_GAPS, "Gaps", bytes_of(""));
+}
+
+static bool pass_on_coverage(const struct closing *closing)
+{
+    struct buffer payload = {0};
+    clr_coverage_write_note(&closing->destination->trace->evidence, closing->pid, &payload);
+    bool ok = !payload.failed && (payload.size == 0 ||
+                                  write_note(closing, JITSTACK_COVERAGE, "Coverage", buffer_bytes(&payload)));
+    buffer_deinit(&payload);
+    return ok;
+}
+
+static bool pass_on_range(const struct closing *closing)
+{
+    struct buffer payload = {0};
+    trimmed_range_write_note(&closing->destination->trace->evidence, closing->destination->kept, &payload);
+    bool ok = !payload.failed &&
+              (payload.size == 0 || write_note(closing, JITSTACK_RANGE, "Range", buffer_bytes(&payload)));
+    buffer_deinit(&payload);
+    return ok;
+}
+
+static bool write_notes(void *destination, uint32_t pid, int64_t latest, struct writer *writer)
+{
+    struct closing closing = {destination, pid, latest + 1, writer};
+    return pass_on_gaps(&closing) && pass_on_coverage(&closing) && pass_on_range(&closing);
+}
+
 bool destination_open(struct destination *destination, const struct trace *trace, const char *path,
                       bool compresses, struct error *error)
 {
@@ -88,19 +167,19 @@ bool destination_open(struct destination *destination, const struct trace *trace
         return error_set(error, ERROR_BAD_ARGUMENT,
                          "only an ETL has compressed buffers; name the output .zip instead");
     struct output *output = &destination->output;
-    if (text_ends_with(path, ZIP) || (is_etl(trace) && output->is_stream)) {
+    destination->is_bundle = recording_is_of_several_processes(&trace->recording);
+    if (destination->is_bundle || text_ends_with(path, ZIP) || (is_etl(trace) && output->is_stream)) {
         output = &destination->staging;
         destination->staged = source_create_temporary("the output", error);
         if (!destination->staged || !output_open_temporary(output, destination->staged, error))
             return false;
     }
     const struct recording *recording = &trace->recording;
-    const struct recording_file *earliest = recording->files.items;
-    for (size_t i = 1; i < recording->files.count; i++)
-        if (recording->files.items[i].header.clock.start_ticks < earliest->header.clock.start_ticks)
-            earliest = &recording->files.items[i];
-    destination->writer = is_etl(trace) ? etl_writer_create(output, recording, earliest, compresses, error)
-                                        : nettrace_writer_create(output, earliest, error);
+    const struct recording_file *earliest = recording_earliest_file(recording, NO_PID);
+    destination->writer = destination->is_bundle
+                              ? process_writers_create(output, recording, write_notes, destination, error)
+                          : is_etl(trace) ? etl_writer_create(output, recording, earliest, compresses, error)
+                                          : nettrace_writer_create(output, earliest, error);
     return destination->writer != NULL;
 }
 
@@ -167,75 +246,42 @@ static bool write_zip(struct destination *destination, const struct source *cont
     return ok;
 }
 
-static bool write_note(const struct recording *recording, uint16_t id, const char *name, struct bytes payload,
-                       struct writer *writer)
+static bool deliver(struct destination *destination, const struct source *content, struct error *error)
 {
-    const struct trace_header *header = &recording->files.items[0].header;
-    struct event_type type = {.provider = PROVIDER_JITSTACK,
-                              .id = id,
-                              .guid = *provider_guid(PROVIDER_JITSTACK),
-                              .provider_name = provider_name(PROVIDER_JITSTACK),
-                              .name = name};
-    struct event event = {.type = &type,
-                          .time = recording_end(recording) + 1,
-                          .tid = ADDED_RECORD_TID,
-                          .pid = header->pid,
-                          .pointer_size = header->pointer_size,
-                          .payload = payload};
-    return writer->write(writer, &event);
+    return text_ends_with(destination->path, ZIP) ? write_zip(destination, content, error)
+                                                  : output_copy(&destination->output, content, error);
 }
 
-/* The output is well-formed, so only this tells a reader to go on distrusting what the gaps may hide. */
-static bool pass_on_gaps(const struct recording *recording, struct writer *writer)
+/* A process that is alone is written as a plain nettrace, which other tools open. */
+static bool deliver_bundle(struct destination *destination, struct error *error)
 {
-    bool has_gaps = false;
-    for (const struct recording_file *file = recording->files.items; file < vector_end(&recording->files);
-         file++) {
-        health_add_losses(&writer->losses, &file->health);
-        has_gaps |= recording_file_has_gaps(file) && !file->inherits_gaps;
-    }
-    if (!has_gaps || health_has_losses(&writer->losses))
-        return true;
-    return write_note(recording, JITSTACK_GAPS, "Gaps", bytes_of(""), writer);
-}
-
-static bool pass_on_coverage(const struct trace *trace, struct writer *writer)
-{
-    const struct recording *recording = &trace->recording;
-    struct buffer payload = {0};
-    clr_coverage_write_note(&trace->evidence, &payload);
-    bool ok = !payload.failed && (payload.size == 0 || write_note(recording, JITSTACK_COVERAGE, "Coverage",
-                                                                  buffer_bytes(&payload), writer));
-    buffer_deinit(&payload);
-    return ok;
-}
-
-static bool pass_on_range(const struct destination *destination)
-{
-    struct buffer payload = {0};
-    trimmed_range_write_note(&destination->trace->evidence, destination->kept, &payload);
-    bool ok = !payload.failed &&
-              (payload.size == 0 || write_note(&destination->trace->recording, JITSTACK_RANGE, "Range",
-                                               buffer_bytes(&payload), destination->writer));
-    buffer_deinit(&payload);
+    struct source_list parts = {0};
+    struct bundle_health health;
+    bool ok =
+        bundle_read(destination->staged, &parts, &health, error) &&
+        (health.parts_left_out == 0 ||
+         error_set(error, ERROR_UNSUPPORTED, "cannot write more than 1,000 processes to one file")) &&
+        (parts.sources.count > 0 ||
+         error_set(error, ERROR_NOTHING_SELECTED, "nothing to write: no event is left")) &&
+        deliver(destination, parts.sources.count == 1 ? parts.sources.items[0] : destination->staged, error);
+    source_list_deinit(&parts);
     return ok;
 }
 
 static bool complete(struct destination *destination, struct error *error)
 {
     const struct recording *recording = &destination->trace->recording;
-    const struct source *content =
-        destination->writer ? destination->staged : recording->files.items[0].source;
-    if (destination->writer &&
-        !(pass_on_gaps(recording, destination->writer) &&
-          pass_on_coverage(destination->trace, destination->writer) && pass_on_range(destination) &&
-          destination->writer->finish(destination->writer)))
+    struct writer *writer = destination->writer;
+    const struct source *content = writer ? destination->staged : recording->files.items[0].source;
+    if (writer && !destination->is_bundle &&
+        !write_notes(destination, recording->files.items[0].header.pid, recording_end(recording), writer))
+        return false;
+    if (writer && !writer->finish(writer))
         return false;
     if (destination->staged)
         destination->staged->size = destination->staging.written;
     if (content &&
-        !(text_ends_with(destination->path, ZIP) ? write_zip(destination, content, error)
-                                                 : output_copy(&destination->output, content, error)))
+        !(destination->is_bundle ? deliver_bundle(destination, error) : deliver(destination, content, error)))
         return false;
     return output_commit(&destination->output, error);
 }

@@ -12,6 +12,7 @@ struct destination {
     struct source *staged; /* holds the trace until it is complete, if the output cannot take it directly */
     struct output staging;
     struct writer *writer;
+    bool is_bundle;        /* unless only one of its processes is written */
     struct time_span kept; /* of the trace; all of it, unless the caller sets this */
 };
 

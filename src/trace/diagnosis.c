@@ -16,6 +16,8 @@ static bool warn_of_ending(struct trace *trace, const struct recording_file *fil
     case ENDING_CLOSED:
         return true;
     case ENDING_NOT_CLOSED:
+        if (file->source->whole && trace->archive_warnings.size > 0) /* that is said of the bundle */
+            return true;
         how = "was not closed, or is still being written: it stops at";
         break;
     case ENDING_CUT:
@@ -62,6 +64,33 @@ static bool warn_of_losses(struct trace *trace, const struct recording_file *fil
             trace_warn(trace, "%s is circular and has overwritten its oldest events", name.text));
 }
 
+/* The parts of a bundle are listed as the one file that they are. */
+static bool list_file(struct trace *trace, const struct recording_file *file, struct file_overview described)
+{
+    const struct source *bundle = file->source->whole;
+    if (bundle) {
+        described.size = bundle->size;
+        described.damage_offset = -1;
+    }
+    if (!bundle || file == trace->recording.files.items || file[-1].source->whole != bundle) {
+        described.name = trace_keep_text(trace, bundle ? bundle->name : file->name);
+        return described.name && vector_push(&trace->overview.files, described);
+    }
+    struct file_overview *listed = vector_last(&trace->overview.files);
+    listed->events += described.events;
+    listed->events_lost += described.events_lost;
+    listed->is_complete &= described.is_complete;
+    return true;
+}
+
+static bool warn_of_new_pid(struct trace *trace, const struct recording_file *file)
+{
+    return file->header.pid == file->own_pid ||
+           trace_warn(trace, "different processes had the id %u, so that of %s is shown as %u", file->own_pid,
+                      printable(file->source->whole ? file->source->whole->name : file->name).text,
+                      file->header.pid);
+}
+
 static bool add_file(struct trace *trace, const struct recording_file *file)
 {
     static const char *const formats[] = {[CONTAINER_ETL] = "etl",
@@ -73,7 +102,6 @@ static bool add_file(struct trace *trace, const struct recording_file *file)
     bool is_damaged =
         health->ending != ENDING_CLOSED || health->damaged_places > 0 || file->source->is_partly_unpacked;
     struct file_overview described = {
-        .name = trace_keep_text(trace, file->name),
         .format = formats[file->header.container],
         .version = file->header.version,
         .pointer_size = file->header.pointer_size,
@@ -96,7 +124,7 @@ static bool add_file(struct trace *trace, const struct recording_file *file)
     overview->os_build = (uint32_t)max_u64(overview->os_build, file->header.os_build);
     double seconds = clock_seconds(&trace->recording.clock, file->last_time);
     overview->seconds = seconds > overview->seconds ? seconds : overview->seconds;
-    return described.name && vector_push(&overview->files, described) && warn_of_ending(trace, file) &&
+    return list_file(trace, file, described) && warn_of_new_pid(trace, file) && warn_of_ending(trace, file) &&
            warn_of_losses(trace, file);
 }
 
@@ -104,16 +132,21 @@ static void note_run_ending(struct trace *trace)
 {
     struct overview *overview = &trace->overview;
     overview->exit_code = -1;
+    size_t top_count = 0;
     for (uint32_t i = 0; i < trace->timeline.processes.processes.count; i++) {
         const struct process *process = timeline_process(&trace->timeline, i);
         if (process->ending == RUN_ENDING_UNKNOWN)
             continue;
-        overview->ending = process->ending;
-        overview->exit_code = process->has_exit_code ? process->exit_code : -1;
         overview->lacks_last_events |= process->lacks_last_events;
+        overview->is_complete &= process->ending != RUN_DIED && process->ending != RUN_RECORDER_FAILED;
+        overview->deaths += process->ending == RUN_DIED;
+        /* Of several processes, only one that started all the others speaks for the recording. */
+        if (process->ancestor_pid != NO_ID && recording_is_of_several_processes(&trace->recording))
+            continue;
+        overview->ending = ++top_count == 1 ? process->ending : RUN_ENDING_UNKNOWN;
+        overview->exit_code = top_count == 1 && process->has_exit_code ? process->exit_code : -1;
     }
-    overview->is_complete &= !overview->lacks_last_events && overview->ending != RUN_DIED &&
-                             overview->ending != RUN_RECORDER_FAILED;
+    overview->is_complete &= !overview->lacks_last_events;
     overview->is_header_only =
         !overview->is_of_perf && !overview->is_etw && overview->is_damaged && overview->events == 0;
 }
@@ -138,8 +171,12 @@ static bool warn_of_mixed_samples(struct trace *trace)
 {
     const struct evidence *evidence = &trace->evidence;
     return evidence->cpu_samples == 0 || evidence->thread_samples == 0 ||
-           trace_warn(trace, "the recording has both CPU samples and EventPipe's thread samples; only the "
-                             "CPU samples are counted");
+           trace_warn(trace,
+                      "the recording has both CPU samples and EventPipe's thread samples; only the "
+                      "CPU samples are counted%s",
+                      recording_is_of_several_processes(&trace->recording)
+                          ? ", so read a process that has none on its own (`jitstack trim --process`)"
+                          : "");
 }
 
 static bool warn_of_kernel_losses(struct trace *trace)

@@ -7,12 +7,14 @@
 #include "image/file.h"
 #include "nettrace/blocks.h"
 #include "nettrace/reader.h"
+#include "os/bundle.h"
 #include "os/folder.h"
 #include "os/split_archive.h"
 #include "os/trace_signs.h"
 #include "perf/header.h"
 #include "perf/reader.h"
 #include "trace/borrowed_names.h"
+#include "trace/bundle_parts.h"
 
 #include <stdio.h>
 
@@ -28,7 +30,8 @@ struct trace_unpacking {
 
 static bool is_trace(struct bytes first_bytes)
 {
-    return nettrace_recognizes(first_bytes) || perf_recognizes(first_bytes) || etl_recognizes(first_bytes);
+    return nettrace_recognizes(first_bytes) || perf_recognizes(first_bytes) || etl_recognizes(first_bytes) ||
+           bundle_recognizes(first_bytes);
 }
 
 #define MAGIC(text) \
@@ -291,7 +294,8 @@ bool inputs_take(struct trace *trace, struct source *opened, struct error *error
         reader_open_function *open = nettrace_recognizes(first_bytes) ? nettrace_reader_open
                                      : perf_recognizes(first_bytes)   ? perf_reader_open
                                                                       : etl_reader_open;
-        if (!add_to_recording_or_lenders(trace, source, open, error))
+        if (!(bundle_recognizes(first_bytes) ? add_bundle_parts(trace, source, error)
+                                             : add_to_recording_or_lenders(trace, source, open, error)))
             return false;
     }
     return true;

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "evidence/gather.h"
+#include "evidence/same_process.h"
 #include "trace/borrowed_names.h"
 #include "trace/code_file_search.h"
 #include "trace/code_files.h"
@@ -47,6 +48,17 @@ static void forget_events(struct trace *trace)
     trace->timeline = (struct timeline){0};
 }
 
+/* The events are read again if a process gets another id. */
+static bool keep_processes_apart(struct trace *trace, struct error *error)
+{
+    bool has_renumbered = false;
+    if (!tell_processes_apart(&trace->evidence, &has_renumbered, error))
+        return false;
+    if (has_renumbered)
+        forget_events(trace);
+    return !has_renumbered || read_events(trace, error);
+}
+
 static bool read_first_pass(struct trace *trace, const struct open_options *options, struct error *error)
 {
     trace->recording.watcher = (struct pass_watcher){report_reading, trace};
@@ -58,6 +70,8 @@ static bool read_first_pass(struct trace *trace, const struct open_options *opti
         if (!read_events(trace, error))
             return false;
     }
+    if (!keep_processes_apart(trace, error))
+        return false;
     if (!stack_source_seal(&trace->stack_source) || !evidence_end_events(&trace->evidence))
         return false;
     for (size_t i = 0; i < options->perf_map_count; i++)

@@ -23,6 +23,7 @@ void trace_deinit(struct trace *trace)
     vector_free(&trace->lenders);
     vector_free(&trace->inputs);
     buffer_deinit(&trace->archive_warnings);
+    source_list_deinit(&trace->parts);
     source_list_deinit(&trace->traces);
     source_list_deinit(&trace->archives);
     source_destroy(trace->live);

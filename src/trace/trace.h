@@ -29,6 +29,7 @@ struct progress {
 /* A zeroed one is empty. It points into itself, so it must not move once it has an input. */
 struct trace {
     struct source_list traces;
+    struct source_list parts;              /* of the traces that are bundles */
     struct source_list archives;           /* which may hold symbols too */
     VECTOR(const struct source *) lenders; /* traces that only name the code of a perf.data file */
     VECTOR(struct file_identity) inputs;   /* every file that was read */

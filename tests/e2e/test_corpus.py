@@ -144,10 +144,9 @@ class Corpus(Case):
         self.assertEqual(list(cut), ["rundown_cut_short"])
         self.assertLessEqual(cut["rundown_cut_short"], 533)
 
-    def test_traces_of_different_runs_are_refused(self):
-        self.assertIn(
-            "different processes", self.error("info", *recorded("killed-net10.main", "killed-net8.snapshot"))
-        )
+    def test_traces_of_different_runs_are_kept_apart_or_refused(self):
+        both = recorded("killed-net10.main", "killed-net8.snapshot")
+        self.assertEqual(self.info(*both)["frames"], self.info(both[0])["frames"])
         self.assertIn("boots", self.error("info", CORPUS / "etl/wpp.etl", CORPUS / "etl/win7-http.etl"))
 
     def test_a_deep_stack_is_marked(self):

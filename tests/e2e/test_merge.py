@@ -132,7 +132,7 @@ class Files(Merging):
             (Etl(), Etl(clock=2), "kinds of clock"),
             (Etl(), Etl(boot=BOOT * 2), "boots"),
             (Nettrace(), Nettrace(version=6), "format 6"),
-            (Nettrace(), Nettrace(pid=7), "different processes"),
+            (Nettrace(), Nettrace(pid=7, day=6), "boots"),
         ):
             self.assertIn(reason, self.error("merge", first, second, "-o", self.folder / "out"))
             self.assertFalse((self.folder / "out").exists())

@@ -183,8 +183,7 @@ class OtherFiles(Case):
 
     def test_files_of_another_process_or_boot_are_refused(self):
         for other, cause in (
-            (Nettrace(pid=5), "ids 100 and 5"),
-            (Nettrace(pointer=4), "32-bit"),
+            (Nettrace(pid=5, day=6), "86400 seconds apart"),
             (Nettrace(day=6), "86400 seconds apart"),
             (Nettrace(frequency=10**7), "10,000,000 times a second"),
         ):
@@ -195,8 +194,8 @@ class OtherFiles(Case):
         for i in (0, 1):
             traces[i].module(1, RUNDOWN, 154, module=0x1000 + i, path="/dotnet/System.Private.CoreLib.dll")
             traces[2 + i].event(1, "Microsoft-DotNETCore-EventPipe", 1, payload=utf16(f"dotnet App{i}.dll"))
-        self.assertIn("different addresses", self.error("report", *traces[:2]))
-        self.assertIn("command lines differ", self.error("report", *traces[2:]))
+        for pair in (traces[:2], traces[2:], (Nettrace(), Nettrace(pointer=4))):
+            self.assertIn("is shown as 10000100", self.jitstack("info", *pair).err)
 
     def test_processes_with_one_id_are_told_apart_by_the_ids_of_framework_methods(self):
         def run(shift):
@@ -207,8 +206,8 @@ class OtherFiles(Case):
             trace.rundown(1, methods)
             return trace
 
-        self.jitstack("info", run(0), run(0))
-        self.assertIn("different processes", self.error("info", run(0), run(4096)))
+        self.assertNotIn("different processes", self.jitstack("info", run(0), run(0)).err)
+        self.assertIn("different processes", self.jitstack("info", run(0), run(4096)).err)
 
 
 class PerfMaps(Case):

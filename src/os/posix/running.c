@@ -8,6 +8,8 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
+#include <unistd.h>
 
 bool running_list(struct pid_list *list)
 {
@@ -37,6 +39,8 @@ struct running_state running_state_of(uint32_t pid)
     enum { /* as proc(5) numbers them */
         STATE = 3,
         PARENT = 4,
+        GROUP = 5,
+        SESSION = 6,
         USER_TIME = 14,
         SYSTEM_TIME = 15,
         START_TIME = 22
@@ -52,8 +56,27 @@ struct running_state running_state_of(uint32_t pid)
     return (struct running_state){.exists = state != 'Z',
                                   .is_stopped = state == 'T' || state == 't',
                                   .parent_pid = (uint32_t)fields[PARENT],
+                                  .group_id = (uint32_t)fields[GROUP],
+                                  .session_id = (uint32_t)fields[SESSION],
                                   .start_ticks = fields[START_TIME],
                                   .processor_time = fields[USER_TIME] + fields[SYSTEM_TIME]};
+}
+
+int64_t running_start_filetime(uint64_t start_ticks)
+{
+#ifdef CLOCK_BOOTTIME
+    const int64_t per_second = 10000000;
+    const int64_t seconds_before_1970 = 11644473600;
+    struct timespec now;
+    struct timespec since_boot;
+    if (start_ticks > 0 && clock_gettime(CLOCK_REALTIME, &now) == 0 &&
+        clock_gettime(CLOCK_BOOTTIME, &since_boot) == 0)
+        return (now.tv_sec - since_boot.tv_sec + seconds_before_1970) * per_second +
+               (now.tv_nsec - since_boot.tv_nsec) / 100 +
+               (int64_t)start_ticks * per_second / sysconf(_SC_CLK_TCK);
+#endif
+    (void)start_ticks;
+    return 0;
 }
 
 bool running_environment_has(uint32_t pid, const char *text)

@@ -132,7 +132,18 @@ struct running_state running_state_of(uint32_t pid)
     state.exists = process && GetProcessTimes(process, &created, &ended, &used[0], &used[1]);
     for (size_t i = 0; state.exists && i < COUNT_OF(used); i++)
         state.processor_time += (uint64_t)used[i].dwHighDateTime << 32 | used[i].dwLowDateTime;
+    if (state.exists)
+        state.start_ticks = (uint64_t)created.dwHighDateTime << 32 | created.dwLowDateTime;
+    PROCESS_BASIC_INFORMATION basics;
+    if (state.exists &&
+        NtQueryInformationProcess(process, ProcessBasicInformation, &basics, sizeof basics, NULL) == 0)
+        state.parent_pid = (uint32_t)basics.InheritedFromUniqueProcessId;
     if (process)
         CloseHandle(process);
     return state;
+}
+
+int64_t running_start_filetime(uint64_t start_ticks)
+{
+    return (int64_t)start_ticks;
 }
