@@ -127,7 +127,9 @@ static void say_link(struct state_writer *writer, uint32_t node)
     rest += strncmp(rest, " async", strlen(" async")) == 0 ? strlen(" async") : 0;
     struct buffer shown = {0};
     buffer_format(&shown, "%.*s%s", name.failed ? 0 : (int)(name.size - note), text, rest);
+    size_t from = writer->sentence.size;
     say_trace_text(writer, buffer_string(&shown));
+    cite_mention(writer->citations, MENTION_METHOD, node, from, &writer->sentence);
     writer->sentence.failed |= name.failed || shown.failed;
     buffer_deinit(&shown);
     buffer_deinit(&name);

@@ -290,3 +290,19 @@ bool write_diff(struct buffer *out, struct subject subject, struct subject base,
     costs_deinit(&diff.base.costs);
     return ok;
 }
+
+bool describe_comparison(struct buffer *out, struct subject subject, struct subject base,
+                         enum diff_scale scale, double *factor, struct error *error)
+{
+    struct diff diff = {
+        .options = &(struct diff_options){.scale = scale},
+        .now = {.subject = subject, .frames = subject.profile->frame_counts},
+        .base = {.subject = base, .frames = base.profile->frame_counts},
+    };
+    find_notes(&diff);
+    if (!check_comparable(subject, base, error) || !find_scale(&diff, error))
+        return false;
+    write_comparison(&diff, out);
+    *factor = diff.scale;
+    return true;
+}

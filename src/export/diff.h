@@ -25,4 +25,8 @@ struct diff_options {
 bool write_diff(struct buffer *out, struct subject subject, struct subject base,
                 const struct diff_options *options, struct error *error);
 
+/* Appends the lines that say how the two are compared, and gives what the base's costs are multiplied by. */
+bool describe_comparison(struct buffer *out, struct subject subject, struct subject base,
+                         enum diff_scale scale, double *factor, struct error *error);
+
 #endif

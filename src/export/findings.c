@@ -372,6 +372,7 @@ static void write_runtimes(struct state_writer *writer)
 bool write_findings(struct buffer *out, struct subject subject, const struct findings_options *options)
 {
     struct state_writer writer = state_writer_for(out, subject, options->style);
+    writer.citations = options->citations;
     if (options->names_callers)
         write_callers(&writer);
     write_leading_awaits(&writer);

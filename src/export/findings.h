@@ -2,6 +2,7 @@
 #ifndef JITSTACK_EXPORT_FINDINGS_H
 #define JITSTACK_EXPORT_FINDINGS_H
 
+#include "export/citations.h"
 #include "export/info.h"
 #include "export/readable.h"
 #include "model/wait_sites.h"
@@ -10,7 +11,8 @@ struct findings_options {
     struct text_style style;
     struct process_choice processes;
     struct wait_choice waits;
-    bool names_callers; /* of the working code, where the table shows mostly the framework */
+    bool names_callers;          /* of the working code, where the table shows mostly the framework */
+    struct citations *citations; /* for the page; otherwise NULL */
 };
 
 /* The profile must have its thread times and runtime summaries. Appends nothing if there is nothing to say.

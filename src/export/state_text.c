@@ -86,18 +86,32 @@ void say_exit_code(struct state_writer *writer, int32_t code)
 void say_process(struct state_writer *writer, uint32_t process)
 {
     const struct process *found = timeline_process(writer->stacks->timeline, process);
+    size_t from = writer->sentence.size;
     say_trace_text(writer,
                    found->name == NO_ID ? "process" : timeline_string(writer->stacks->timeline, found->name));
     buffer_format(&writer->sentence, " (%" PRId64 ")", found->pid == NO_ID ? -1 : (int64_t)found->pid);
+    cite_mention(writer->citations, MENTION_PROCESS, process, from, &writer->sentence);
+}
+
+static bool is_withheld(const struct state_writer *writer, uint32_t thread)
+{
+    return writer->citations &&
+           (thread >= writer->times->threads.count || !writer->times->threads.items[thread].is_selected);
 }
 
 void say_thread(struct state_writer *writer, uint32_t thread, uint32_t known_process)
 {
+    if (is_withheld(writer, thread)) {
+        say(writer, "a thread that the filter leaves out");
+        return;
+    }
+    size_t from = writer->sentence.size;
     const struct stack_thread *found = &writer->stacks->threads.items[thread];
     const char *name = timeline_thread_name(writer->stacks->timeline, found->process, found->tid);
     buffer_format(&writer->sentence, "thread %" PRId64 "%s", (int64_t)found->tid, *name ? " \"" : "");
     say_trace_text(writer, name);
     say(writer, *name ? "\"" : "");
+    cite_mention(writer->citations, MENTION_THREAD, thread, from, &writer->sentence);
     if (writer->names_processes && found->process != known_process) {
         say(writer, " of ");
         say_process(writer, found->process);
@@ -109,8 +123,10 @@ void say_method(struct state_writer *writer, uint32_t node)
     size_t room = writer->style.columns
                       ? (size_t)min_u64(NAME_ROOM, max_u64(writer->style.columns / 2, FEWEST_NAME_COLUMNS))
                       : 0;
+    size_t from = writer->sentence.size;
     write_frame_name(&writer->sentence, writer->stacks, node_frame(writer->stacks, node), writer->style,
                      room);
+    cite_mention(writer->citations, MENTION_METHOD, node, from, &writer->sentence);
 }
 
 /* The framework's methods are known without their namespaces and arguments. */
@@ -139,6 +155,7 @@ void say_place(struct state_writer *writer, uint32_t stack)
 
 static void say_state(struct state_writer *writer, const struct state_span *span)
 {
+    cite_wait(writer->citations, span, 0);
     /* From .NET 9 on, the sampler stops a busy loop in a helper that only its name tells from a wait. */
     struct stack_role role = stack_role_of(&writer->times->roles, span->node);
     if (span->state == STATE_BLOCKED && span->reason == WAIT_IN_NATIVE_CODE && role.is_leaf_unnamed &&
@@ -159,12 +176,14 @@ static void say_state(struct state_writer *writer, const struct state_span *span
 void say_activity(struct state_writer *writer, const struct state_span *span)
 {
     say_state(writer, span);
-    if (span->reason != WAIT_FOR_WORK && span->reason != WAIT_NOT_RECORDED)
+    if (span->reason != WAIT_FOR_WORK && span->reason != WAIT_NOT_RECORDED &&
+        !is_withheld(writer, span->thread))
         say_place(writer, span->node);
 }
 
 void end_sentence(struct state_writer *writer, const char *prefix)
 {
+    citations_end_sentence(writer->citations, prefix, buffer_string(&writer->sentence));
     write_fitted_lines(writer->out, prefix, buffer_string(&writer->sentence), writer->style);
     writer->sentence.size = 0;
 }
@@ -173,6 +192,8 @@ static void say_link(struct state_writer *writer, const struct chain_link *link,
 {
     say(writer, link->holds_lock ? "held by " : "woken by ");
     say_thread(writer, link->thread, known_process);
+    if (is_withheld(writer, link->thread))
+        return;
     uint32_t place = place_of_stack(writer->times, link->waker_node);
     uint32_t other = link->ns > 0 ? place_of_stack(writer->times, link->doing.node) : ROOT_NODE;
     if (place != ROOT_NODE && (other == ROOT_NODE || node_frame(writer->stacks, other)->name !=
@@ -191,7 +212,8 @@ void write_chain(struct state_writer *writer, const struct state_span *wait, con
     struct wait_chain chain;
     writer->sentence.failed |= !wait_chain_follow(&chain, writer->times, wait);
     uint32_t waiting = wait->thread;
-    for (size_t i = 0; i < chain.count; i++) {
+    for (size_t i = 0; i < chain.count && !is_withheld(writer, waiting); i++) {
+        cite_wait(writer->citations, wait, i + 1);
         say_link(writer, &chain.links[i], writer->stacks->threads.items[waiting].process);
         say(writer, chain.is_deadlock && i + 1 == chain.count ? ": a deadlock" : "");
         end_sentence(writer, indent);

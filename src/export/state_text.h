@@ -2,6 +2,7 @@
 #ifndef JITSTACK_EXPORT_STATE_TEXT_H
 #define JITSTACK_EXPORT_STATE_TEXT_H
 
+#include "export/citations.h"
 #include "export/json.h"
 #include "export/readable.h"
 #include "export/subject.h"
@@ -18,6 +19,9 @@ struct state_writer {
     struct time_span span; /* what is selected of the trace */
     bool names_processes;  /* there is more than one */
     struct buffer sentence;
+    /* Set only for the page. That is passed on, so it also tells nothing of threads that a filter leaves out.
+     */
+    struct citations *citations;
 };
 
 /* The profile must have its thread times. */

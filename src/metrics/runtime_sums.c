@@ -49,6 +49,9 @@ static void add_pause(void *context, uint32_t index, struct time_span span)
                              selected_ns(collector, span)};
     if (pause.ns == 0)
         return;
+    if (collector->profile->keeps_order)
+        collector->has_failed |=
+            !vector_push(&collector->profile->gc_pauses, (struct process_pause){summary->process, pause});
     summary->pause_count++;
     summary->pause_ns = add_saturating(summary->pause_ns, pause.ns);
     for (size_t i = 0; i < MAX_LONGEST_PAUSES; i++) {
@@ -322,7 +325,7 @@ static bool finish(void *self)
             return false;
     }
     vector_sort(&collector->profile->runtimes, compare_summaries);
-    return true;
+    return !collector->has_failed;
 }
 
 struct stack_consumer runtime_consumer(struct runtime_collector *collector)

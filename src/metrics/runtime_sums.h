@@ -14,6 +14,7 @@ struct runtime_collector {
     VECTOR(struct compilation) compilations;  /* under way, oldest first */
     struct pause_finder pauses;
     uint64_t *losses; /* of each file, so far */
+    bool has_failed;
 };
 
 /* Call runtime_collector_deinit also after a failure. */

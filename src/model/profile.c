@@ -11,6 +11,7 @@ void profile_deinit(struct profile *profile)
     vector_free(&profile->markers);
     vector_free(&profile->stacked_kinds);
     vector_free(&profile->runtimes);
+    vector_free(&profile->gc_pauses);
     vector_free(&profile->awaits);
     request_table_destroy(profile->requests);
     if (profile->times)

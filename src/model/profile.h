@@ -48,6 +48,11 @@ struct marker {
     uint64_t tid;  /* 0 if it concerns the whole process */
 };
 
+struct process_pause {
+    uint32_t process;
+    struct gc_pause pause;
+};
+
 /* A kind of event, and how many of those that the filter selects have a stack. */
 struct stacked_kind {
     uint32_t provider; /* in the stack table's texts, like the name */
@@ -118,6 +123,7 @@ struct profile {
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
     uint64_t of_unlisted_kinds;                /* events with a stack, in a trace of too many kinds */
     VECTOR(struct runtime_summary) runtimes; /* only if sums_up_runtime; of the processes with such events */
+    VECTOR(struct process_pause) gc_pauses;  /* only if it also keeps_order; not in time order */
     VECTOR(struct await_site) awaits;        /* only if is_async */
     struct thread_times *times;              /* only if follows_threads */
     struct request_table *requests;          /* only if request_choice asks for something */
