@@ -1,4 +1,5 @@
 #include "collect_console.h"
+#include "sizes.h"
 #include "times.h"
 #include "trimming.h"
 
@@ -17,6 +18,8 @@ static const struct option_spec options[] = {
     FORCE_OPTION,
     {"format", 0, "FORMAT", "also convert the recording: speedscope, chromium, or another of convert's"},
     {"duration", 0, "TIME", "stop after [dd:]hh:mm:ss, or 30s, 1m30s, 2h"},
+    {"keep-last", 0, "TIME", "drop events as they get older than this, but keep the names that are needed"},
+    {"max-size", 0, "SIZE", "drop the oldest events to keep the file under this size: 50MB, 2GB"},
     {"profile", 0, "NAME,...", "what to record; see `jitstack list-profiles`"},
     {"providers", 0, "LIST", "NAME[:KEYWORDS[:LEVEL[:KEY=VALUE;...]]],..."},
     {"clrevents", 0, "NAME+...", "the runtime's events by keyword, such as gc+contention"},
@@ -219,6 +222,8 @@ static enum exit_status run(struct arguments *arguments)
         !read_positive(arguments, "buffersize", &collect.buffer_megabytes) ||
         !read_positive(arguments, "rate", &collect.rate) ||
         !read_time(arguments, "duration", &collect.seconds) ||
+        !read_time(arguments, "keep-last", &collect.keep_last_seconds) ||
+        !read_size(arguments, "max-size", &collect.max_bytes) ||
         !read_time(arguments, "kill-after", &collect.kill_after))
         return EXIT_USAGE;
     const char *path = option_value(arguments, "output");

@@ -23,8 +23,10 @@ static void watch_input(struct console *console)
 
 static void print_amounts(FILE *out, const jst_collect_status *status)
 {
-    fprintf(out, "%.1f s, %.1f MB, %" PRIu64 " events", status->seconds, (double)status->bytes / 1e6,
-            status->events);
+    fprintf(out, "%.1f s, ", status->seconds);
+    if (status->kept_seconds > 0)
+        fprintf(out, "kept the last %.1f s, ", status->kept_seconds);
+    fprintf(out, "%.1f MB, %" PRIu64 " events", (double)status->bytes / 1e6, status->events);
 }
 
 static void clear_live_line(const struct console *console)
@@ -48,6 +50,17 @@ static void announce_end_of_command(struct console *console, const jst_collect_s
         clear_live_line(console);
         print_warning("the command was killed before it had shut down; --kill-after gives it more time");
     }
+}
+
+static void announce_outgrown_limit(struct console *console, const jst_collect_status *status)
+{
+    if (!status->has_outgrown_limit || console->has_announced_size)
+        return;
+    console->has_announced_size = true;
+    clear_live_line(console);
+    print_warning(
+        "the names of the process's code do not fit in --max-size, so the file can be larger, and it "
+        "keeps few events; give it more room");
 }
 
 static void announce_sources(const jst_collect_status *status)
@@ -83,6 +96,7 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
         announce_sources(status);
     }
     announce_end_of_command(console, status);
+    announce_outgrown_limit(console, status);
     if (console->is_live && console->has_announced) {
         clear_live_line(console);
         print_amounts(stderr, status);
@@ -149,6 +163,7 @@ void console_close(struct console *console, const jst_collect_status *result)
     if (!result)
         return;
     announce_end_of_command(console, result);
+    announce_outgrown_limit(console, result);
     if (result->snapshot_attempts > 1)
         print_warning("the snapshot overflowed its buffer and was taken again with a larger one");
     if (result->kernel_records_lost > 0)

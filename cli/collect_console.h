@@ -17,6 +17,7 @@ struct console {
     bool saw_end; /* of the input */
     bool has_announced_wait;
     bool has_announced_kill;
+    bool has_announced_size;
 };
 
 /* Takes over the signals, and makes itself the options' progress callback. */

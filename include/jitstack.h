@@ -616,6 +616,9 @@ typedef struct jst_collect_status {
     uint32_t rate;                /* of the kernel's sampler */
     uint64_t kernel_records_lost; /* samples and context switches; they are not among events_lost */
     bool is_late_for_inlines; /* the profile "inlines" was chosen without a command; see docs/inlines.md */
+    /* With keep_last_seconds or max_bytes, `bytes` and `events` are those of the file as it is now. */
+    double kept_seconds;     /* that the file has, once older events were dropped; otherwise 0 */
+    bool has_outgrown_limit; /* the names leave too little room, so the file can be larger than max_bytes */
 } jst_collect_status;
 
 typedef enum jst_collect_wish {
@@ -677,6 +680,10 @@ typedef struct jst_collect_options {
     double kill_after; /* seconds that a command has to end once it is asked to; 0 is 120 */
     jst_sampler sampler;
     uint32_t rate; /* the kernel's samples in a second of CPU time; 0 is 1,000 */
+
+    /* With either of these, the oldest events are dropped as it goes on; see docs/flight-recorder.md. */
+    double keep_last_seconds; /* 0 is no limit, like the next */
+    uint64_t max_bytes;       /* at least 2,000,000 */
 } jst_collect_options;
 
 typedef struct jst_collection jst_collection;

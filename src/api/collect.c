@@ -3,6 +3,10 @@
 #include "collect/from_runtime.h"
 #include "os/folder.h"
 
+enum {
+    LEAST_MAX_BYTES = 2000000
+};
+
 struct jst_collection {
     struct collection state;
     jst_collect_status status;
@@ -48,6 +52,8 @@ static jst_collect_status public_status(const struct collect_status *status)
         .rate = status->sampler == SAMPLER_KERNEL ? status->rate : 0,
         .kernel_records_lost = status->kernel_records_lost,
         .is_late_for_inlines = status->is_late_for_inlines,
+        .kept_seconds = status->kept_seconds,
+        .has_outgrown_limit = status->has_outgrown_limit,
     };
 }
 
@@ -76,8 +82,14 @@ static bool check_options(const jst_collect_options *options, struct error *erro
             error, ERROR_BAD_ARGUMENT,
             "give one target: a process id, a name, a diagnostic port, a command or an ETW session");
     if ((size_t)options->rundown > JST_RUNDOWN_BOTH || (size_t)options->sampler > JST_SAMPLER_RUNTIME ||
-        !(options->seconds >= 0) || !(options->kill_after >= 0))
+        !(options->seconds >= 0) || !(options->kill_after >= 0) || !(options->keep_last_seconds >= 0))
         return error_set(error, ERROR_BAD_ARGUMENT, "the rundown, the sampler or a duration is out of range");
+    if (options->max_bytes > 0 && options->max_bytes < LEAST_MAX_BYTES)
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "--max-size must be at least 2MB, to have room for the names");
+    if (options->etw_session && (options->keep_last_seconds > 0 || options->max_bytes > 0))
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "--keep-last and --max-size are for a .NET process, not for an ETW session");
     return !options->trim || options->etw_session ||
            error_set(error, ERROR_BAD_ARGUMENT, "only an ETW session can be trimmed as it is recorded");
 }
@@ -172,6 +184,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
         return api_result(false, &error);
     *result = (jst_collection){.progress = known.progress, .context = known.context};
     result->state = (struct collection){.seconds = known.seconds,
+                                        .limits = {known.keep_last_seconds, known.max_bytes},
                                         .force = known.force,
                                         .on_progress = report_progress,
                                         .context = result,

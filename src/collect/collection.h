@@ -5,10 +5,11 @@
 #include "base/buffer.h"
 #include "collect/status.h"
 
-/* The caller sets the first four fields and an exit status of -1, and zeroes the rest. */
+/* The caller sets the first five fields and an exit status of -1, and zeroes the rest. */
 struct collection {
     double seconds; /* 0 is no limit */
-    bool force;     /* the output may replace a trace */
+    struct window_limits limits;
+    bool force; /* the output may replace a trace */
     /* Called about ten times a second. */
     struct progress_answer (*on_progress)(void *context, const struct collect_status *status);
     void *context;

@@ -1,8 +1,7 @@
 #include "collect/ending.h"
 
+#include "collect/final_names.h"
 #include "collect/run_notes.h"
-#include "rewrite/repair.h"
-#include "trace/opening.h"
 
 static bool write_how_it_ended(struct recorder *recorder)
 {
@@ -29,34 +28,23 @@ static bool write_how_it_ended(struct recorder *recorder)
            !journal_is_writable(journal);
 }
 
-/* PerfView binds a rundown only to the addresses before it, so these records come after the last event. */
 static bool append_names(struct recorder *recorder, struct collect_status *status, struct error *error)
 {
     struct journal *journal = recorder->merger.journal;
-    struct source *source = journal_read_back(journal, error);
-    if (!source)
-        return false;
-    struct trace trace = {0};
-    struct repair_plan plan = {0};
-    int64_t end = recorder->merger.latest[0];
-    /* The kernel sees precompiled stubs of calls into native code, which no event describes. */
-    struct symbol_options dlls = {.uses_files = true};
-    bool ok = (!recorder->merger.sampler || trace_prepare_symbols(&trace, NULL, 0, &dlls, error)) &&
-              trace_open_source(&trace, source, error) &&
-              repair_plan_make(&plan, &trace.stack_source, error) &&
-              (!journal_is_writable(journal) || repair_append(&plan, end, journal->writer) ||
-               !journal_is_writable(journal));
-    const struct naming *frames = &plan.summary.after;
-    const struct naming *native = &plan.summary.native;
-    status->named_frames = frames->named - native->named + plan.summary.withheld_frames;
-    status->frames =
-        frames->named + frames->module_only + frames->unknown - native->named - native->module_only;
-    repair_plan_deinit(&plan);
-    trace_deinit(&trace);
+    struct source *file = journal_read_back(journal, error);
+    struct final_names names = {.file = file,
+                                .tally = &journal->names,
+                                .end = recorder->merger.latest[0],
+                                .writer = journal->writer,
+                                .output = &journal->output};
+    bool ok = file && final_names_append(&names, error);
+    status->frames = names.frames;
+    status->named_frames = names.named_frames;
     return ok;
 }
 
 bool ending_write(struct recorder *recorder, struct collect_status *status, struct error *error)
 {
-    return write_how_it_ended(recorder) && append_names(recorder, status, error);
+    return journal_keep_window(recorder->merger.journal) && write_how_it_ended(recorder) &&
+           append_names(recorder, status, error);
 }

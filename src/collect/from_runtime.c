@@ -34,6 +34,9 @@ static void update_status(struct collector *collector)
                           : 0;
     status->bytes = collector->journal.output.written;
     status->events = collector->journal.writer ? collector->journal.writer->events : 0;
+    const struct journal *journal = &collector->journal;
+    status->kept_seconds = journal->roll_overs > 0 ? clock_seconds(&journal->clock, journal->latest) : 0;
+    status->has_outgrown_limit = journal->has_outgrown_limit;
     status->events_lost = session_merger_losses(&recorder->merger).events_lost;
     status->snapshot_attempts = recorder->snapshot_attempts;
     status->is_cut_short = collector->journal.failure != 0;
@@ -57,6 +60,7 @@ static enum stop_request ask(void *context)
     struct collection *result = collector->result;
     update_status(collector);
     struct progress_answer answer = result->on_progress(result->context, &result->status);
+    collector->journal.limits = result->limits;
     if (answer.ends_input)
         child_end_input(&collector->recorder.target.launch.child);
     return answer.request;
@@ -81,7 +85,16 @@ static bool open_journal(struct collector *collector, const char *path, struct e
     collector->recorder.merger.journal = &collector->journal;
     struct output_guard guard = {
         .force = collector->result->force, .awaits_reader = awaits_reader, .context = collector};
-    return journal_init(&collector->journal, buffer_string(&collector->result->path), guard, error);
+    struct window_limits limits = collector->result->limits;
+    struct file_status status;
+    if ((limits.seconds > 0 || limits.bytes > 0) && path &&
+        (strcmp(path, "-") == 0 || (path_get_status(path, &status) && status.kind != FILE_KIND_REGULAR &&
+                                    status.kind != FILE_KIND_FOLDER)))
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "--keep-last and --max-size need a file, since a stream cannot take events back");
+    bool ok = journal_init(&collector->journal, buffer_string(&collector->result->path), guard, error);
+    collector->journal.limits = limits;
+    return ok;
 }
 
 static bool find_target(struct collector *collector, struct error *error)

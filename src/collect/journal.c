@@ -1,6 +1,8 @@
 #include "collect/journal.h"
 
-#include "decode/clr_events.h"
+#include "base/text.h"
+#include "collect/roll_over.h"
+#include "collect/run_notes.h"
 #include "nettrace/encoding.h"
 #include "nettrace/writer.h"
 #include "os/channel.h"
@@ -9,11 +11,12 @@
 
 enum {
     RESERVE_STEP = 256 * 1024,
-    UNWRITTEN_SIZE = 512 * 1024, /* more than the writer and the output hold back */
-    RECORD_OVERHEAD = 64,
+    UNWRITTEN_SIZE = JOURNAL_SPARE_ROOM - RESERVE_STEP, /* more than the writer and the output hold back */
     MAX_WHOLE_COPY = 256 * 1024 * 1024,
     COPY_THINNING = 1024,
 };
+
+static const double LONGEST_SILENCE_SECONDS = 0.25;
 
 bool journal_init(struct journal *journal, const char *path, struct output_guard guard, struct error *error)
 {
@@ -21,7 +24,7 @@ bool journal_init(struct journal *journal, const char *path, struct output_guard
     if (!output_open(&journal->output, path, guard, error))
         return false;
     if (!journal->output.is_stream)
-        return output_reserve(&journal->output, UNWRITTEN_SIZE + RESERVE_STEP) ||
+        return output_reserve(&journal->output, JOURNAL_SPARE_ROOM) ||
                error_from_errno(error, "set aside the first 0.8 MB for", path);
     journal->copy = source_create_temporary("the recording", error);
     return journal->copy && output_open_temporary(&journal->copy_output, journal->copy, error) &&
@@ -58,7 +61,9 @@ bool journal_begin(struct journal *journal, const struct recording_file *model, 
         return false;
     }
     output_sync_folder(&journal->output);
-    journal->whole_size = journal->output.written;
+    journal->whole_size = journal->synced_size = journal->output.written;
+    journal->clock = model->header.clock;
+    journal->latest = journal->clock.start_ticks;
     return true;
 }
 
@@ -74,7 +79,7 @@ static bool note_outcome(struct journal *journal, bool ok)
 
 static void reserve(struct journal *journal, const struct event *event)
 {
-    uint64_t needed = journal->output.written + journal->names_size + event->payload.size + UNWRITTEN_SIZE;
+    uint64_t needed = journal->output.written + journal->names.size + event->payload.size + UNWRITTEN_SIZE;
     if (needed <= journal->reserved_until)
         return;
     journal->reserved_until = needed + RESERVE_STEP;
@@ -92,13 +97,22 @@ static bool write_copy(struct journal *journal, const struct event *event, bool 
            journal->copy_output.failure;
 }
 
+/* A rundown, and the notes that come with it, follow the end of the recording. */
+static bool tells_time(const struct event_type *type)
+{
+    return type->provider != PROVIDER_CLR_RUNDOWN && type->provider != PROVIDER_EVENTPIPE &&
+           (type->provider != PROVIDER_JITSTACK || type->id != JITSTACK_THREAD);
+}
+
 bool journal_write(struct journal *journal, const struct event *event)
 {
-    struct clr_event decoded;
-    bool names_code = decode_clr_event(event, &decoded) || is_il_map(event->type) ||
-                      event->type->provider == PROVIDER_UNIVERSAL_SYSTEM ||
-                      (event->type->provider == PROVIDER_JITSTACK && event->type->id != JITSTACK_SWITCH);
-    journal->names_size += names_code ? event->payload.size + RECORD_OVERHEAD : 0;
+    if (!journal->failure && roll_over_is_urgent(journal) && !journal_flush(journal))
+        return false;
+    bool names_code = names_tally_add(&journal->names, event);
+    if (tells_time(event->type))
+        journal->latest = max_i64(journal->latest, event->time);
+    else if (event->type->provider == PROVIDER_CLR_RUNDOWN)
+        journal->rundown_end = journal->output.written;
     if (!journal->failure)
         reserve(journal, event);
     return journal->failure || (note_outcome(journal, journal->writer->write(journal->writer, event)) &&
@@ -110,11 +124,45 @@ bool journal_flush(struct journal *journal)
     if (!journal_is_writable(journal))
         return true;
     bool ok = journal->writer->flush(journal->writer);
-    if (steady_seconds() - journal->last_sync >= 1) {
-        output_sync(&journal->output);
-        journal->last_sync = steady_seconds();
-    }
-    return note_outcome(journal, ok);
+    if (journal->synced_size != journal->output.written &&
+        periodic_sync_advance(&journal->sync, &journal->output, journal->synced_size == 0))
+        journal->synced_size = journal->output.written;
+    ok = note_outcome(journal, ok);
+    if (ok && journal_has_limits(journal))
+        roll_over_advance(journal);
+    return ok;
+}
+
+bool journal_pass_time(struct journal *journal, const struct trace_header *header, int64_t time)
+{
+    static const struct event_type type = {.provider = PROVIDER_JITSTACK,
+                                           .id = JITSTACK_SILENCE,
+                                           .provider_name = "Jitstack",
+                                           .name = "Silence"};
+    if (!journal->writer || !journal_has_limits(journal) || time <= journal->latest ||
+        (double)(time - journal->latest) < LONGEST_SILENCE_SECONDS * (double)journal->clock.frequency)
+        return true;
+    struct event event = note_event(&type, header, time, bytes_of(""));
+    return journal_write(journal, &event);
+}
+
+int64_t journal_window_start(const struct journal *journal)
+{
+    int64_t end = journal->stop_time > 0 ? min_i64(journal->stop_time, journal->latest) : journal->latest;
+    double surplus = clock_seconds(&journal->clock, end) - journal->limits.seconds;
+    return journal->limits.seconds > 0 && surplus > 0 ? clock_ticks_at(&journal->clock, surplus)
+                                                      : journal->clock.start_ticks;
+}
+
+bool journal_keep_window(struct journal *journal)
+{
+    journal->has_stopped_rolling = true;
+    if (!journal_flush(journal))
+        return false;
+    if (journal_is_writable(journal) && !journal->failure)
+        roll_over_end(journal);
+    roll_over_abandon(journal);
+    return true;
 }
 
 bool journal_is_writable(const struct journal *journal)
@@ -146,11 +194,15 @@ bool journal_finish(struct journal *journal)
         nettrace_encode_end(&journal->output.pending, NETTRACE_FIRST_VERSION);
     bool ok = output_flush(&journal->output);
     output_sync(&journal->output);
+    if (journal->roll_overs > 0)
+        output_sync_folder(&journal->output);
     return note_outcome(journal, ok);
 }
 
 void journal_deinit(struct journal *journal)
 {
+    roll_over_abandon(journal);
+    periodic_sync_deinit(&journal->sync);
     if (journal->writer)
         journal->writer->destroy(journal->writer);
     if (journal->copy_writer)

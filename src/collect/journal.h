@@ -3,17 +3,40 @@
 #ifndef JITSTACK_COLLECT_JOURNAL_H
 #define JITSTACK_COLLECT_JOURNAL_H
 
+#include "collect/names_tally.h"
+#include "collect/periodic_sync.h"
 #include "collect/spool.h"
+#include "collect/status.h"
 #include "event/writer.h"
+
+enum {
+    JOURNAL_SPARE_ROOM = 768 * 1024 /* which is set aside besides that for names */
+};
 
 struct journal {
     struct output output;
     struct writer *writer; /* NULL unless the file is in place */
     uint64_t whole_size;   /* up to the last whole block that was written */
-    uint64_t names_size;   /* of the events that the ending may repeat */
+    struct names_tally names;
     uint64_t reserved_until;
     int failure; /* an errno value; events are dropped after one */
-    double last_sync;
+    struct periodic_sync sync;
+    uint64_t synced_size;
+    struct trace_clock clock; /* of the file */
+    int64_t latest;           /* the time of the last event, apart from what a rundown brings */
+
+    /* With limits, roll_over.c replaces the file and its writer now and then. */
+    struct window_limits limits; /* the caller may set them at any time */
+    struct roll_over *roll_over; /* that is under way, or NULL */
+    int64_t stop_time;           /* where the last window ends, though events may follow; 0 until then */
+    uint64_t roll_overs;
+    uint64_t rolled_size;  /* of the file after the last one */
+    uint64_t opening_size; /* of the events in it that restate earlier ones */
+    uint64_t rundown_end;  /* where its last rundown ends */
+    unsigned failed_roll_overs;
+    double retries_at;
+    bool has_stopped_rolling;
+    bool has_outgrown_limit; /* the names leave too little of the size for events */
 
     struct spool spool; /* only for a stream */
     /* A stream cannot be read back, so it has a copy. */
@@ -30,6 +53,13 @@ bool journal_begin(struct journal *journal, const struct recording_file *model, 
 /* These two are false only when out of memory. */
 bool journal_write(struct journal *journal, const struct event *event);
 bool journal_flush(struct journal *journal);
+/* Nothing else has happened up to that time. With limits, a long silence is noted, so that the file of a
+ * process that hangs does not end with its last event. False when out of memory. */
+bool journal_pass_time(struct journal *journal, const struct trace_header *header, int64_t time);
+/* Where the window starts, or the file if that is later. */
+int64_t journal_window_start(const struct journal *journal);
+/* Drops what is older than the window, for the last time. False when out of memory. */
+bool journal_keep_window(struct journal *journal);
 /* Sends a stream's reader what it takes, and waits that long at most for it. */
 void journal_send(struct journal *journal, int milliseconds);
 /* What has been written, for planning the ending. */
@@ -39,5 +69,10 @@ bool journal_is_writable(const struct journal *journal);
 /* Closes the trace, as well as it can be. A stream's spool may still have to be sent. */
 bool journal_finish(struct journal *journal);
 void journal_deinit(struct journal *journal);
+
+static inline bool journal_has_limits(const struct journal *journal)
+{
+    return journal->limits.seconds > 0 || journal->limits.bytes > 0;
+}
 
 #endif

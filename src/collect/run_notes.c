@@ -3,10 +3,11 @@
 #include "decode/clr_events.h"
 #include "event/origin.h"
 
-static struct event event_of(const struct event_type *type, const struct trace_header *header, int64_t time,
-                             const struct buffer *payload)
+const struct event_origin note_origin = {.capture_thread = ADDED_RECORD_TID};
+
+struct event note_event(const struct event_type *type, const struct trace_header *header, int64_t time,
+                        struct bytes payload)
 {
-    static const struct event_origin origin = {.capture_thread = ADDED_RECORD_TID};
     time = max_i64(time, header->clock.start_ticks);
     return (struct event){.type = type,
                           .time = time,
@@ -14,8 +15,14 @@ static struct event event_of(const struct event_type *type, const struct trace_h
                           .tid = NO_TID,
                           .pid = header->pid,
                           .pointer_size = header->pointer_size,
-                          .payload = buffer_bytes(payload),
-                          .origin = &origin};
+                          .payload = payload,
+                          .origin = &note_origin};
+}
+
+static struct event event_of(const struct event_type *type, const struct trace_header *header, int64_t time,
+                             const struct buffer *payload)
+{
+    return note_event(type, header, time, buffer_bytes(payload));
 }
 
 bool note_target(struct event_queue *queue, const struct trace_header *header,

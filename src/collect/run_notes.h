@@ -7,6 +7,13 @@
 #include "event/event_queue.h"
 #include "event/writer.h"
 
+/* The recorder's events are numbered as those of one thread. */
+extern const struct event_origin note_origin;
+
+/* An event of the process, on no thread, and not before the start. */
+struct event note_event(const struct event_type *type, const struct trace_header *header, int64_t time,
+                        struct bytes payload);
+
 /* All are false when out of memory, and the last also if the write fails. */
 bool note_target(struct event_queue *queue, const struct trace_header *header,
                  const struct recorded_target *target);

@@ -6,6 +6,8 @@
 #include "nettrace/reader.h"
 #include "os/now.h"
 
+#include <limits.h>
+
 /* A runtime that has events sends them sooner than this. */
 static const double SILENCE_SECONDS = 0.5;
 /* The kernel's events come at once, so they wait this much longer for the runtime's of the same time. */
@@ -140,6 +142,10 @@ static bool look_for_images(struct session_merger *merger)
 
 static bool look_for_threads(struct session_merger *merger, bool is_last)
 {
+    /* A roll-over keeps no name of a thread that it does not know to be alive. */
+    if (merger->roll_overs != merger->journal->roll_overs)
+        id_map_deinit(&merger->threads.noted);
+    merger->roll_overs = merger->journal->roll_overs;
     const struct reader *first = merger->sessions[0].reader;
     return !first ||
            thread_watch_look(&merger->threads, &first->header, merger->latest[0], &merger->queue, is_last);
@@ -149,6 +155,18 @@ static bool look_at_clocks(struct session_merger *merger, bool is_last)
 {
     const struct reader *first = merger->sessions[0].reader;
     return !first || clock_watch_look(&merger->clocks, &first->header, &merger->queue, is_last);
+}
+
+/* An end rundown is as large as the program, and need not wait once nothing else can come. With INT64_MIN,
+ * only the events that the queue has no room for are written. */
+static int64_t safe_time_after(const struct session_merger *merger, const struct session *session)
+{
+    if (session->kind != SESSION_END_RUNDOWN || kernel_sampler_patience(merger->sampler) != INT_MAX)
+        return INT64_MIN;
+    for (size_t i = 0; i < merger->session_count; i++)
+        if (&merger->sessions[i] != session && !merger->sessions[i].has_ended)
+            return INT64_MIN;
+    return session->sorted_until;
 }
 
 bool session_merger_receive(struct session_merger *merger, struct session *session, struct error *error)
@@ -169,8 +187,8 @@ bool session_merger_receive(struct session_merger *merger, struct session *sessi
         merger->latest_came_at = steady_seconds();
     if (session->has_ended && session->kind == SESSION_MAIN && !look_at_clocks(merger, true))
         return false;
-    /* With INT64_MIN, only the events that the queue has no room for are written. */
-    return status != READ_FAILED && look_for_images(merger) && write_queued(merger, INT64_MIN);
+    return status != READ_FAILED && look_for_images(merger) &&
+           write_queued(merger, safe_time_after(merger, session));
 }
 
 static bool write_and_flush(struct session_merger *merger, int64_t until)
@@ -179,11 +197,29 @@ static bool write_and_flush(struct session_merger *merger, int64_t until)
     struct file_health losses = session_merger_losses(merger);
     if (writer && losses.events_lost > writer->losses.events_lost)
         writer->losses = losses;
-    return write_queued(merger, until) && journal_flush(merger->journal);
+    const struct reader *first = merger->sessions[0].reader;
+    return write_queued(merger, until) &&
+           (!first || until == INT64_MAX || journal_pass_time(merger->journal, &first->header, until)) &&
+           journal_flush(merger->journal);
+}
+
+/* A window must move on while the runtime sends nothing. */
+static void count_silence(struct session_merger *merger)
+{
+    const struct reader *first = merger->sessions[0].reader;
+    double surplus = steady_seconds() - merger->latest_came_at - SILENCE_SECONDS;
+    if (!first || merger->is_holding || surplus <= 0)
+        return;
+    const struct trace_clock *clock = &first->header.clock;
+    int64_t latest = max_i64(merger->latest[0], clock->start_ticks);
+    merger->latest[0] = clock_ticks_at(clock, clock_seconds(clock, latest) + surplus);
+    merger->latest_came_at += surplus;
 }
 
 bool session_merger_tick(struct session_merger *merger)
 {
+    if (!merger->sampler && journal_has_limits(merger->journal))
+        count_silence(merger);
     if (merger->sampler)
         merger->latest[0] =
             max_i64(merger->latest[0], kernel_sampler_time(merger->sampler) - SAMPLER_LEAD_NS);
@@ -213,6 +249,7 @@ void session_merger_note_death(struct session_merger *merger, double died_at)
 
 bool session_merger_stop_sampler(struct session_merger *merger, bool has_process_ended)
 {
+    merger->journal->stop_time = merger->latest[0];
     if (!merger->sampler)
         return true;
     bool ok = kernel_sampler_stop(merger->sampler, has_process_ended);

@@ -46,6 +46,7 @@ struct session_merger {
     struct recorded_origin target_origin;
     struct image_watch images;
     struct thread_watch threads;
+    uint64_t roll_overs;            /* of the journal, when the threads were last looked at */
     struct kernel_sampler *sampler; /* or NULL */
     int64_t names_until;            /* the time of the main session's latest event */
     int64_t death_time;             /* once the sampler has been stopped by that; otherwise 0 */

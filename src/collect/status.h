@@ -35,6 +35,12 @@ enum sampler {
     SAMPLER_RUNTIME,
 };
 
+/* Of a rolling recording. 0 is no limit. */
+struct window_limits {
+    double seconds;
+    uint64_t bytes;
+};
+
 struct collect_status {
     enum phase phase;
     enum stop_cause stop_cause;
@@ -55,6 +61,8 @@ struct collect_status {
     uint32_t rate;
     uint64_t kernel_records_lost;
     bool is_late_for_inlines; /* they are asked for, of a process that was not started here */
+    double kept_seconds;      /* that the file has, once older events were dropped; otherwise 0 */
+    bool has_outgrown_limit;  /* the names leave too little of the size for events */
 
     /* These are known at the end. */
     uint64_t frames; /* of samples */

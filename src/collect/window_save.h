@@ -13,9 +13,11 @@ struct window_save;
  * journal must have begun, and must not be a stream.
  *
  * The file appears whole or not at all, and replaces a trace only if the guard says so. `cause` goes into its
- * Jitstack:Ending. NULL on failure. */
+ * Jitstack:Ending, and before that comes the note, if there is one: its payload is copied, and its type must
+ * last. NULL on failure. */
 struct window_save *window_save_start(struct journal *journal, const char *path, struct output_guard guard,
-                                      enum recorded_cause cause, struct error *error);
+                                      enum recorded_cause cause, const struct event *note,
+                                      struct error *error);
 bool window_save_is_done(const struct window_save *save);
 /* Waits for it if it is not done, and frees it. */
 bool window_save_finish(struct window_save *save, struct error *error);

@@ -57,6 +57,7 @@ enum {
     JITSTACK_SWITCH = 10,      /* a context switch on Linux */
     JITSTACK_LOSS = 11,        /* records of the Linux kernel that were lost */
     JITSTACK_RANGE = 12,       /* for which time a trimmed file has its context switches and awaits */
+    JITSTACK_SILENCE = 13,     /* a rolling recording went on, though nothing happened */
 };
 
 /* In the byte order of trace files. */

@@ -311,6 +311,14 @@ bool recording_run_from_memory(struct recording *recording, bool (*run)(void *co
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
                     void *context, struct error *error)
 {
+    const struct pass_screen *screen = &recording->screen;
+    return screen->read ? screen->read(screen->self, recording, options, visit, context, error)
+                        : recording_read_unscreened(recording, options, visit, context, error);
+}
+
+bool recording_read_unscreened(struct recording *recording, struct read_options options, event_visitor *visit,
+                               void *context, struct error *error)
+{
     size_t count = recording->files.count;
     struct reader **readers = allocate_zeroed(count, sizeof(struct reader *));
     if (!readers)

@@ -45,12 +45,25 @@ struct pass_watcher {
     void *context;
 };
 
+/* Returns false to fail the pass. */
+typedef bool event_visitor(void *context, const struct event *event);
+
+struct recording;
+
+/* Takes over each pass, to show the visitor less than recording_read_unscreened gives. */
+struct pass_screen {
+    bool (*read)(void *self, struct recording *recording, struct read_options options, event_visitor *visit,
+                 void *context, struct error *error);
+    void *self;
+};
+
 struct recording {
     VECTOR(struct recording_file) files;
     struct trace_clock clock; /* starts with the earliest file */
     struct source *live;      /* the source of its one file, if that is read as it arrives */
     bool has_read_live;
     struct pass_watcher watcher; /* can be zeroed */
+    struct pass_screen screen;   /* likewise */
     struct error *pass_error;    /* of the innermost pass under way, or NULL */
 };
 
@@ -73,14 +86,13 @@ int64_t recording_time(const struct recording *recording, uint32_t file, int64_t
 /* The time of the latest event. Known after the first whole pass. */
 int64_t recording_end(const struct recording *recording);
 
-/* Returns false to fail the pass. */
-typedef bool event_visitor(void *context, const struct event *event);
-
 /* Visits every event. ETL events come in time order. Unless the options ask for it, those of a nettrace are
  * ordered only within the thread that recorded them. A record other than a sample that several parts of one
  * ETL have is visited once. */
 bool recording_read(struct recording *recording, struct read_options options, event_visitor *visit,
                     void *context, struct error *error);
+bool recording_read_unscreened(struct recording *recording, struct read_options options, event_visitor *visit,
+                               void *context, struct error *error);
 
 /* Runs a pass that needs no file, with the errors and the progress of any other. */
 bool recording_run_from_memory(struct recording *recording, bool (*run)(void *context), void *context,

@@ -15,17 +15,22 @@ static void begin_object(struct buffer *out, const char *name, uint32_t version)
     buffer_integer(out, TAG_END, 1);
 }
 
+void nettrace_encode_start(struct buffer *out, const struct trace_clock *clock)
+{
+    struct calendar_time time = calendar_from_filetime(clock->start_filetime);
+    unsigned fields[] = {time.year, time.month,  time.weekday, time.day,
+                         time.hour, time.minute, time.second,  time.millisecond};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        buffer_integer(out, fields[i], 2);
+    buffer_integer(out, (uint64_t)clock->start_ticks, 8);
+}
+
 void nettrace_encode_header(struct buffer *out, const struct trace_header *header)
 {
     buffer_text(out, NETTRACE_MAGIC);
     buffer_append(out, NETTRACE_SERIALIZER, sizeof NETTRACE_SERIALIZER - 1);
     begin_object(out, "Trace", NETTRACE_FIRST_VERSION);
-    struct calendar_time time = calendar_from_filetime(header->clock.start_filetime);
-    unsigned fields[] = {time.year, time.month,  time.weekday, time.day,
-                         time.hour, time.minute, time.second,  time.millisecond};
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        buffer_integer(out, fields[i], 2);
-    buffer_integer(out, (uint64_t)header->clock.start_ticks, 8);
+    nettrace_encode_start(out, &header->clock);
     buffer_integer(out, (uint64_t)header->clock.frequency, 8);
     buffer_integer(out, header->pointer_size, 4);
     buffer_integer(out, header->pid, 4);

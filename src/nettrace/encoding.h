@@ -6,6 +6,8 @@
 #include "event/reader.h"
 #include "nettrace/row.h"
 
+/* The date and the ticks at which a file starts. */
+void nettrace_encode_start(struct buffer *out, const struct trace_clock *clock);
 /* Format 4 only: the header of format 6 has keys that must be copied. */
 void nettrace_encode_header(struct buffer *out, const struct trace_header *header);
 /* `position` is the offset in the file at which `out` begins. The block's content is `head` and then `rest`.

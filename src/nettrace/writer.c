@@ -10,6 +10,8 @@ enum {
     /* A reader holds all stacks between two sequence points. */
     SEQUENCE_POINT_DISTANCE = 4 * 1024 * 1024,
     ROWS_HEADER_SIZE = 20,
+    START_OFFSET = 24, /* of the date and the ticks in the header of format 6 */
+    START_SIZE = 24,
 };
 
 /* Lost events are gaps in some thread's numbers. This one serves if there is no other. */
@@ -327,13 +329,19 @@ static void destroy(struct writer *base)
     free(writer);
 }
 
-static bool copy_header(struct buffer *out, const struct source *source, struct error *error)
+static bool copy_header(struct buffer *out, const struct recording_file *model, struct error *error)
 {
     struct block_reader blocks;
     struct trace_header header;
-    bool ok = block_reader_init(&blocks, source, &header, error);
+    bool ok = block_reader_init(&blocks, model->source, &header, error);
+    size_t copied = 0;
+    if (ok && header.clock.start_ticks != model->header.clock.start_ticks) {
+        buffer_append(out, blocks.content.data, START_OFFSET);
+        nettrace_encode_start(out, &model->header.clock);
+        copied = START_OFFSET + START_SIZE;
+    }
     if (ok)
-        buffer_append(out, blocks.content.data, (size_t)blocks.offset);
+        buffer_append(out, blocks.content.data + copied, (size_t)blocks.offset - copied);
     block_reader_deinit(&blocks);
     return ok;
 }
@@ -344,7 +352,7 @@ struct writer *nettrace_writer_create(struct output *output, const struct record
     bool is_newest = model->header.version >= NETTRACE_TABLE_VERSION;
     if (!is_newest)
         nettrace_encode_header(&output->pending, &model->header);
-    else if (!copy_header(&output->pending, model->source, error))
+    else if (!copy_header(&output->pending, model, error))
         return NULL;
     struct nettrace_writer *writer = calloc(1, sizeof *writer);
     if (!writer)
@@ -357,4 +365,11 @@ struct writer *nettrace_writer_create(struct output *output, const struct record
     writer->rundown_lane = NO_ID;
     writer->latest = (uint64_t)model->header.clock.start_ticks;
     return &writer->base;
+}
+
+void nettrace_writer_go_on(struct writer *base, struct output *output, struct file_health losses)
+{
+    struct nettrace_writer *writer = (struct nettrace_writer *)base;
+    writer->output = output;
+    base->losses = writer->noted_losses = losses;
 }
