@@ -54,18 +54,24 @@ static void close_dead_connections(struct endpoint *endpoint)
     endpoint->other_connections.count = kept;
 }
 
+bool resume_over(int channel)
+{
+    struct buffer resume = {0};
+    protocol_encode_resume(&resume);
+    channel_send(channel, buffer_bytes(&resume));
+    bool ok = !resume.failed;
+    buffer_deinit(&resume);
+    return ok;
+}
+
 /* The target's children inherit the port, and wait to be resumed. Their next connection is left idle, because
  * closing it would only bring another. */
 static bool resume_other_runtime(struct endpoint *endpoint, int channel, bool is_new)
 {
     close_dead_connections(endpoint);
-    struct buffer resume = {0};
-    if (is_new) {
-        protocol_encode_resume(&resume);
-        channel_send(channel, buffer_bytes(&resume));
-    }
-    bool ok = !resume.failed && vector_push(&endpoint->other_connections, channel);
-    buffer_deinit(&resume);
+    if (is_new && endpoint->adopt && endpoint->adopt(endpoint->adopt_context, channel))
+        return true;
+    bool ok = (!is_new || resume_over(channel)) && vector_push(&endpoint->other_connections, channel);
     if (!ok)
         channel_close(channel);
     return ok;

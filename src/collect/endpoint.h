@@ -25,6 +25,9 @@ struct endpoint {
     struct intern cookies;         /* of the runtimes that connected; the first is the target */
     VECTOR(int) other_connections; /* from the runtimes that are not the target */
     bool has_no_target;            /* every runtime is one of the others */
+    /* If set, it is offered the first connection of each of the others, and returns whether it took it. */
+    bool (*adopt)(void *context, int channel);
+    void *adopt_context;
 };
 
 /* With a pid that is not 0, a socket that another process listens on is refused. */
@@ -35,6 +38,8 @@ void endpoint_deinit(struct endpoint *endpoint);
 /* `stream`, unless NULL, receives the connection of a command that succeeded. */
 bool endpoint_command(struct endpoint *endpoint, struct buffer *message, struct reply *reply, int *stream,
                       struct error *error);
+/* Lets the runtime run that has made this connection to a port. False when out of memory. */
+bool resume_over(int channel);
 /* Call it when the listener can be read: keeps the runtime's next connection, and lets other runtimes run. */
 bool endpoint_accept(struct endpoint *endpoint);
 

@@ -61,6 +61,8 @@ bool launch_start(struct launch *launch, const char *const *command, const char 
     struct buffer others = {0};
     struct buffer setting = {0};
     buffer_format(&setting, "%s=%s", VARIABLE, buffer_string(&launch->port));
+    if (launch->is_of_tree && !launch->helper.is_started) /* nobody would resume them after a kill */
+        buffer_text(&setting, ",nosuspend");
     if (environment_value(VARIABLE, &others))
         buffer_format(&setting, ";%s", buffer_string(&others));
     bool ok = !setting.failed && !others.failed &&
@@ -73,7 +75,7 @@ bool launch_start(struct launch *launch, const char *const *command, const char 
 
 void launch_hide_port(struct launch *launch, struct endpoint *endpoint, struct text_converter *converter)
 {
-    if (launch->helper.is_started)
+    if (launch->helper.is_started || launch->child.pid == 0)
         return;
     struct buffer others = {0};
     struct buffer message = {0};

@@ -15,6 +15,7 @@ enum {
 
 /* A zeroed one was not started. */
 struct launch {
+    bool is_of_tree; /* set by the caller: all runtimes are to keep the port */
     struct child child;
     struct buffer port;
     struct helper helper;

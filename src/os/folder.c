@@ -1,5 +1,6 @@
 #include "os/folder.h"
 
+#include "base/text.h"
 #include "os/file.h"
 #include "os/places.h"
 #include "os/system.h"
@@ -50,6 +51,16 @@ bool folder_create_temporary(struct buffer *path, struct error *error)
                error_from_errno(error, "create a temporary folder (set TMPDIR to choose where) in", parent));
     path->size = ok ? path->size : start;
     buffer_deinit(&storage);
+    return ok;
+}
+
+bool folder_create_beside(const char *file, struct buffer *path, struct error *error)
+{
+    size_t start = path->size;
+    buffer_format(path, "%.*s.jitstack-XXXXXX", (int)(path_base_name(file) - file), file);
+    bool ok = !path->failed && (folder_create_unique((char *)path->data + start) ||
+                                error_from_errno(error, "create a folder beside", file));
+    path->size = ok ? path->size : start;
     return ok;
 }
 

@@ -21,6 +21,8 @@ bool folder_list(const char *path, struct name_list *list);
 const char *temporary_folder(struct buffer *storage);
 /* Makes a folder there that only this user can enter, and appends its path. */
 bool folder_create_temporary(struct buffer *path, struct error *error);
+/* The same, but hidden, and in the folder of that file. */
+bool folder_create_beside(const char *file, struct buffer *path, struct error *error);
 /* With its parents. One that is there already is fine. */
 bool folder_create(const char *path, struct error *error);
 /* These three follow symbolic links. */

@@ -10,6 +10,11 @@ const char *perf_events_open(struct perf_events *events, const struct perf_reque
     return "it needs Linux on x86-64";
 }
 
+const char *perf_events_refuse_many(void)
+{
+    return perf_events_open(NULL, NULL);
+}
+
 void perf_events_enable(const struct perf_events *events, bool is_on)
 {
     (void)events;

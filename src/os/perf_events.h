@@ -58,6 +58,8 @@ struct perf_events {
 /* NULL if it worked. Otherwise all is closed again, and the text says why, and what would help. It can raise
  * this process's limit of open files. */
 const char *perf_events_open(struct perf_events *events, const struct perf_request *request);
+/* What is lacking to sample any number of processes at once, or NULL. Each locks memory for its rings. */
+const char *perf_events_refuse_many(void);
 void perf_events_enable(const struct perf_events *events, bool is_on);
 /* Changes to the other interval of CPU samples, if there is one. A sample's period tells which it had. */
 void perf_events_make_sparse(const struct perf_events *events, bool is_sparse);

@@ -20,6 +20,7 @@ struct pid_list {
     VECTOR(uint32_t) pids;
 };
 
+uint32_t running_own_pid(void);
 bool running_list(struct pid_list *list);
 /* Call running_process_deinit also after a failure. */
 bool running_process_read(struct running_process *process, uint32_t pid);

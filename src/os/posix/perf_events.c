@@ -262,6 +262,22 @@ static void enable_files(const struct perf_events *events, enum file_use use, bo
             ioctl(file->file, is_on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+const char *perf_events_refuse_many(void)
+{
+    enum {
+        IPC_LOCK = 14
+    };
+    struct buffer status = {0};
+    read_process_file((uint32_t)getpid(), "status", &status);
+    const char *line = strstr(buffer_string(&status), "\nCapEff:");
+    bool may_lock = line && strtoull(line + strlen("\nCapEff:"), NULL, 16) >> IPC_LOCK & 1;
+    buffer_deinit(&status);
+    struct rlimit limit;
+    if (may_lock || (getrlimit(RLIMIT_MEMLOCK, &limit) == 0 && limit.rlim_cur == RLIM_INFINITY))
+        return NULL;
+    return "for several processes it needs root, or both CAP_PERFMON and CAP_IPC_LOCK";
+}
+
 void perf_events_enable(const struct perf_events *events, bool is_on)
 {
     enable_files(events, ALWAYS, is_on);

@@ -11,6 +11,11 @@
 #include <time.h>
 #include <unistd.h>
 
+uint32_t running_own_pid(void)
+{
+    return (uint32_t)getpid();
+}
+
 bool running_list(struct pid_list *list)
 {
     struct name_list entries = {0};

@@ -11,6 +11,11 @@ enum {
     MAX_LONG_PATH = 32768
 };
 
+uint32_t running_own_pid(void)
+{
+    return GetCurrentProcessId();
+}
+
 bool running_list(struct pid_list *list)
 {
     HANDLE snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
