@@ -5,9 +5,15 @@
 #include "os/unpack.h"
 
 #include <zlib.h>
+#include <zstd.h>
 
 enum {
-    LARGEST_EMBEDDED = 64 << 20
+    LARGEST_EMBEDDED = 64 << 20,
+    LARGEST_SECTION = 256 << 20,
+    HIGHEST_PACKING_RATIO = 1100, /* a little more than zlib can reach */
+    SECTION_IS_PACKED = 0x800,
+    PACKED_WITH_ZLIB = 1,
+    PACKED_WITH_ZSTD = 2,
 };
 
 struct debug_link elf_debug_link(const struct elf *elf)
@@ -151,6 +157,40 @@ bool elf_open_embedded_debug_file(const struct elf *elf, struct elf **debug)
     bool ok = elf_read_if_there(elf, section->offset, section->size, &packed) &&
               (!bytes_start_with(buffer_bytes(&packed), "\xfd\x37zXZ") ||
                unpack_elf(buffer_bytes(&packed), elf->source->name, debug));
+    buffer_deinit(&packed);
+    return ok;
+}
+
+static bool unpack(uint32_t method, struct bytes packed, uint8_t *out, size_t size)
+{
+    uLongf unpacked = (uLongf)size;
+    if (method == PACKED_WITH_ZLIB)
+        return uncompress(out, &unpacked, packed.data, (uLong)packed.size) == Z_OK && unpacked == size;
+    return method == PACKED_WITH_ZSTD && ZSTD_decompress(out, size, packed.data, packed.size) == size;
+}
+
+bool elf_unpack_section(const struct elf *elf, const char *name, struct buffer *out, struct error *error)
+{
+    const struct elf_section *section = elf_find_section(elf, name);
+    out->size = 0;
+    if (!section)
+        return true;
+    if (section->size > LARGEST_SECTION)
+        return file_refuse(error, elf->source->name, "a section of debug information is larger than 256 MiB");
+    if (!(section->flags & SECTION_IS_PACKED))
+        return elf_read_section(elf, section, out, error);
+    struct buffer packed = {0};
+    bool ok = elf_read_section(elf, section, &packed, error);
+    struct cursor in = cursor_over(buffer_bytes(&packed));
+    uint32_t method = (uint32_t)cursor_pointer(&in, elf->pointer_size);
+    uint64_t size = cursor_pointer(&in, elf->pointer_size);
+    cursor_skip(&in, elf->pointer_size); /* the alignment */
+    bool is_plausible = cursor_ok(&in) && size > 0 && size <= LARGEST_SECTION &&
+                        size / HIGHEST_PACKING_RATIO <= cursor_left(&in);
+    ok = ok && (!is_plausible || buffer_extend(out, (size_t)size));
+    if (ok && !(is_plausible && unpack(method, cursor_rest(&in), out->data, out->size)))
+        ok = file_refuse(error, elf->source->name,
+                         "a packed section of debug information is damaged, or larger than 256 MiB");
     buffer_deinit(&packed);
     return ok;
 }

@@ -20,6 +20,9 @@ bool elf_open_installed_debug_file(const struct elf *elf, const char *root, cons
                                    struct elf **debug);
 bool elf_open_embedded_debug_file(const struct elf *elf, struct elf **debug);
 
+/* Replaces the buffer's content with a section that may be compressed, or with nothing if there is none. */
+bool elf_unpack_section(const struct elf *elf, const char *name, struct buffer *out, struct error *error);
+
 /* Appends ".build-id/ab/cdef", to which ".debug" is added for a debug file. */
 void build_id_path(const struct build_id *id, struct buffer *out);
 

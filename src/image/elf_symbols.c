@@ -1,6 +1,9 @@
 #include "image/elf_symbols.h"
 
+#include "base/aot_ending.h"
 #include "base/id_map.h"
+#include "image/aot_methods.h"
+#include "image/aot_tables.h"
 #include "image/demangle.h"
 #include "image/elf_debug.h"
 #include "image/file.h"
@@ -44,6 +47,9 @@ struct elf_symbols {
     uint8_t string_count;
     VECTOR(struct elf *) debug_files;
     const char *full_source;
+    const struct elf *full_file;
+    const struct elf_section *managed_code; /* these two are NULL unless it is a NativeAOT program */
+    struct aot_methods *methods;
     struct buffer raw;
     struct buffer candidate;
     struct buffer name;
@@ -186,8 +192,10 @@ static uint64_t start_of(const void *function)
 static bool add_full_table(struct elf_symbols *symbols, const struct elf *file, const char *source)
 {
     const struct elf_section *table = elf_find_symbols(file, ELF_SECTION_SYMBOLS);
-    if (table)
+    if (table) {
         symbols->full_source = source;
+        symbols->full_file = file;
+    }
     return add_table(symbols, file, table) && vector_sort_by_key(&symbols->functions, start_of);
 }
 
@@ -209,7 +217,9 @@ struct elf_symbols *elf_symbols_create(const struct elf *elf)
     symbols->base = first ? first->address : 0;
     const struct elf_section *exports = elf_find_symbols(elf, ELF_SECTION_DYNAMIC_SYMBOLS);
     struct elf *embedded = NULL;
-    if (add_table(symbols, elf, exports) && add_plt(symbols, exports) &&
+    symbols->managed_code = aot_managed_code(elf);
+    symbols->methods = symbols->managed_code ? aot_methods_create(elf) : NULL;
+    if ((symbols->methods || !symbols->managed_code) && add_table(symbols, elf, exports) && add_plt(symbols, exports) &&
         add_full_table(symbols, elf, elf->source->name) &&
         (symbols->full_source || elf_open_embedded_debug_file(elf, &embedded)) &&
         (!embedded || add_owned(symbols, embedded, elf->source->name)))
@@ -225,6 +235,7 @@ void elf_symbols_destroy(struct elf_symbols *symbols)
     for (size_t i = 0; i < symbols->debug_files.count; i++)
         elf_destroy(symbols->debug_files.items[i]);
     vector_free(&symbols->debug_files);
+    aot_methods_destroy(symbols->methods);
     vector_free(&symbols->functions);
     buffer_deinit(&symbols->raw);
     buffer_deinit(&symbols->candidate);
@@ -247,6 +258,11 @@ bool elf_symbols_add_installed(struct elf_symbols *symbols, const char *root, co
 const char *elf_symbols_full_source(const struct elf_symbols *symbols)
 {
     return symbols->full_source;
+}
+
+const struct elf *elf_symbols_full_file(const struct elf_symbols *symbols)
+{
+    return symbols->full_file;
 }
 
 /* Leaves it in symbols->candidate, without a version such as "@@GLIBC_2.3.2". Empty if it is damaged. */
@@ -298,9 +314,11 @@ static bool choose_name(struct elf_symbols *symbols, size_t last, uint32_t posit
         const char *name = buffer_string(&symbols->candidate);
         if (!name[0])
             continue;
+        /* NativeAOT joins a type and its method so. The method's other names are for callers in C. */
+        is_mangled |= found->is_managed && strstr(name, "__");
         found->is_shared |= is_mangled && has_mangled && strcmp(name, buffer_string(&symbols->name)) != 0;
         has_mangled |= is_mangled;
-        uint64_t rank = alias_rank(name, function->is_local);
+        uint64_t rank = alias_rank(name, found->is_managed ? !is_mangled : function->is_local);
         if (rank > best || (rank == best && strcmp(name, buffer_string(&symbols->name)) >= 0))
             continue;
         best = rank;
@@ -309,15 +327,11 @@ static bool choose_name(struct elf_symbols *symbols, size_t last, uint32_t posit
         symbols->name.size = 0;
         buffer_text(&symbols->name, name);
     }
-    if (found->is_shared)
-        buffer_text(&symbols->name, " [shared code]");
-    found->name = found->size > 0 ? buffer_string(&symbols->name) : NULL;
-    return !symbols->name.failed;
+    return true;
 }
 
-bool elf_symbols_find_address(struct elf_symbols *symbols, uint64_t address, struct native_symbol *found)
+static bool find_in_tables(struct elf_symbols *symbols, uint64_t address, struct native_symbol *found)
 {
-    *found = (struct native_symbol){0};
     if (address - symbols->base > UINT32_MAX)
         return true;
     uint32_t position = (uint32_t)(address - symbols->base);
@@ -326,6 +340,24 @@ bool elf_symbols_find_address(struct elf_symbols *symbols, uint64_t address, str
         if (holds(&symbols->functions.items[count - back], position))
             return choose_name(symbols, count - back, position, found);
     return true;
+}
+
+bool elf_symbols_find_address(struct elf_symbols *symbols, uint64_t address, struct native_symbol *found)
+{
+    const struct elf_section *managed = symbols->managed_code;
+    bool is_managed = managed && address - managed->address < managed->size;
+    *found = (struct native_symbol){0};
+    if (is_managed && !aot_methods_find(symbols->methods, address, &symbols->name, found))
+        return false;
+    found->is_managed = is_managed;
+    if (found->size == 0 && !find_in_tables(symbols, address, found))
+        return false;
+    if (found->size == 0)
+        return true;
+    buffer_text(&symbols->name, found->is_shared ? " [shared code]" : "");
+    buffer_text(&symbols->name, is_managed ? AOT_ENDING : "");
+    found->name = buffer_string(&symbols->name);
+    return !symbols->name.failed;
 }
 
 bool elf_symbols_find(struct elf_symbols *symbols, uint64_t offset, struct native_symbol *found)

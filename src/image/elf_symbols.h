@@ -12,9 +12,10 @@ struct native_symbol {
     const char *name; /* demangled, without parameters; any bytes; NULL if there is no symbol. It is valid
                          until the next lookup in its table */
     bool is_shared;   /* the linker folded several functions into it, and its name ends in " [shared code]" */
+    bool is_managed;  /* a method of a NativeAOT program; its name ends in AOT_ENDING */
 };
 
-/* From .symtab, .dynsym, the PLT and MiniDebugInfo. `elf` must outlive the table. A damaged part is left out,
+/* From .symtab, .dynsym, the PLT, MiniDebugInfo and NativeAOT's own tables. `elf` must outlive the table. A damaged part is left out,
  * so NULL means that memory ran out. */
 struct elf_symbols *elf_symbols_create(const struct elf *elf);
 void elf_symbols_destroy(struct elf_symbols *symbols);
@@ -29,6 +30,9 @@ bool elf_symbols_add_debug_file(struct elf_symbols *symbols, struct elf *debug);
 
 /* The name of the file that gave a full symbol table, or NULL if there are only exports. */
 const char *elf_symbols_full_source(const struct elf_symbols *symbols);
+
+/* That file, which is where source lines are. */
+const struct elf *elf_symbols_full_file(const struct elf_symbols *symbols);
 
 /* The function that holds the byte at a file offset. A byte past a function's end has none. */
 bool elf_symbols_find(struct elf_symbols *symbols, uint64_t offset, struct native_symbol *found);

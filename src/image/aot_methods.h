@@ -1,0 +1,20 @@
+/* The methods of a NativeAOT program, by the tables from which it makes its own stack traces. These are in a
+ * stripped program too, and have the true names, which its symbols have lost: "A.B_c" and "A_B.c" both become
+ * "A_B_c" there. */
+#ifndef JITSTACK_IMAGE_AOT_METHODS_H
+#define JITSTACK_IMAGE_AOT_METHODS_H
+
+#include "image/elf_symbols.h"
+
+struct aot_methods;
+
+/* `elf` must outlive them. A damaged table is left out, so NULL means that memory ran out. */
+struct aot_methods *aot_methods_create(const struct elf *elf);
+void aot_methods_destroy(struct aot_methods *methods);
+
+/* The method whose code or exception handlers hold the address. If there is one, its name replaces the
+ * buffer's content, and `found` gets all but the name. */
+bool aot_methods_find(struct aot_methods *methods, uint64_t address, struct buffer *name,
+                      struct native_symbol *found);
+
+#endif
