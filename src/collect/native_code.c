@@ -251,10 +251,11 @@ bool native_code_use(struct native_code *code, uint64_t address, int64_t time)
         id_map_deinit(&code->kinds);
     struct library *library = library_at(code, address);
     struct native_symbol symbol = {0};
-    return id_map_put(&code->kinds, address, library ? library->kind : CODE_MANAGED) &&
-           (!library ||
-            ((library->id != 0 || write_mapping(code, library, time)) &&
-             find_symbol(code, library, address, &symbol) && write_symbol(code, library, symbol, time)));
+    if (!library)
+        return id_map_put(&code->kinds, address, CODE_MANAGED);
+    return (library->id != 0 || write_mapping(code, library, time)) &&
+           find_symbol(code, library, address, &symbol) && write_symbol(code, library, symbol, time) &&
+           id_map_put(&code->kinds, address, symbol.is_managed ? CODE_NATIVEAOT : library->kind);
 }
 
 bool native_code_use_kernel(struct native_code *code, uint64_t address, int64_t time, uint64_t *substitute)

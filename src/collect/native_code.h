@@ -10,7 +10,8 @@
 #include "os/mappings.h"
 
 enum code_kind {
-    CODE_MANAGED, /* and whatever else is in no library */
+    CODE_MANAGED,   /* and whatever else is in no library */
+    CODE_NATIVEAOT, /* managed, but in a library */
     CODE_NATIVE,
     CODE_RUNTIME,
     CODE_COMPILER,

@@ -58,7 +58,7 @@ bool runtime_work_label(struct runtime_work *work, const struct native_code *cod
     for (; native_count < event->stack.count; native_count++) {
         uint64_t address = raw_stack_address(&event->stack, native_count);
         enum code_kind kind = native_code_kind(code, address - has_user_frame);
-        if (kind == CODE_MANAGED)
+        if (kind == CODE_MANAGED || kind == CODE_NATIVEAOT)
             break;
         is_compiling |= kind == CODE_COMPILER;
         has_user_frame |= !is_kernel_address(address);

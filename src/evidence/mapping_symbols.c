@@ -1,5 +1,6 @@
 #include "evidence/mapping_symbols.h"
 
+#include "base/aot_ending.h"
 #include "evidence/code_lists.h"
 
 static int compare_symbols(const void *left, const void *right)
@@ -61,9 +62,11 @@ static bool add_symbol(struct timeline *timeline, const struct mapping_symbol *s
         .module = NO_ID,
         .image = NO_ID,
         .spelling = SPELLING_SYMBOL,
-        .tier = (uint16_t)perf_map_tier(name),
+        .tier = (uint16_t)(has_aot_ending(name) ? TIER_PRECOMPILED : perf_map_tier(name)),
         .flags = symbol->is_contested ? BODY_CONTESTED : 0U,
     };
+    if (has_aot_ending(name))
+        timeline_note_nativeaot(timeline, symbol->start.space);
     struct claim claim = {.time = symbol->time, .space = symbol->start.space, .kind = CLAIM_ALIVE};
     return body.name != NO_ID && code_map_add(&timeline->code, LAYER_SYMBOLS, &body, claim);
 }

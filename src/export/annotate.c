@@ -15,12 +15,18 @@ static const struct {
     const char *key;
     const char *text;
 } source_states[] = {
-    [SOURCE_NO_LINES] = {"no_lines", "No PDB with its lines was found; --symbols gives a folder of them."},
+    [SOURCE_NO_LINES] = {"no_lines",
+                         "No PDB or .dbg file with its lines was found; --symbols gives a folder of them."},
     [SOURCE_MISSING] = {"missing", "The file was not found; --source-map FROM=TO says where it is now."},
     [SOURCE_DIFFERS] = {"mismatch",
                         "The file is not shown: by its checksum, it is not the one that was compiled."},
     [SOURCE_UNCHECKABLE] = {"no_checksum", "The file is not shown: the PDB has no checksum for it."},
+    [SOURCE_NEWER] = {"newer",
+                      "The file is not shown: it changed after the program was built, and the debug file "
+                      "has no checksum for it."},
     [SOURCE_SHOWN] = {"shown", ""},
+    [SOURCE_SHOWN_UNCHECKED] = {"unchecked",
+                                "The debug file has no checksum to prove that this text was compiled."},
 };
 
 struct writer {
@@ -178,7 +184,7 @@ static void write_text(struct writer *writer, bool by_offset)
         buffer_format(writer->out, "%s\n", source_states[method->source].text);
     if (url_of(writer))
         write_line_of_text(writer->out, "Source Link: ", url_of(writer),
-                           method->source == SOURCE_SHOWN ? "" : " (--download-source fetches it)");
+                           method->source >= SOURCE_SHOWN ? "" : " (--download-source fetches it)");
     bool may_be_rewritten = false;
     for (size_t i = 0; i < method->versions.count; i++)
         may_be_rewritten |= method->versions.items[i].may_be_rewritten;
@@ -188,7 +194,7 @@ static void write_text(struct writer *writer, bool by_offset)
             "A profiler replaced its IL, so the ReJIT columns may be in the wrong rows; see --il-map.\n");
     buffer_text(writer->out, "\n");
     write_heading(writer);
-    if (method->source == SOURCE_SHOWN && !by_offset)
+    if (method->source >= SOURCE_SHOWN && !by_offset)
         write_source(writer);
     else
         write_places(writer, &method->by_offset, 0);
@@ -253,7 +259,7 @@ static void write_json(struct writer *writer)
     json_close(json, ']');
     json_open(json, "text", '[');
     uint32_t line = first_shown_line(method);
-    for (const char *text; method->source == SOURCE_SHOWN && line <= (uint64_t)method->last_line + 1 &&
+    for (const char *text; method->source >= SOURCE_SHOWN && line <= (uint64_t)method->last_line + 1 &&
                            (text = source_line(writer, line));
          line++) {
         json_open(json, NULL, '{');

@@ -193,12 +193,12 @@ static void write_type_name(struct speller *speller, struct aot_handle type, uns
 static void write_name_or_keyword(struct speller *speller, struct aot_handle type, unsigned depth)
 {
     static const char *const keywords[][2] = {
-        {"System.Void", "void"},       {"System.Boolean", "bool"},      {"System.Char", "char"},
-        {"System.SByte", "int8"},      {"System.Byte", "uint8"},        {"System.Int16", "int16"},
-        {"System.UInt16", "uint16"},   {"System.Int32", "int32"},       {"System.UInt32", "uint32"},
-        {"System.Int64", "int64"},     {"System.UInt64", "uint64"},     {"System.Single", "float32"},
-        {"System.Double", "float64"},  {"System.IntPtr", "native int"}, {"System.UIntPtr", "native uint"},
-        {"System.String", "string"},   {"System.Object", "object"},
+        {"System.Void", "void"},      {"System.Boolean", "bool"},      {"System.Char", "char"},
+        {"System.SByte", "int8"},     {"System.Byte", "uint8"},        {"System.Int16", "int16"},
+        {"System.UInt16", "uint16"},  {"System.Int32", "int32"},       {"System.UInt32", "uint32"},
+        {"System.Int64", "int64"},    {"System.UInt64", "uint64"},     {"System.Single", "float32"},
+        {"System.Double", "float64"}, {"System.IntPtr", "native int"}, {"System.UIntPtr", "native uint"},
+        {"System.String", "string"},  {"System.Object", "object"},
     };
     struct buffer *out = speller->out;
     size_t start = out->size;

@@ -18,7 +18,7 @@ enum {
     HAS_ENTRY_POINT = 0x20,
 
     MOST_METHODS = 4 << 20,
-    MOST_FOLDED = 64,    /* that are compared for one address */
+    MOST_FOLDED = 64,     /* that are compared for one address */
     MOST_HANDLERS = 1024, /* of one method */
     SEVERAL_TYPES = 0,
 
@@ -195,9 +195,10 @@ static bool read_tables(struct aot_methods *methods)
     methods->metadata = (struct aot_metadata){table_bytes(methods, AOT_METADATA),
                                               methods->tables.version < AOT_VERSION_10 ? 8 : 7};
     /* The encodings that every linker uses for the index. */
-    return methods->index.content.size < INDEX_HEADER_SIZE ||
-           !bytes_start_with(buffer_bytes(&methods->index.content), "\x01\x1b\x03\x3b") ||
-           !bytes_start_with(methods->metadata.records, "\xfd\xdf\xad\xde") ||
+    if (methods->index.content.size < INDEX_HEADER_SIZE ||
+        !bytes_start_with(buffer_bytes(&methods->index.content), "\x01\x1b\x03\x3b"))
+        methods->index.content.size = 0;
+    return !bytes_start_with(methods->metadata.records, "\xfd\xdf\xad\xde") ||
            (read_stack_trace_map(methods) && read_invoke_map(methods) &&
             vector_sort_by_key(&methods->entries, start_of));
 }
@@ -288,21 +289,22 @@ bool aot_methods_find(struct aot_methods *methods, uint64_t address, struct buff
 {
     struct part whole = {0};
     *found = (struct native_symbol){0};
-    if (methods->entries.count > 0 && !find_extent(methods, address, &whole))
+    name->size = 0;
+    if (methods->index.content.size > 0 && !find_extent(methods, address, &whole))
         return false;
     if (address - whole.start >= whole.size)
         return true;
+    *found = (struct native_symbol){.start = whole.start, .size = whole.size};
     uint64_t start = whole.start - methods->code->address;
     size_t end = vector_count_up_to(&methods->entries, (uint32_t)start);
     struct buffer *other = &methods->scratch;
     for (size_t i = end; i-- > 0 && methods->entries.items[i].start == start && !found->is_shared;) {
         other->size = 0;
         bool is_spelled = aot_write_method(&methods->metadata, &methods->entries.items[i].method, other);
-        if (is_spelled && found->size == 0) {
-            *found = (struct native_symbol){whole.start, whole.size, .is_shared = i + 1 < end};
-            name->size = 0;
+        if (is_spelled && name->size == 0) {
+            found->is_shared = i + 1 < end;
             buffer_append(name, other->data, other->size);
-        } else if (found->size > 0) {
+        } else if (name->size > 0) {
             found->is_shared = !is_spelled || strcmp(buffer_string(other), buffer_string(name)) != 0;
         }
         if (end - i == MOST_FOLDED)

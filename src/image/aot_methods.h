@@ -12,8 +12,8 @@ struct aot_methods;
 struct aot_methods *aot_methods_create(const struct elf *elf);
 void aot_methods_destroy(struct aot_methods *methods);
 
-/* The method whose code or exception handlers hold the address. If there is one, its name replaces the
- * buffer's content, and `found` gets all but the name. */
+/* The method whose code or exception handlers hold the address. `found` gets all but its name, which
+ * replaces the buffer's content, and is empty for a method that the tables leave out. */
 bool aot_methods_find(struct aot_methods *methods, uint64_t address, struct buffer *name,
                       struct native_symbol *found);
 

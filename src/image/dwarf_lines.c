@@ -120,7 +120,7 @@ static void read_field(const struct reading *reading, struct cursor *in, uint64_
         struct cursor string = cursor_at(reading->strings, cursor_pointer(in, reading->offset_size));
         value.name = read_name(&string);
     } else if (form == FORM_NUMBER || form == FORM_1_BYTE || form == FORM_2_BYTES) {
-        value.folder = form == FORM_NUMBER ? cursor_varuint(in)
+        value.folder = form == FORM_NUMBER   ? cursor_varuint(in)
                        : form == FORM_1_BYTE ? cursor_u8(in)
                                              : cursor_u16(in);
     } else {
@@ -211,7 +211,8 @@ static bool run_program(struct reading *reading, struct cursor *in)
         if (opcode >= first_special) {
             row.address +=
                 (uint64_t)(opcode - first_special) / reading->line_range * reading->instruction_size;
-            row.line += (uint64_t)(reading->line_base + (int)((opcode - first_special) % reading->line_range));
+            row.line +=
+                (uint64_t)(reading->line_base + (int)((opcode - first_special) % reading->line_range));
             ok = add_row(reading, row);
         } else if (opcode == EXTENDED) {
             ok = run_extended(reading, in, &row);
@@ -242,7 +243,8 @@ static bool read_unit(struct reading *reading, struct cursor *in)
     cursor_skip(in, version >= 5 ? 2 : 0); /* the sizes of an address and of a segment */
     struct cursor header = cursor_over(cursor_bytes(in, cursor_pointer(in, reading->offset_size)));
     reading->instruction_size = cursor_u8(&header);
-    cursor_skip(&header, version >= 4 ? 2 : 1); /* operations in an instruction; whether rows are statements */
+    cursor_skip(&header,
+                version >= 4 ? 2 : 1); /* operations in an instruction; whether rows are statements */
     unsigned line_base = cursor_u8(&header);
     reading->line_base = (int)line_base - (line_base >= 128 ? 256 : 0);
     reading->line_range = cursor_u8(&header);

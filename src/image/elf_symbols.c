@@ -110,6 +110,11 @@ static bool add_function(struct elf_symbols *symbols, const struct symbol_record
     return vector_push(&symbols->functions, function);
 }
 
+static bool is_managed_code(const struct elf_symbols *symbols, uint64_t address)
+{
+    return symbols->managed_code && address - symbols->managed_code->address < symbols->managed_code->size;
+}
+
 static bool add_table(struct elf_symbols *symbols, const struct elf *file, const struct elf_section *table)
 {
     if (!table || symbols->string_count == MAX_TABLES)
@@ -123,6 +128,9 @@ static bool add_table(struct elf_symbols *symbols, const struct elf *file, const
         struct cursor in = cursor_over(buffer_bytes(&records));
         while (ok && cursor_left(&in) >= elf_symbol_size(file)) {
             struct symbol_record record = read_record(&in, file);
+            /* .NET 8 gives some of its methods no size. Their first byte is enough to find them. */
+            if (record.size == 0 && is_managed_code(symbols, record.address))
+                record.size = 1;
             ok = !is_function(file, &record) || add_function(symbols, &record, false);
         }
     }
@@ -219,8 +227,8 @@ struct elf_symbols *elf_symbols_create(const struct elf *elf)
     struct elf *embedded = NULL;
     symbols->managed_code = aot_managed_code(elf);
     symbols->methods = symbols->managed_code ? aot_methods_create(elf) : NULL;
-    if ((symbols->methods || !symbols->managed_code) && add_table(symbols, elf, exports) && add_plt(symbols, exports) &&
-        add_full_table(symbols, elf, elf->source->name) &&
+    if ((symbols->methods || !symbols->managed_code) && add_table(symbols, elf, exports) &&
+        add_plt(symbols, exports) && add_full_table(symbols, elf, elf->source->name) &&
         (symbols->full_source || elf_open_embedded_debug_file(elf, &embedded)) &&
         (!embedded || add_owned(symbols, embedded, elf->source->name)))
         return symbols;
@@ -312,7 +320,7 @@ static bool choose_name(struct elf_symbols *symbols, size_t last, uint32_t posit
         if (!read_name(symbols, function, &is_mangled))
             return false;
         const char *name = buffer_string(&symbols->candidate);
-        if (!name[0])
+        if (!name[0] || (found->is_managed && strcmp(name, "__start___managedcode") == 0))
             continue;
         /* NativeAOT joins a type and its method so. The method's other names are for callers in C. */
         is_mangled |= found->is_managed && strstr(name, "__");
@@ -342,20 +350,32 @@ static bool find_in_tables(struct elf_symbols *symbols, uint64_t address, struct
     return true;
 }
 
+/* A method that NativeAOT's own tables leave out has its symbol's name. */
+static bool find_method(struct elf_symbols *symbols, uint64_t address, struct native_symbol *found)
+{
+    struct native_symbol method;
+    if (!aot_methods_find(symbols->methods, address, &symbols->name, &method))
+        return false;
+    *found = symbols->name.size > 0 ? method : (struct native_symbol){0};
+    found->is_managed = true;
+    if (found->size > 0)
+        return true;
+    if (!find_in_tables(symbols, method.size > 0 ? method.start : address, found))
+        return false;
+    if (found->size > 0 && method.size > 0)
+        found->size = found->start == method.start ? method.size : 0;
+    return true;
+}
+
 bool elf_symbols_find_address(struct elf_symbols *symbols, uint64_t address, struct native_symbol *found)
 {
-    const struct elf_section *managed = symbols->managed_code;
-    bool is_managed = managed && address - managed->address < managed->size;
     *found = (struct native_symbol){0};
-    if (is_managed && !aot_methods_find(symbols->methods, address, &symbols->name, found))
-        return false;
-    found->is_managed = is_managed;
-    if (found->size == 0 && !find_in_tables(symbols, address, found))
+    if (!(is_managed_code(symbols, address) ? find_method : find_in_tables)(symbols, address, found))
         return false;
     if (found->size == 0)
         return true;
     buffer_text(&symbols->name, found->is_shared ? " [shared code]" : "");
-    buffer_text(&symbols->name, is_managed ? AOT_ENDING : "");
+    buffer_text(&symbols->name, found->is_managed ? AOT_ENDING : "");
     found->name = buffer_string(&symbols->name);
     return !symbols->name.failed;
 }

@@ -15,8 +15,8 @@ struct native_symbol {
     bool is_managed;  /* a method of a NativeAOT program; its name ends in AOT_ENDING */
 };
 
-/* From .symtab, .dynsym, the PLT, MiniDebugInfo and NativeAOT's own tables. `elf` must outlive the table. A damaged part is left out,
- * so NULL means that memory ran out. */
+/* From .symtab, .dynsym, the PLT, MiniDebugInfo and NativeAOT's own tables. `elf` must outlive the table. A
+ * damaged part is left out, so NULL means that memory ran out. */
 struct elf_symbols *elf_symbols_create(const struct elf *elf);
 void elf_symbols_destroy(struct elf_symbols *symbols);
 

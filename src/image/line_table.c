@@ -1,5 +1,7 @@
 #include "image/line_table.h"
 
+#include "image/aot_tables.h"
+#include "image/dwarf_lines.h"
 #include "image/embedded.h"
 #include "image/file.h"
 #include "image/pdb_lines.h"
@@ -16,6 +18,9 @@ struct line_table {
 
     struct pdb windows;
     struct pdb_documents windows_documents;
+
+    bool is_dwarf;
+    uint64_t modified; /* of the DWARF's file */
 
     bool has_trouble;
     struct error trouble;
@@ -71,6 +76,24 @@ struct line_table *line_table_open_embedded(const struct pe *pe, struct error *e
         return table;
     line_table_destroy(table);
     return NULL;
+}
+
+struct line_table *line_table_open_nativeaot(const struct elf *elf, struct error *error)
+{
+    const struct elf_section *code = aot_managed_code(elf);
+    struct line_table *table = create(elf->source->name);
+    if (table && (!code || dwarf_read_lines(elf, code, &table->store, error))) {
+        table->is_dwarf = true;
+        table->modified = elf->source->modified;
+        return table;
+    }
+    line_table_destroy(table);
+    return NULL;
+}
+
+uint64_t line_table_unchecked_since(const struct line_table *table)
+{
+    return table->is_dwarf ? max_u64(table->modified, 1) : 0;
 }
 
 void line_table_destroy(struct line_table *table)
@@ -146,6 +169,12 @@ bool line_table_method_range(struct line_table *table, uint32_t token, struct li
     return range->first > 0;
 }
 
+/* In DWARF a method's last line runs on over the methods after it that have none. */
+static bool is_left_over(const struct line_table *table, const struct symbol *piece, struct rva_range code)
+{
+    return table->is_dwarf && piece->rva < code.rva;
+}
+
 bool line_table_code_range(struct line_table *table, struct rva_range code, struct line_range *range)
 {
     const struct symbol_table *native = &table->store.native;
@@ -154,7 +183,8 @@ bool line_table_code_range(struct line_table *table, struct rva_range code, stru
     size_t i = vector_count_up_to(&native->symbols, code.rva);
     for (i -= i > 0; i < native->symbols.count && native->symbols.items[i].rva < end; i++) {
         const struct symbol *piece = &native->symbols.items[i];
-        if (!piece->is_shared && (uint64_t)piece->rva + piece->size > code.rva)
+        if (!piece->is_shared && !is_left_over(table, piece, code) &&
+            (uint64_t)piece->rva + piece->size > code.rva)
             widen(range, table->store.points.items[piece->name].lines);
     }
     return range->first > 0;
@@ -168,6 +198,13 @@ bool line_table_find_rva(struct line_table *table, uint32_t rva, struct source_l
     return is_found;
 }
 
+bool line_table_find_offset(struct line_table *table, struct rva_range code, uint32_t offset,
+                            struct source_line *line)
+{
+    const struct symbol *piece = symbol_table_find(&table->store.native, code.rva + offset);
+    return piece && !is_left_over(table, piece, code) && line_table_find_rva(table, piece->rva, line);
+}
+
 const struct source_document *line_table_document(const struct line_table *table, uint32_t document)
 {
     return document < table->store.documents.count ? &table->store.documents.items[document] : NULL;
@@ -175,6 +212,8 @@ const struct source_document *line_table_document(const struct line_table *table
 
 bool line_table_embedded_source(struct line_table *table, uint32_t document, struct buffer *out)
 {
+    if (table->is_dwarf)
+        return false;
     struct error *error = next_trouble(table);
     struct buffer storage = {0};
     struct bytes packed = {0};
@@ -194,6 +233,8 @@ bool line_table_source_url(struct line_table *table, uint32_t document, struct b
     const char *path = line_table_document(table, document)->path;
     bool ok;
     out->size = 0;
+    if (table->is_dwarf)
+        return false;
     if (table->is_portable) {
         struct bytes json = portable_pdb_source_link(&table->portable);
         ok = json.size == 0 || source_link_find(json, path, table->name, out, next_trouble(table));

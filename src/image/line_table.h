@@ -1,5 +1,6 @@
-/* Source lines from a portable or a Windows PDB. Opening reads the documents, and all the lines of a Windows
- * PDB. A portable PDB's are decoded when their method is asked for, so one thread at a time may use a table.
+/* Source lines from a portable or a Windows PDB, or from DWARF. Opening reads the documents, and all the
+ * lines of native code. A portable PDB's are decoded when their method is asked for, so one thread at a time
+ * may use a table.
  *
  * Only opening can fail. Where a lookup meets damage or runs out of memory it finds nothing, and
  * line_table_trouble tells afterwards. */
@@ -9,6 +10,7 @@
 #include "image/checksum.h"
 #include "image/pe.h"
 
+struct elf;
 struct line_table;
 
 struct source_line {
@@ -43,6 +45,9 @@ struct line_table *line_table_open(const struct source *source, struct error *er
  * needed afterwards. NULL on failure. */
 struct line_table *line_table_open_embedded(const struct pe *pe, struct error *error);
 
+/* The lines of a NativeAOT program's methods. Its RVAs are the file's addresses. NULL on failure. */
+struct line_table *line_table_open_nativeaot(const struct elf *elf, struct error *error);
+
 /* Accepts NULL. */
 void line_table_destroy(struct line_table *table);
 
@@ -55,6 +60,10 @@ enum line_result line_table_find_il(struct line_table *table, uint32_t token, ui
 
 /* The line of native code. Inlined code has the line of its call. Code that a linker folded has none. */
 bool line_table_find_rva(struct line_table *table, uint32_t rva, struct source_line *line);
+
+/* The same for an offset in a function. */
+bool line_table_find_offset(struct line_table *table, struct rva_range code, uint32_t offset,
+                            struct source_line *line);
 
 /* The lines that a method's statements span, in the document of its first one. The statements of an async
  * or iterator method are in the MoveNext of its state machine. */
@@ -72,6 +81,9 @@ bool line_table_embedded_source(struct line_table *table, uint32_t document, str
 /* Replaces the buffer's content with the document's Source Link URL, which is untrusted text of any scheme.
  * False if it has none. */
 bool line_table_source_url(struct line_table *table, uint32_t document, struct buffer *out);
+
+/* For a table whose format has no checksums: when its file was written, as a source has it. Otherwise 0. */
+uint64_t line_table_unchecked_since(const struct line_table *table);
 
 /* The first trouble that a lookup met, or NULL. Its kind is ERROR_OUT_OF_MEMORY if that was the cause. */
 const struct error *line_table_trouble(const struct line_table *table);

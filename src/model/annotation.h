@@ -10,7 +10,9 @@ enum source_state {
     SOURCE_MISSING,
     SOURCE_DIFFERS,
     SOURCE_UNCHECKABLE,
+    SOURCE_NEWER, /* than a debug file that has no checksums */
     SOURCE_SHOWN,
+    SOURCE_SHOWN_UNCHECKED,
 };
 
 /* A place counts once a stack towards its total. */

@@ -1,5 +1,6 @@
 #include "model/frame_names.h"
 
+#include "base/aot_ending.h"
 #include "base/cursor.h"
 #include "base/machine.h"
 
@@ -126,6 +127,16 @@ static bool write_managed_symbol(const char *symbol, struct buffer *out)
     return true;
 }
 
+/* A method that the program's own tables leave out has the name of its symbol, under the file's. */
+static void write_aot_symbol(struct bytes symbol, struct bytes file, struct buffer *out)
+{
+    const char *text = (const char *)symbol.data;
+    const char *rest = write_managed_symbol(text, out) ? strrchr(text, ')') + 1 : text;
+    if (rest == text)
+        write_module(file, "?", out);
+    buffer_append(out, rest, strlen(rest) - min_u64(strlen(rest), strlen(AOT_ENDING)));
+}
+
 void frame_namer_write(struct frame_namer *namer, const struct timeline *timeline, struct frame *frame,
                        struct buffer *out)
 {
@@ -144,6 +155,8 @@ void frame_namer_write(struct frame_namer *namer, const struct timeline *timelin
         write_clr_method(namer, intern_bytes(&timeline->code.names, body->name), out);
         if (frame->is_inlined)
             buffer_text(out, INLINED_ENDING);
+    } else if (has_aot_ending(intern_bytes(&timeline->code.names, body->name))) {
+        write_aot_symbol(intern_bytes(&timeline->code.names, body->name), module, out);
     } else if (body->image != NO_ID ||
                !write_managed_symbol(intern_string(&timeline->code.names, body->name), out)) {
         write_module(module, "?", out);

@@ -3,6 +3,7 @@
 #include "model/csharp_name.h"
 
 #define THREADING "System.Threading."
+#define CORE_SYMBOL "S_P_CoreLib_"
 
 enum {
     BLOCKS = CALL_BLOCKS,
@@ -30,6 +31,9 @@ static const struct {
     {THREADING "ReaderWriterLock", "Acquire* UpgradeToWriterLock", {WAIT_LOCK, 0}},
     {THREADING "SemaphoreSlim", "Wait WaitCore WaitUntilCountOrTimeout", {WAIT_LOCK, 0}},
     {THREADING "SpinLock", "Enter TryEnter ContinueTryEnter*", {WAIT_LOCK, 0}},
+    /* NativeAOT inlines Sleep and Monitor.Wait, and leaves these two. */
+    {THREADING "WaitSubsystem+ThreadWaitInfo", "Sleep", {WAIT_SLEEP, BLOCKS}},
+    {THREADING "Condition", "Wait", {WAIT_HANDLE, BLOCKS}},
     {THREADING "LowLevelLock", "WaitAndAcquire", {WAIT_LOCK, 0}},
     {THREADING "LowLevelMonitor", "Wait WaitCore", {WAIT_HANDLE, BLOCKS}},
     {THREADING "WaitHandle", "Wait* InternalWaitOne SignalAndWait*", {WAIT_HANDLE, BLOCKS}},
@@ -111,6 +115,27 @@ static bool has_method(const char *methods, const char *method, size_t size)
     return false;
 }
 
+/* For a NativeAOT symbol such as "S_P_CoreLib_System_Threading_Monitor__Wait_0", which is an overload. */
+static struct known_call known_call_of_symbol(const char *symbol)
+{
+    const char *type = symbol + strlen(CORE_SYMBOL);
+    for (size_t i = 0; i < COUNT_OF(known_calls); i++) {
+        const char *known = known_calls[i].type;
+        size_t size = 0;
+        while (known[size] && type[size] == (strchr(".+", known[size]) ? '_' : known[size]))
+            size++;
+        if (known[size] || strncmp(type + size, "__", 2) != 0)
+            continue;
+        const char *method = type + size + 2;
+        const char *number = strrchr(method, '_');
+        bool is_overload = number && !number[1 + strspn(number + 1, "0123456789")];
+        if (has_method(known_calls[i].methods, method,
+                       is_overload ? (size_t)(number - method) : strlen(method)))
+            return known_calls[i].call;
+    }
+    return (struct known_call){WAIT_UNKNOWN, 0};
+}
+
 struct known_call known_call_of(const char *name)
 {
     const char *separator = strchr(name, '!');
@@ -122,6 +147,8 @@ struct known_call known_call_of(const char *name)
             return (struct known_call){known_libc_calls[i].reason, CALL_IS_LIBC};
     if (strncmp(name, "libcoreclr.so!", strlen("libcoreclr.so!")) == 0)
         return (struct known_call){WAIT_UNKNOWN, CALL_IS_RUNTIME};
+    if (strncmp(type, CORE_SYMBOL, strlen(CORE_SYMBOL)) == 0)
+        return known_call_of_symbol(type);
     const char *method = end;
     while (method > type && method[-1] != '.')
         method--;

@@ -42,6 +42,10 @@ static bool learn_frame(struct stack_roles *roles, struct frame frame)
         .is_managed = (body && (body->spelling == SPELLING_CLR || body->tier != TIER_UNKNOWN)) ||
                       (frame.image != NO_ID && timeline->images.items[frame.image].is_managed),
     };
+    /* NativeAOT links its runtime into the program, and with it the framework's ways into libc. */
+    if (frame.image != NO_ID && timeline->images.items[frame.image].is_nativeaot && body &&
+        !role.is_managed && !strstr(name, "Native_"))
+        role.call.flags |= CALL_IS_RUNTIME;
     role.is_user_code = !(role.call.flags & CALL_IS_HELPER) && is_user_code(timeline, &frame, name);
     return !roles->name.failed && vector_push(&roles->by_frame, role);
 }

@@ -36,6 +36,7 @@ struct image {
         *build_id; /* of a mapping's ELF file, in hexadecimal; one of the timeline's strings, or NULL */
     bool is_managed;
     bool is_mapping;     /* a part of a file, so its base is no load address */
+    bool is_nativeaot;   /* known once one of its methods has been named */
     bool has_id_records; /* as merging adds them to an ETL */
 };
 
@@ -123,6 +124,13 @@ static inline bool pdb_id_is_known(const struct pdb_id *id)
 static inline struct process *timeline_process(const struct timeline *timeline, uint32_t index)
 {
     return &timeline->processes.processes.items[index];
+}
+
+/* For an image with a symbol that ends in AOT_ENDING. */
+static inline void timeline_note_nativeaot(struct timeline *timeline, uint32_t image)
+{
+    struct image *program = &timeline->images.items[image];
+    program->is_nativeaot = timeline_process(timeline, program->process)->is_managed = true;
 }
 
 static inline const char *timeline_string(const struct timeline *timeline, uint32_t id)

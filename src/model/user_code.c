@@ -109,6 +109,51 @@ static bool is_host(const struct timeline *timeline, const struct image *image, 
             process->has_code_list);
 }
 
+/* A symbol of NativeAOT begins with its assembly's name, in which dots have become underscores. The simplest
+ * types have none, and nor has what the compiler adds. */
+static bool is_framework_symbol(const char *symbol)
+{
+    static const char *const beginnings[] = {"S_P_",
+                                             "System_",
+                                             "Microsoft_AspNetCore",
+                                             "Microsoft_Extensions_",
+                                             "Microsoft_Win32_",
+                                             "FSharp_Core_",
+                                             "Internal_CompilerGenerated_",
+                                             "<Boxed>",
+                                             "_",
+                                             "String__",
+                                             "Object__",
+                                             "Bool__",
+                                             "Char__",
+                                             "Int8__",
+                                             "Int16__",
+                                             "Int32__",
+                                             "Int64__",
+                                             "IntPtr__",
+                                             "UInt8__",
+                                             "UInt16__",
+                                             "UInt32__",
+                                             "UInt64__",
+                                             "UIntPtr__",
+                                             "Single__",
+                                             "Double__"};
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++)
+        if (strncmp(symbol, beginnings[i], strlen(beginnings[i])) == 0)
+            return true;
+    return false;
+}
+
+/* The runtime and the framework are in the program's own file, wherever that is. */
+static bool is_aot_user_code(const struct timeline *timeline, const struct frame *frame, const char *name,
+                             const char *method)
+{
+    if (frame->body == NO_ID || code_map_body(&timeline->code, frame->body)->tier == TIER_UNKNOWN)
+        return false;
+    return strchr(method, '(') ? !is_of_framework(name, (size_t)(method - 1 - name))
+                               : !is_framework_symbol(method);
+}
+
 static bool is_linux_system_code(const struct timeline *timeline, const struct frame *frame)
 {
     const struct image *image = frame->image == NO_ID ? NULL : &timeline->images.items[frame->image];
@@ -152,6 +197,8 @@ bool is_user_code(const struct timeline *timeline, const struct frame *frame, co
         return !is_of_framework(method, strlen(method)) &&
                strncmp(method, "Interop+", strlen("Interop+")) != 0 &&
                strncmp(method, "dynamicClass.", strlen("dynamicClass.")) != 0;
+    if (frame->image != NO_ID && timeline->images.items[frame->image].is_nativeaot)
+        return is_aot_user_code(timeline, frame, name, method);
     bool is_in_kernel =
         frame->image != NO_ID && timeline->images.items[frame->image].base >= timeline->lowest_kernel_address;
     return !is_in_kernel && !is_of_framework(name, (size_t)(separator - name)) &&

@@ -103,6 +103,14 @@ bool elf_names_find(const struct elf_names *names, const struct image *image, ui
     return true;
 }
 
+const struct elf *elf_names_locate(const struct elf_names *names, const struct image *image, uint64_t address,
+                                   uint64_t *own)
+{
+    return names->symbols && own_address(names, image, address - image->base, own)
+               ? elf_symbols_full_file(names->symbols)
+               : NULL;
+}
+
 static bool has_code(const struct elf *elf)
 {
     for (const struct elf_section *at = elf->sections.items; at < vector_end(&elf->sections); at++)

@@ -31,4 +31,8 @@ void elf_names_deinit(struct elf_names *names);
 bool elf_names_find(const struct elf_names *names, const struct image *image, uint64_t address,
                     struct native_symbol *found);
 
+/* The file with the full symbols, and what the process's address is there. NULL if there is none. */
+const struct elf *elf_names_locate(const struct elf_names *names, const struct image *image, uint64_t address,
+                                   uint64_t *own);
+
 #endif

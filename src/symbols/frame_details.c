@@ -84,6 +84,27 @@ static bool find_native_lines(struct detail_finder *detail_finder, const struct 
             line_files_of_native(detail_finder->line_files, image, state->names->binary, &origin->table));
 }
 
+/* Methods that were folded into one have the lines of only one of them. */
+static bool find_nativeaot_lines(struct detail_finder *detail_finder, const struct frame *frame,
+                                 struct line_origin *origin)
+{
+    const struct timeline *timeline = detail_finder->symbolizer->timeline;
+    const struct code_body *body = body_of(detail_finder, frame);
+    if (body->tier != TIER_PRECOMPILED ||
+        strstr(intern_string(&timeline->code.names, body->name), " [shared code]"))
+        return true;
+    const struct image_state *state = symbolizer_image(detail_finder->symbolizer, frame->image);
+    uint64_t start;
+    const struct elf *file =
+        state
+            ? elf_names_locate(&state->names->elf, &timeline->images.items[frame->image], body->start, &start)
+            : NULL;
+    if (!file || start > UINT32_MAX)
+        return state != NULL;
+    origin->code = (struct rva_range){(uint32_t)start, body->size};
+    return line_files_of_nativeaot(detail_finder->line_files, file, &origin->table);
+}
+
 bool detail_finder_find_lines(struct detail_finder *detail_finder, const struct frame *frame,
                               struct line_origin *origin)
 {
@@ -94,6 +115,8 @@ bool detail_finder_find_lines(struct detail_finder *detail_finder, const struct 
         .token = token_table(body->token) == TABLE_METHOD_DEF && token_row(body->token) ? body->token : 0};
     if (!timeline->finder.find)
         return true;
+    if (frame->image != NO_ID && timeline->images.items[frame->image].is_nativeaot)
+        return find_nativeaot_lines(detail_finder, frame, origin);
     if (body->image != NO_ID && body->spelling == SPELLING_SYMBOL)
         return find_native_lines(detail_finder, body, origin);
     if (origin->token == 0)
@@ -156,7 +179,7 @@ static bool describe_frame(struct detail_finder *detail_finder, struct stack_tab
         !(lines->token
               ? frame->il_offset != NO_ID &&
                     line_table_find_il(lines->table, lines->token, frame->il_offset, &line) != LINE_UNKNOWN
-              : line_table_find_rva(lines->table, lines->code.rva + frame->offset, &line)))
+              : line_table_find_offset(lines->table, lines->code, frame->offset, &line)))
         return true;
     detail_finder->text.size = 0;
     text_to_utf8(&detail_finder->symbolizer->evidence->converter, ENCODING_UTF8,

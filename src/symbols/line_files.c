@@ -156,6 +156,24 @@ bool line_files_of_native(struct line_files *files, const struct image *image, c
     return find(files, &seeking, table);
 }
 
+bool line_files_of_nativeaot(struct line_files *files, const struct elf *elf, struct line_table **table)
+{
+    uint32_t id = intern_find(&files->identities, &elf->build_id, sizeof elf->build_id);
+    if (id != NO_ID) {
+        *table = files->files.items[id].table;
+        return true;
+    }
+    struct error error = {0};
+    *table = line_table_open_nativeaot(elf, &error);
+    if (!vector_push(&files->files, (struct line_file){.table = *table})) {
+        line_table_destroy(*table);
+        return false;
+    }
+    return intern_add(&files->identities, &elf->build_id, sizeof elf->build_id) != NO_ID &&
+           (*table || (error.kind != ERROR_OUT_OF_MEMORY &&
+                       warner_say(files->binaries->finder->warner, "%s", error.message)));
+}
+
 bool line_files_check(struct line_files *files)
 {
     for (size_t i = 0; i < files->files.count; i++) {

@@ -1,4 +1,4 @@
-/* Finds and opens the PDBs that have source lines, once each. */
+/* Finds and opens the PDBs and DWARF files that have source lines, once each. */
 #ifndef JITSTACK_SYMBOLS_LINE_FILES_H
 #define JITSTACK_SYMBOLS_LINE_FILES_H
 
@@ -24,6 +24,7 @@ bool line_files_of_module(struct line_files *files, const struct managed_module 
 bool line_files_of_assembly(struct line_files *files, const struct pe *pe, struct line_table **table);
 bool line_files_of_native(struct line_files *files, const struct image *image, const struct binary *binary,
                           struct line_table **table);
+bool line_files_of_nativeaot(struct line_files *files, const struct elf *elf, struct line_table **table);
 /* Warns of damage that lookups met. */
 bool line_files_check(struct line_files *files);
 

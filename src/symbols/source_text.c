@@ -1,6 +1,7 @@
 #include "symbols/source_text.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "image/file.h"
 #include "os/places.h"
 
@@ -11,6 +12,7 @@ enum {
 struct wanted_source {
     const struct checksum *checksum;
     struct buffer *text;
+    uint64_t newest; /* where the format has no checksums: the latest change that a file may have; else 0 */
 };
 
 static enum file_state judge_source(void *context, struct source **source, struct error *error)
@@ -20,6 +22,8 @@ static enum file_state judge_source(void *context, struct source **source, struc
         return FILE_DIFFERS;
     if (!file_read(*source, 0, (*source)->size, wanted->text, error))
         return FILE_UNUSABLE;
+    if (wanted->newest)
+        return (*source)->modified <= wanted->newest ? FILE_MATCHES : FILE_DIFFERS;
     return checksum_matches(wanted->checksum, buffer_bytes(wanted->text)) ? FILE_MATCHES : FILE_DIFFERS;
 }
 
@@ -59,6 +63,16 @@ static bool download(struct source_finder *finder, const char *url, struct searc
                       result == HTTP_NOT_FOUND ? "it is not there" : error.message);
 }
 
+/* Without a checksum, a debug file could have any file shown. */
+static bool is_source_code(const char *path)
+{
+    static const char *const endings[] = {".cs", ".fs", ".vb", ".cshtml", ".razor"};
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (text_ends_with(path, endings[i]))
+            return true;
+    return false;
+}
+
 bool find_source_text(struct source_finder *finder, struct line_table *table, uint32_t document,
                       enum source_state *state, struct buffer *text, struct buffer *url)
 {
@@ -67,7 +81,9 @@ bool find_source_text(struct source_finder *finder, struct line_table *table, ui
     *state = SOURCE_SHOWN;
     if (line_table_embedded_source(table, document, text))
         return true;
-    struct wanted_source wanted = {&known->checksum, text};
+    /* A checkout that the user points to is newer than the build, whatever its content. */
+    uint64_t built = is_source_code(known->path) ? line_table_unchecked_since(table) : 0;
+    struct wanted_source wanted = {&known->checksum, text, built ? UINT64_MAX : 0};
     struct search search = {.judge = judge_source, .context = &wanted};
     struct buffer path = {0};
     bool ok = true;
@@ -76,12 +92,13 @@ bool find_source_text(struct source_finder *finder, struct line_table *table, ui
         ok = !path.failed && search_offer_path(&search, buffer_string(&path), false);
     }
     buffer_deinit(&path);
+    wanted.newest = built;
     ok = ok && (!path_is_local(known->path) || search_offer_path(&search, known->path, false)) &&
          (search_is_over(&search) || !finder->downloads || url->size == 0 ||
           download(finder, buffer_string(url), &search));
-    *state = search_is_over(&search)                 ? SOURCE_SHOWN
-             : known->checksum.kind == CHECKSUM_NONE ? SOURCE_UNCHECKABLE
-             : search.state == FILE_DIFFERS          ? SOURCE_DIFFERS
-                                                     : SOURCE_MISSING;
+    *state = search_is_over(&search) ? (built ? SOURCE_SHOWN_UNCHECKED : SOURCE_SHOWN)
+             : known->checksum.kind == CHECKSUM_NONE && !built ? SOURCE_UNCHECKABLE
+             : search.state == FILE_DIFFERS                    ? (built ? SOURCE_NEWER : SOURCE_DIFFERS)
+                                                               : SOURCE_MISSING;
     return ok;
 }
