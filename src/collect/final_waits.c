@@ -42,6 +42,9 @@ int await_command(struct recorder *recorder)
         killed = killed == 0 && launch->was_killed ? steady_seconds() : killed;
         recorder_ask(recorder);
     }
+    const struct death_watch *death = &recorder->target.death;
+    if (recorder->has_failed_shutdown && death->has_concluded && death->facts.status != -1)
+        return death->facts.status; /* a script around it may have been ended by the request */
     bool ended_itself = launch->asked_at == 0 || recorder->has_failed_shutdown;
     return launch->child.pid != 0 && ended_itself ? launch->child.status : -1;
 }

@@ -1,5 +1,6 @@
 #include "collect/recorder.h"
 
+#include "collect/exit_note.h"
 #include "os/channel.h"
 #include "os/running.h"
 
@@ -71,6 +72,7 @@ static void watch_target(struct recorder *recorder, double now)
     if (!state.is_stopped)
         recorder->last_ran = now;
     recorder->processor_time = state.processor_time;
+    death_watch_look(&recorder->target.death, &recorder->target.launch.child);
 }
 
 static bool tick(struct recorder *recorder)
@@ -434,17 +436,36 @@ static void leave_sessions(struct recorder *recorder)
     exit_messages_end(&recorder->target.exit_messages);
 }
 
+/* The other end of a port can be a router, whose end says nothing of the runtime's. */
+static bool find_cause_of_end(struct recorder *recorder)
+{
+    struct target *target = &recorder->target;
+    const struct reader *first = recorder->merger.sessions[0].reader;
+    if (recorder->stop_cause < STOP_TARGET_EXITED || !first || first->header.pid != target->own_pid)
+        return true;
+    bool ok = death_watch_conclude(&target->death, &target->launch.child,
+                                   recorder->stop_cause == STOP_TARGET_DIED, &recorder->converter);
+    if (death_watch_found_crash(&target->death))
+        recorder->stop_cause = STOP_TARGET_DIED;
+    return ok;
+}
+
 /* The end of a command that was asked to end is a stop on request, unless it crashed. */
 static void judge_shutdown(struct recorder *recorder)
 {
     struct launch *launch = &recorder->target.launch;
     struct child *child = &launch->child;
     bool has_died = recorder->stop_cause == STOP_TARGET_DIED;
+    struct exit_facts facts = recorder->target.death.facts;
     /* A script that got the signal too says nothing of the program behind it. */
-    bool has_status = child_await(child, EXIT_STATUS_SECONDS) &&
-                      (child->signal == 0 || child->pid == recorder->target.endpoint.pid);
-    recorder->has_failed_shutdown =
-        has_status && !child_was_interrupted(child) && (has_died || child->signal != 0);
+    if (!recorder->target.death.has_concluded || facts.status == -1)
+        facts = child_await(child, EXIT_STATUS_SECONDS) &&
+                        (child->signal == 0 || child->pid == recorder->target.endpoint.pid)
+                    ? exit_facts_of(child->status, (uint32_t)child->signal)
+                    : exit_facts_of(-1, 0);
+    bool has_status = facts.status != -1;
+    recorder->has_failed_shutdown = death_watch_found_crash(&recorder->target.death) ||
+                                    (has_status && !facts.is_interruption && (has_died || facts.signal != 0));
     bool died_late = !has_status && has_died && recorder->stopped - launch->asked_at >= SIGNAL_SECONDS;
     recorder->stop_cause = recorder->has_failed_shutdown || died_late ? STOP_TARGET_DIED : STOP_ASKED;
 }
@@ -466,13 +487,15 @@ bool recorder_run(struct recorder *recorder, struct error *error)
         session_merger_note_death(merger, recorder->stopped);
     }
     leave_sessions(recorder);
+    bool has_cause = find_cause_of_end(recorder);
     if (recorder->target.launch.asked_at > 0 && recorder->stop_cause >= STOP_TARGET_EXITED)
         judge_shutdown(recorder);
     /* A command that the process did not live to answer, or that the user gave up on, is no failure. */
     bool is_harmless = !ok && error->kind == ERROR_TARGET && recorder->started > 0 &&
                        (recorder->stop_cause >= STOP_TARGET_EXITED || recorder->stop_cause == STOP_ASKED);
     note_stop(recorder, STOP_ERROR);
-    return session_merger_write_all(merger) && (ok || is_harmless) &&
+    return session_merger_write_all(merger) && has_cause && exit_note_write(recorder) &&
+           (ok || is_harmless) &&
            (merger->journal->writer ||
             error_set(error, ERROR_TARGET,
                       "the process sent nothing, so no file was written; its runtime may still be suspended, "

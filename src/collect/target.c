@@ -97,6 +97,7 @@ bool target_identify(struct target *target)
         exit_messages_start(&target->exit_messages, buffer_string(socket), endpoint->pid);
     dotnet_process_deinit(&process);
     struct child *child = &target->launch.child;
+    death_watch_start(&target->death, endpoint->pid, child);
     return ok && !target->name.failed &&
            (child->pid == 0 || endpoint->pid == 0 || child_set_main(child, endpoint->pid));
 }
@@ -104,6 +105,7 @@ bool target_identify(struct target *target)
 void target_deinit(struct target *target)
 {
     exit_messages_end(&target->exit_messages);
+    death_watch_deinit(&target->death);
     launch_deinit(&target->launch, &target->endpoint);
     endpoint_deinit(&target->endpoint);
     buffer_deinit(&target->name);

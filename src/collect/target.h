@@ -2,6 +2,7 @@
 #ifndef JITSTACK_COLLECT_TARGET_H
 #define JITSTACK_COLLECT_TARGET_H
 
+#include "collect/death_watch.h"
 #include "collect/launch.h"
 #include "decode/recorded_run.h"
 #include "os/exit_messages.h"
@@ -24,6 +25,7 @@ struct target {
     uint32_t own_pid; /* in its own namespace */
     struct recorded_origin origin;
     struct exit_messages exit_messages;
+    struct death_watch death;
     bool is_new; /* it was started here and has run no code yet */
 };
 

@@ -1,5 +1,28 @@
 #include "evidence/recorder_notes.h"
 
+#include "decode/recorded_exit.h"
+
+static bool add_exit(struct evidence *evidence, const struct event *event, const struct recorded_exit *exit)
+{
+    struct process_record record = {
+        .news = PROCESS_DESCRIBED,
+        .pid = event->pid,
+        .parent_pid = NO_ID,
+        .name = NO_ID,
+        .other_name = NO_ID,
+        .command_line = NO_ID,
+        .time = event->time,
+        .has_exit_code = exit->status != -1,
+        .exit_code = exit->status,
+        .noted_exit = {
+            .is_noted = true, .reason = exit->reason, .status = exit->status, .signal = exit->signal}};
+    struct noted_exit *noted = &record.noted_exit;
+    return evidence_keep_text(evidence, ENCODING_UTF16, exit->exception_type, &noted->exception_type) &&
+           evidence_keep_text(evidence, ENCODING_UTF16, exit->message, &noted->message) &&
+           evidence_keep_text(evidence, ENCODING_UTF16, exit->stack, &noted->stack) &&
+           process_table_add(&evidence->timeline->processes, record);
+}
+
 bool recorder_notes_add_event(struct evidence *evidence, const struct event *event)
 {
     struct recorded_target target;
@@ -8,6 +31,9 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
         file->has_ending = true;
         file->ending_time = event->time;
     }
+    struct recorded_exit exit;
+    if (decode_recorded_exit(event, &exit))
+        return add_exit(evidence, event, &exit);
     struct recorded_thread thread;
     if (decode_recorded_thread(event, &thread))
         return evidence_name_thread(
@@ -74,7 +100,8 @@ void recorder_notes_describe_ending(struct process *process, const struct file_e
     if (endings[ending->cause] == RUN_EXITED || endings[ending->cause] == RUN_DIED)
         process->exit_time = min_i64(process->exit_time, file->ending_time);
     process->lacks_last_events |= ending->was_abandoned || ending->is_cut_short;
-    if (ending->exit_status >= 0) {
+    /* The command's status can be that of a script around the process. */
+    if (ending->exit_status >= 0 && !(process->noted_exit.is_noted && process->noted_exit.status != -1)) {
         process->has_exit_code = true;
         process->exit_code = ending->exit_status;
     }

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "export/causes.h"
+#include "export/exit_text.h"
 #include "export/labels.h"
 #include "export/runtime_info.h"
 #include "export/text_layout.h"
@@ -233,6 +234,7 @@ static void write_process_json(struct json *json, const struct info *info,
     json_string(json, "command_line",
                 process->command_line == NO_ID ? NULL : timeline_string(timeline, process->command_line));
     write_life_json(json, info->subject.overview, process);
+    write_death_json(json, timeline, process);
     json_boolean(json, "managed", process->is_managed);
     json_string(json, "rundown", rundown_keys[process->rundown]);
     json_unsigned(json, "methods", summary->bodies);

@@ -1,4 +1,5 @@
 #include "export/process_timeline.h"
+#include "export/exit_text.h"
 
 #include "base/escape.h"
 #include "export/await_text.h"
@@ -226,8 +227,12 @@ static void write_process_row(struct state_writer *writer, const struct exit_ord
         say(writer, ", under ");
         say_process(writer, ancestor);
     }
-    if (end->time != INT64_MAX && process->ending == RUN_DIED)
+    if (end->time != INT64_MAX && has_noted_death(process)) {
+        say(writer, ",");
+        write_death_words(&writer->sentence, timeline, process);
+    } else if (end->time != INT64_MAX && process->ending == RUN_DIED) {
         say(writer, ", killed or crashed");
+    }
     if (end->time != INT64_MAX && process->has_exit_code && process->exit_code != 0) {
         say(writer, ", status ");
         say_exit_code(writer, process->exit_code);
@@ -374,6 +379,7 @@ static void write_json(struct state_writer *writer, struct subject subject, cons
             json_decimal(&json, "exit_code", process->exit_code, 0);
         else
             json_string(&json, "exit_code", NULL);
+        write_death_json(&json, writer->stacks->timeline, end->time != INT64_MAX ? process : NULL);
         json_close(&json, '}');
     }
     json_close(&json, ']');

@@ -2,9 +2,8 @@
 
 #include "base/escape.h"
 #include "export/cost_text.h"
+#include "export/exit_text.h"
 #include "export/text_layout.h"
-
-#include <inttypes.h>
 
 static const char HEADER_ONLY_ADVICE[] =
     "With DOTNET_EnableEventPipe, the runtime writes its events only at a normal exit, so a kill or a crash "
@@ -39,12 +38,16 @@ static void write_health(struct buffer *out, const struct overview *overview,
     buffer_text(out, "\n");
     if (overview->is_header_only)
         write_fitted_lines(out, "          ", HEADER_ONLY_ADVICE, (struct text_style){.columns = columns});
+}
+
+static void write_ending(struct buffer *out, const struct overview *overview)
+{
     /* After a death, a status of 0 is that of a script around the process. */
-    if (overview->ending == RUN_EXITED || (overview->ending == RUN_DIED && overview->exit_code > 0)) {
+    if (overview->ending == RUN_EXITED ||
+        (overview->ending == RUN_DIED && overview->exit_code != 0 && overview->exit_code != -1)) {
         buffer_text(out, overview->ending == RUN_DIED ? "Ended:    the process died"
                                                       : "Ended:    the process exited");
-        if (overview->exit_code >= 0)
-            buffer_format(out, " with status %" PRId32, overview->exit_code);
+        write_exit_phrase(out, &(struct exit_cause){.status = overview->exit_code}, false);
         buffer_text(out, "\n");
     }
 }
@@ -91,6 +94,8 @@ static void write_trace_lines(struct buffer *out, struct subject subject, const 
     buffer_format(out, ", %.2f s, %s event%s\n", overview->seconds, grouped(overview->events).text,
                   plural(overview->events));
     write_health(out, overview, frames, columns);
+    if (!write_exit_lines(out, subject.profile->stacks->timeline))
+        write_ending(out, overview);
 }
 
 static void write_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
@@ -174,6 +179,7 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
                                           [RUN_DIED] = "died",
                                           [RUN_RECORDER_FAILED] = "recorder_failed"};
     json_string(json, "ending", endings[overview->ending]);
+    write_first_death_json(json, subject.profile->stacks->timeline);
     json_string(json, "advice", overview->is_header_only ? HEADER_ONLY_ADVICE : NULL);
     json_unsigned(json, "events", overview->events);
     json_unsigned(json, "events_lost", overview->events_lost);

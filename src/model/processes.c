@@ -88,6 +88,8 @@ static void describe(struct process *process, const struct process_record *recor
         process->start_time = record->time;
     if (record->news == PROCESS_EXITED)
         process->exit_time = record->time;
+    if (record->noted_exit.is_noted)
+        process->noted_exit = record->noted_exit;
     if (record->has_exit_code) {
         process->has_exit_code = true;
         process->exit_code = record->exit_code;

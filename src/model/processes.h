@@ -4,6 +4,7 @@
 
 #include "base/id_map.h"
 #include "base/vector.h"
+#include "model/exit_cause.h"
 #include "model/time_span.h"
 
 enum rundown_state {
@@ -19,6 +20,17 @@ enum run_ending {
     RUN_EXITED,
     RUN_DIED, /* without shutting its runtime down */
     RUN_RECORDER_FAILED,
+};
+
+/* A struct exit_cause whose texts are in the timeline's strings, or NO_ID. */
+struct noted_exit {
+    bool is_noted;
+    enum exit_reason reason;
+    int32_t status;
+    uint32_t signal;
+    uint32_t exception_type;
+    uint32_t message;
+    uint32_t stack;
 };
 
 struct process {
@@ -40,6 +52,7 @@ struct process {
     bool lacks_last_events; /* its recorder did not get them */
     bool has_exit_code;
     int32_t exit_code;
+    struct noted_exit noted_exit;
 
     /* What the trace can know about its code. */
     bool is_managed;
@@ -80,6 +93,7 @@ struct process_record {
     bool is_single_file;
     bool has_exit_code;
     int32_t exit_code;
+    struct noted_exit noted_exit;
 };
 
 struct process_table {

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/vector.h"
+#include "os/error_tap.h"
 
 enum child_io {
     CHILD_IO_HIDDEN, /* its output is dropped; it shares our input, but has a silent pipe for a terminal */
@@ -26,6 +27,7 @@ struct child {
     uint32_t main_pid;                     /* see child_set_main */
     VECTOR(struct descendant) descendants; /* those that are to end with it */
     int input;                             /* the silent pipe's other end */
+    struct error_tap errors;               /* not open if they are shown on a terminal or go to a file */
     bool has_ended;
     int status; /* once it has: as a shell gives it */
     int signal; /* that ended it, or 0 */
@@ -40,8 +42,6 @@ bool child_run(const char *const *words, int *status, struct error *error);
 bool child_has_ended(struct child *child);
 /* Waits that long at most, and returns whether it has ended. */
 bool child_await(struct child *child, double seconds);
-/* Whether its status is that of a program that SIGTERM, Ctrl+C or Ctrl+Break ended. */
-bool child_was_interrupted(const struct child *child);
 /* Names the process that does the work: the child itself, or one behind a script. That one ends with the
  * child, even if the script has gone, but is left to end its own children. */
 bool child_set_main(struct child *child, uint32_t pid);

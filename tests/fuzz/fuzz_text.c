@@ -1,4 +1,5 @@
 /* The small parsers. An input's first byte chooses one, by its letter in the table below. */
+#include "collect/death_message.h"
 #include "collect/plan.h"
 #include "collect/stop_rule.h"
 #include "export/readable.h"
@@ -177,15 +178,24 @@ static void read_frame_name(struct bytes input)
     free(text);
 }
 
+static void read_death_message(struct bytes input)
+{
+    struct death_message found = {0};
+    death_message_find(&found, input);
+    require(found.end <= input.size);
+    death_message_deinit(&found);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const struct {
         uint8_t letter;
         void (*read)(struct bytes input);
     } parsers[] = {
-        {'r', read_reply},          {'p', read_perf_map},   {'m', read_r2rmap},      {'i', read_il_map},
-        {'c', read_providers},      {'s', read_selector},   {'y', read_symbol_path}, {'l', read_source_link},
-        {'d', read_decorated_name}, {'n', read_frame_name},
+        {'r', read_reply},       {'p', read_perf_map},      {'m', read_r2rmap},
+        {'i', read_il_map},      {'c', read_providers},     {'s', read_selector},
+        {'y', read_symbol_path}, {'l', read_source_link},   {'d', read_decorated_name},
+        {'n', read_frame_name},  {'x', read_death_message},
     };
     for (size_t i = 0; size > 0 && i < COUNT_OF(parsers); i++)
         if (data[0] == parsers[i].letter)

@@ -2,6 +2,7 @@
 
 #include "base/vector.h"
 #include "os/channel.h"
+#include "os/file.h"
 #include "os/posix/posix.h"
 #include "os/running.h"
 
@@ -39,6 +40,20 @@ static char **environment_with(const char *const *settings)
     return entries;
 }
 
+static bool is_pipe(int file, struct file_status *status)
+{
+    return file_get_status(file, status) && status->kind == FILE_KIND_PIPE;
+}
+
+/* What goes to one pipe must keep its order, so both streams then take the same way there. */
+static bool shares_pipe_with_errors(int file)
+{
+    struct file_status ours;
+    struct file_status errors;
+    return is_pipe(file, &ours) && is_pipe(STDERR_FILENO, &errors) &&
+           ours.identity.device == errors.identity.device && ours.identity.inode == errors.identity.inode;
+}
+
 /* Returns an errno value. */
 static int spawn(struct child *child, const char *const *words, char **environment, enum child_io io,
                  int input)
@@ -52,7 +67,11 @@ static int spawn(struct child *child, const char *const *words, char **environme
             posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
         posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
     }
-    if (io != CHILD_IO_SHARED)
+    if (io == CHILD_IO_HIDDEN)
+        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
+    if (child->errors.ring)
+        posix_spawn_file_actions_adddup2(&actions, child->errors.input, STDERR_FILENO);
+    if (io == CHILD_IO_TO_STDERR || (io == CHILD_IO_SHARED && shares_pipe_with_errors(STDOUT_FILENO)))
         posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
     sigset_t ignored; /* by a recorder, so that it outlives a failed write */
     sigemptyset(&ignored);
@@ -78,12 +97,16 @@ bool child_start(struct child *child, const char *const *words, const char *cons
     close_on_exec(input[1]);
     char **environment = environment_with(settings);
     *child = (struct child){.input = input[1]};
+    struct file_status errors;
+    if (io == CHILD_IO_HIDDEN || is_pipe(STDERR_FILENO, &errors))
+        error_tap_open(&child->errors, io != CHILD_IO_HIDDEN);
     int failure = environment ? spawn(child, words, environment, io, input[0]) : ENOMEM;
     free((void *)environment);
     close(input[0]);
     if (!failure)
         return true;
     close(input[1]);
+    error_tap_close(&child->errors);
     errno = failure;
     return error_from_errno(error, "run", words[0]);
 }
@@ -123,11 +146,6 @@ bool child_await(struct child *child, double seconds)
          !child_has_ended(child) && steady_seconds() < deadline;)
         channels_await(NULL, 0, 10);
     return child->has_ended;
-}
-
-bool child_was_interrupted(const struct child *child)
-{
-    return child->status == 128 + SIGTERM || child->status == 128 + SIGINT;
 }
 
 void child_end_input(struct child *child)
@@ -223,5 +241,6 @@ bool child_all_have_ended(struct child *child)
 void child_deinit(struct child *child)
 {
     child_end_input(child);
+    error_tap_close(&child->errors);
     vector_free(&child->descendants);
 }

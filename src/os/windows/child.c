@@ -137,7 +137,7 @@ static bool spawn(struct child *child, const char *const *words, void *environme
     HANDLE standard[STANDARD_COUNT] = {
         inheritable_copy(is_silent ? silent_input : GetStdHandle(STD_INPUT_HANDLE)),
         inheritable_copy(io == CHILD_IO_SHARED ? GetStdHandle(STD_OUTPUT_HANDLE) : errors),
-        inheritable_copy(errors),
+        inheritable_copy(child->errors.ring ? handle_of(child->errors.input) : errors),
     };
     wchar_t *line = command_line_of(words);
     errno = ENOMEM;
@@ -163,12 +163,14 @@ bool child_start(struct child *child, const char *const *words, const char *cons
     if (child->job != NO_FILE)
         SetInformationJobObject(handle_of(child->job), JobObjectExtendedLimitInformation, &limits,
                                 sizeof limits);
+    error_tap_open(&child->errors, io != CHILD_IO_HIDDEN);
     bool ok = !environment.failed &&
               (spawn(child, words, environment.data, io, input) || error_from_errno(error, "run", words[0]));
     buffer_deinit(&environment);
     CloseHandle(input);
     if (!ok) {
         CloseHandle(other_end);
+        error_tap_close(&child->errors);
         file_close(child->job);
     }
     return ok;
@@ -205,11 +207,6 @@ bool child_has_ended(struct child *child)
 bool child_await(struct child *child, double seconds)
 {
     return reap(child, (DWORD)(seconds * 1000));
-}
-
-bool child_was_interrupted(const struct child *child)
-{
-    return (DWORD)child->status == STATUS_CONTROL_C_EXIT;
 }
 
 bool child_set_main(struct child *child, uint32_t pid)
@@ -258,6 +255,7 @@ void child_deinit(struct child *child)
     if (child->pid == 0)
         return;
     child_end_input(child);
+    error_tap_close(&child->errors);
     file_close(child->process);
     file_close(child->job);
     for (size_t i = 0; i < child->descendants.count; i++)
