@@ -134,7 +134,9 @@ static void write_exit_line(struct state_writer *writer, const struct exit_order
 {
     const struct process_end *end = &order->ends.items[index];
     say_process(writer, end->process);
-    buffer_format(&writer->sentence, " exited at %.3f s", seconds_at(writer, end->time));
+    bool has_died = timeline_process(writer->stacks->timeline, end->process)->ending == RUN_DIED;
+    buffer_format(&writer->sentence, " %s at %.3f s", has_died ? "died" : "exited",
+                  seconds_at(writer, end->time));
     if (index > 0) {
         say(writer, ", ");
         say_duration(writer, ns_between(writer, end[-1].time, end->time));
