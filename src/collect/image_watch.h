@@ -2,10 +2,12 @@
 #ifndef JITSTACK_COLLECT_IMAGE_WATCH_H
 #define JITSTACK_COLLECT_IMAGE_WATCH_H
 
+#include "base/id_map.h"
 #include "base/intern.h"
 #include "base/text.h"
 #include "event/event_queue.h"
 #include "event/reader.h"
+#include "image/bundle.h"
 #include "os/mappings.h"
 
 /* A zeroed one finds nothing. */
@@ -15,7 +17,11 @@ struct image_watch {
     bool is_due;
     double rests_until;
     struct mappings mappings;
-    struct intern seen; /* mappings of code that need no second look */
+    struct intern seen;   /* mappings of code that need no second look */
+    struct bundle bundle; /* without entries, unless the target is a single-file program */
+    uint64_t bundle_inode;
+    struct intern compressed_headers; /* the first bytes of its compressed DLLs */
+    struct id_map entry_by_header;
     struct text_converter converter;
     struct event_type type;
 };

@@ -11,8 +11,7 @@ enum {
     LARGEST_FILE = 1 << 30,
 };
 
-/* Memory follows what comes out, not the size that is claimed. Damage fails the cursor. */
-static bool inflate_rest(struct cursor *in, uint32_t size, struct buffer *out)
+bool embedded_inflate(struct cursor *in, uint32_t size, struct buffer *out)
 {
     z_stream stream = {.next_in = in->at, .avail_in = (uInt)cursor_left(in)};
     if (inflateInit2(&stream, -MAX_WBITS) != Z_OK)
@@ -37,7 +36,7 @@ bool embedded_unpack_pdb(const struct pe *pe, struct buffer *out, struct error *
         cursor_fail(&in);
     uint32_t size = cursor_u32(&in);
     out->size = 0;
-    return inflate_rest(&in, size, out) &&
+    return embedded_inflate(&in, size, out) &&
            (cursor_ok(&in) || file_refuse(error, pe->name, "its embedded PDB is missing or damaged"));
 }
 
@@ -48,7 +47,7 @@ bool embedded_unpack_source(struct bytes packed, const char *name, struct buffer
     out->size = 0;
     if (size == 0) /* a short file is left as it is */
         buffer_append(out, in.at, cursor_left(&in));
-    else if (!inflate_rest(&in, size, out))
+    else if (!embedded_inflate(&in, size, out))
         return false;
     return !out->failed && (cursor_ok(&in) || file_refuse(error, name, "a source file in it is damaged"));
 }

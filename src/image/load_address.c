@@ -1,6 +1,7 @@
 #include "image/load_address.h"
 
 #include "base/search.h"
+#include "base/text.h"
 #include "image/call_site.h"
 #include "image/r2rmap.h"
 
@@ -18,17 +19,50 @@ enum {
      */
     HITS_AROUND_MISS = 8,
     DENSITY_SAMPLES = 8192,
+    PAGE_SIZE_4K = 4096,
+    FIRST_VERSION_ALIGNED_TO_64 = 8, /* .NET 7 */
 };
 
+/* What can be left of a base after the multiple of LOAD_ALIGNMENT. */
+struct remainders {
+    uint32_t first;
+    uint32_t step;
+    uint32_t end;
+};
+
+static struct remainders remainders_of(const struct r2r *r2r, enum base_choice choice)
+{
+    const struct pe *pe = r2r->pe;
+    /* For these the bundler aligns to 4 kB, and a mapping can start at a multiple of up to 64 kB. */
+    bool has_large_steps = pe->os == PE_WINDOWS || (pe->os == PE_LINUX && pe->machine == MACHINE_ARM64);
+    uint32_t end = has_large_steps                ? LOAD_ALIGNMENT
+                   : pe->machine == MACHINE_ARM64 ? 4 * PAGE_SIZE_4K
+                                                  : PAGE_SIZE_4K;
+    if (choice == BASES_OF_THIS_FILE)
+        return (struct remainders){(uint32_t)(pe->bundle_offset % PAGE_SIZE_4K), PAGE_SIZE_4K,
+                                   pe->bundle_offset ? end : 1};
+    return (struct remainders){0,
+                               has_large_steps                                     ? PAGE_SIZE_4K
+                               : r2r->major_version >= FIRST_VERSION_ALIGNED_TO_64 ? 64
+                                                                                   : 16,
+                               end};
+}
+
+bool is_possible_base(const struct r2r *r2r, enum base_choice choice, uint64_t base)
+{
+    struct remainders possible = remainders_of(r2r, choice);
+    return base % LOAD_ALIGNMENT < possible.end && base % possible.step == possible.first;
+}
+
 bool load_address_from_method(struct r2r *r2r, const struct method_query *query, uint64_t start,
-                              uint64_t *base)
+                              enum base_choice choice, uint64_t *base)
 {
     struct method_list found = {0};
     bool ok = r2r_find_methods(r2r, query, &found);
     *base = 0;
     for (size_t i = 0; ok && i < found.indexes.count; i++) {
         uint32_t rva = r2r->methods.items[found.indexes.items[i]].code.rva;
-        if (start <= rva || (start - rva) % LOAD_ALIGNMENT != 0 || start - rva == *base)
+        if (start <= rva || !is_possible_base(r2r, choice, start - rva) || start - rva == *base)
             continue;
         if (*base != 0) {
             *base = 0;
@@ -127,47 +161,83 @@ static double weigh_leaves(const struct r2r *r2r, uint64_t base, const uint64_t 
     return bits;
 }
 
-static bool search_bases(const struct r2r *r2r, const uint64_t *addresses, size_t count, const uint64_t *all,
-                         size_t all_count, struct call_evidence *best)
-{
-    *best = (struct call_evidence){0};
-    if (r2r->parts.count == 0)
-        return false;
-    struct rva_range code = all_code(r2r);
-    uint32_t code_end = code.rva + code.size;
-    double hit_bits = bits_per_hit(r2r);
-    double second_bits = 0;
-    uint64_t tried = 0;
+struct base_search {
+    const struct r2r *r2r;
+    const uint64_t *returns;
+    size_t count;
+    const uint64_t *all; /* or NULL */
+    size_t all_count;
+    double hit_bits; /* 0 until a base needs it, since it takes reading all the code */
+    uint64_t tried;
+    struct call_evidence best;
+    double second_bits;
+};
 
-    /* Each base that puts some address in the code, once. Counting in pages cannot overflow. */
+static struct call_evidence weigh_all(const struct base_search *search, uint64_t base, double hit_bits)
+{
+    struct call_evidence evidence = weigh(search->r2r, base, search->returns, search->count, hit_bits, true);
+    if (evidence.fits)
+        evidence.bits += weigh_leaves(search->r2r, base, search->returns, search->count, search->all,
+                                      search->all_count, hit_bits);
+    return evidence;
+}
+
+static void try_base(struct base_search *search, uint64_t base, double least_bits)
+{
+    search->tried++;
+    if (search->hit_bits == 0 && weigh_all(search, base, MOST_BITS_PER_METHOD).bits <= least_bits)
+        return;
+    if (search->hit_bits == 0)
+        search->hit_bits = bits_per_hit(search->r2r);
+    struct call_evidence evidence = weigh_all(search, base, search->hit_bits);
+    search->second_bits = fmax(search->second_bits, fmin(evidence.bits, search->best.bits));
+    if (evidence.bits > search->best.bits)
+        search->best = evidence;
+}
+
+/* Each base with that remainder that puts some address in the code, once. Counting in pages cannot overflow.
+ */
+static void try_remainder(struct base_search *search, uint32_t remainder, double least_bits)
+{
+    struct rva_range code = all_code(search->r2r);
+    uint64_t code_start = (uint64_t)remainder + code.rva;
+    uint64_t code_end = code_start + code.size;
     uint64_t page = 1;
-    for (size_t i = count_below(addresses, count, code.rva); i < count; i++) {
-        if (addresses[i] > code_end)
-            page = max_u64(page, (addresses[i] - code_end - 1) / LOAD_ALIGNMENT + 1);
-        for (; page <= (addresses[i] - code.rva) / LOAD_ALIGNMENT; page++, tried++) {
-            struct call_evidence evidence =
-                weigh(r2r, page * LOAD_ALIGNMENT, addresses, count, hit_bits, true);
-            if (evidence.fits)
-                evidence.bits += weigh_leaves(r2r, evidence.base, addresses, count, all, all_count, hit_bits);
-            second_bits = fmax(second_bits, fmin(evidence.bits, best->bits));
-            if (evidence.bits > best->bits)
-                *best = evidence;
-        }
+    for (size_t i = count_below(search->returns, search->count, code_start); i < search->count; i++) {
+        uint64_t address = search->returns[i];
+        if (address > code_end)
+            page = max_u64(page, (address - code_end - 1) / LOAD_ALIGNMENT + 1);
+        for (; page <= (address - code_start) / LOAD_ALIGNMENT; page++)
+            try_base(search, page * LOAD_ALIGNMENT + remainder, least_bits);
     }
-    double needed = (all ? DECISIVE_BITS_IF_LOADED : DECISIVE_BITS) + log2((double)tried + 1);
-    return best->bits >= needed && second_bits < needed;
+}
+
+static bool search_bases(struct base_search *search, enum base_choice choice, double decisive_bits,
+                         struct call_evidence *best)
+{
+    struct remainders possible = remainders_of(search->r2r, choice);
+    for (uint32_t remainder = possible.first; search->r2r->parts.count > 0 && remainder < possible.end;
+         remainder += possible.step)
+        try_remainder(search, remainder, decisive_bits);
+    double needed = decisive_bits + log2((double)search->tried + 1);
+    *best = search->best;
+    return best->bits >= needed && search->second_bits < needed;
 }
 
 bool load_address_from_calls(const struct r2r *r2r, const uint64_t *addresses, size_t count,
                              struct call_evidence *best)
 {
-    return search_bases(r2r, addresses, count, NULL, 0, best);
+    return search_bases(&(struct base_search){.r2r = r2r, .returns = addresses, .count = count},
+                        BASES_OF_THIS_FILE, DECISIVE_BITS, best);
 }
 
-bool load_address_of_loaded_image(const struct r2r *r2r, const uint64_t *addresses, size_t count,
-                                  const uint64_t *all, size_t all_count, struct call_evidence *best)
+bool load_address_of_loaded_image(const struct r2r *r2r, enum base_choice choice, const uint64_t *addresses,
+                                  size_t count, const uint64_t *all, size_t all_count,
+                                  struct call_evidence *best)
 {
-    return search_bases(r2r, addresses, count, all, all_count, best);
+    struct base_search search = {
+        .r2r = r2r, .returns = addresses, .count = count, .all = all, .all_count = all_count};
+    return search_bases(&search, choice, DECISIVE_BITS_IF_LOADED, best);
 }
 
 static bool overlap(const struct placement *a, const struct placement *b)
@@ -191,6 +261,8 @@ static void write_name(struct r2r *r2r, uint64_t rva, struct buffer *scratch, st
 
 static const char *module_name(const struct r2r *r2r)
 {
+    if (r2r->component_count > 0)
+        return path_base_name(r2r->pe->name);
     return r2r->map ? r2r->map->image_name : ecma_string(&r2r->metadata, TABLE_MODULE, 1, MODULE_NAME);
 }
 

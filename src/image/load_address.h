@@ -8,11 +8,20 @@ enum {
     LOAD_ALIGNMENT = 64 * 1024
 };
 
-/* From a method that is known to start at `start`: the one aligned base that puts a matching method there.
+/* An image is loaded at a multiple of that, unless a single-file program stores it uncompressed. Then it is
+ * mapped in place, and lies as far into a page of memory as it lies into one of the program. */
+enum base_choice {
+    BASES_OF_THIS_FILE,  /* by where the file at hand is stored */
+    BASES_OF_ANY_BUNDLE, /* the process may have had a copy from some single-file program */
+};
+
+bool is_possible_base(const struct r2r *r2r, enum base_choice choice, uint64_t base);
+
+/* From a method that is known to start at `start`: the one possible base that puts a matching method there.
  * `base` becomes 0 if there is none or more than one. This does not show that the image is the right build.
  */
 bool load_address_from_method(struct r2r *r2r, const struct method_query *query, uint64_t start,
-                              uint64_t *base);
+                              enum base_choice choice, uint64_t *base);
 
 /* How well a base explains a process's return addresses. */
 struct call_evidence {
@@ -28,15 +37,17 @@ struct call_evidence {
 struct call_evidence load_address_check(const struct r2r *r2r, uint64_t base, const uint64_t *addresses,
                                         size_t count);
 
-/* Tries every aligned base, and gives the best. True only if that is decisive, by the rule in docs/images.md.
+/* Tries every base of this file, and gives the best. True only if that is decisive, by the rule in
+ * docs/images.md.
  */
 bool load_address_from_calls(const struct r2r *r2r, const uint64_t *addresses, size_t count,
                              struct call_evidence *best);
 
 /* The same for an image that the process is known to have, in this very build, which needs less evidence.
  * `all` adds the addresses where a thread was stopped, sorted too. They follow a call more often than not. */
-bool load_address_of_loaded_image(const struct r2r *r2r, const uint64_t *addresses, size_t count,
-                                  const uint64_t *all, size_t all_count, struct call_evidence *best);
+bool load_address_of_loaded_image(const struct r2r *r2r, enum base_choice choice, const uint64_t *addresses,
+                                  size_t count, const uint64_t *all, size_t all_count,
+                                  struct call_evidence *best);
 
 /* An image whose evidence was decisive. */
 struct placement {

@@ -17,11 +17,18 @@ enum {
     DEBUG_R2RMAP = 21,
     PORTABLE_PDB_MINOR_VERSION = 0x504d,
     CLI_HEADER_SIZE = 72,
+    EXPORT_DIRECTORY_SIZE = 40,
+    R2R_HEADER_SIZE = 16,
+    R2R_SECTION_SIZE = 12,
+    R2R_IS_COMPONENT = 0x20,
+    R2R_SECTION_OWNER = 116,
+    MOST_COMPONENT_SECTIONS = 16,
 };
 
 struct reading {
     struct pe *pe;
     const struct source *source;
+    enum pe_depth depth;
     struct buffer scratch;
     struct rva_range cli_header;
     struct error *error;
@@ -123,6 +130,8 @@ static bool decode_sections(struct reading *reading, struct bytes headers)
     uint64_t end = 0;
     for (size_t at = 0; at < headers.size; at += SECTION_HEADER_SIZE) {
         struct pe_section section = pe_decode_section(headers.data + at);
+        if (reading->depth == PE_LOADED_HEADERS)
+            section.file_offset = section.rva;
         if (section.rva < end || (uint64_t)section.rva + section.size > reading->pe->image_size)
             return refuse(reading, "its sections overlap or lie outside the image");
         if (section.file_size && (uint64_t)section.file_offset + section.file_size > reading->source->size)
@@ -158,27 +167,79 @@ static bool read_headers(struct reading *reading)
            decode_sections(reading, cursor_rest(&in));
 }
 
-static bool read_kind(struct reading *reading)
+/* A composite image exports its ReadyToRun header and nothing else. Damaged exports spoil no other file. */
+static uint32_t find_exported_header(struct reading *reading)
+{
+    static const char name[] = "RTR_HEADER";
+    struct error ignored;
+    struct error *error = reading->error;
+    struct cursor in;
+    reading->error = &ignored;
+    bool ok = reading->pe->exports.rva != 0 &&
+              read_rva(reading, reading->pe->exports.rva, EXPORT_DIRECTORY_SIZE, &in) &&
+              load_u32(in.at + 20) == 1;
+    uint32_t addresses = ok ? load_u32(in.at + 28) : 0;
+    ok = ok && read_rva(reading, load_u32(in.at + 32), 4, &in) &&
+         read_rva(reading, load_u32(in.at), sizeof name, &in) && memcmp(in.at, name, sizeof name) == 0 &&
+         read_rva(reading, addresses, 4, &in);
+    reading->error = error;
+    return ok ? load_u32(in.at) : 0;
+}
+
+static bool read_cli_header(struct reading *reading)
 {
     struct pe *pe = reading->pe;
     struct cursor in;
-    if (reading->cli_header.rva == 0) {
-        /* A composite image need not have a CLI header, but nothing else has another OS's mark. */
-        pe->kind = pe->os == PE_WINDOWS ? PE_NATIVE : PE_READYTORUN;
-        return true;
-    }
     if (!read_rva(reading, reading->cli_header.rva, CLI_HEADER_SIZE, &in))
         return false;
     cursor_skip(&in, 8);
     pe->metadata = read_range(&in);
     cursor_skip(&in, 48);
     pe->native_header = read_range(&in);
-    pe->kind = PE_IL;
+    return true;
+}
+
+static bool read_kind(struct reading *reading)
+{
+    struct pe *pe = reading->pe;
+    struct cursor in;
+    if (reading->cli_header.rva != 0 && !read_cli_header(reading))
+        return false;
     if (pe->native_header.rva == 0)
-        return true;
+        pe->native_header.rva = find_exported_header(reading);
+    pe->kind = reading->cli_header.rva != 0 ? PE_IL : PE_NATIVE;
+    if (pe->native_header.rva == 0)
+        return !reading->scratch.failed;
     if (!read_rva(reading, pe->native_header.rva, 4, &in))
         return false;
     pe->kind = cursor_u32(&in) == load_u32((const uint8_t *)"RTR") ? PE_READYTORUN : PE_NGEN;
+    return true;
+}
+
+/* The ReadyToRun header of a component only names the composite image. */
+static bool read_composite_name(struct reading *reading)
+{
+    struct pe *pe = reading->pe;
+    struct cursor in;
+    if (!read_rva(reading, pe->native_header.rva, R2R_HEADER_SIZE, &in))
+        return false;
+    if (!(load_u32(in.at + 8) & R2R_IS_COMPONENT))
+        return true;
+    uint32_t count = (uint32_t)min_u64(load_u32(in.at + 12), MOST_COMPONENT_SECTIONS);
+    if (!read_rva(reading, pe->native_header.rva + R2R_HEADER_SIZE, count * R2R_SECTION_SIZE, &in))
+        return false;
+    struct rva_range name = {0};
+    while (cursor_left(&in) > 0) {
+        bool is_owner = cursor_u32(&in) == R2R_SECTION_OWNER;
+        struct rva_range section = read_range(&in);
+        name = is_owner ? section : name;
+    }
+    if (name.size == 0 || name.size >= sizeof pe->composite_name)
+        return refuse(reading, "the name of its composite image is missing or too long");
+    if (!read_rva(reading, name.rva, name.size, &in))
+        return false;
+    memcpy(pe->composite_name, in.at, name.size);
+    pe->kind = PE_IL;
     return true;
 }
 
@@ -251,11 +312,12 @@ static bool read_debug_entry(struct reading *reading, uint32_t rva)
 
 bool pe_init(struct pe *pe, const struct source *source, enum pe_depth depth, struct error *error)
 {
-    *pe = (struct pe){.name = strdup(source->name)};
-    struct reading reading = {.pe = pe, .source = source, .error = error};
+    *pe = (struct pe){.name = strdup(source->name), .bundle_offset = source->start};
+    struct reading reading = {.pe = pe, .source = source, .depth = depth, .error = error};
     bool ok = pe->name && read_headers(&reading) && read_kind(&reading);
     for (uint32_t i = 0; ok && i < min_u64(pe->debug.size / DEBUG_ENTRY_SIZE, MOST_DEBUG_ENTRIES); i++)
         ok = read_debug_entry(&reading, pe->debug.rva + i * DEBUG_ENTRY_SIZE);
+    ok = ok && (pe->kind != PE_READYTORUN || read_composite_name(&reading));
     buffer_deinit(&reading.scratch);
 
     /* What follows the sections, such as a single-file program's assemblies, can be large. */
@@ -264,7 +326,7 @@ bool pe_init(struct pe *pe, const struct source *source, enum pe_depth depth, st
         if (pe->sections.items[i].file_size > 0)
             end = max_u64(end, (uint64_t)pe->sections.items[i].file_offset + pe->sections.items[i].file_size);
     pe->contents_size = end;
-    return ok && (depth == PE_HEADERS || (pe->contents = pieces_create(source, end, error)));
+    return ok && (depth != PE_WHOLE || (pe->contents = pieces_create(source, end, error)));
 }
 
 void pe_deinit(struct pe *pe)

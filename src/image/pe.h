@@ -8,7 +8,7 @@
 
 enum pe_kind {
     PE_NATIVE,
-    PE_IL,
+    PE_IL, /* also a component, whose code is in a composite image */
     PE_NGEN,
     PE_READYTORUN,
 };
@@ -73,7 +73,10 @@ struct pe {
     struct debug_identity il_pdb;     /* describes the IL */
     struct debug_identity native_pdb; /* describes the machine code: a linker's PDB or a .ni.pdb */
     struct debug_identity r2rmap;
-    char pdb_checksum[160]; /* of the portable PDB, as "ALGORITHM:HEX"; empty if the image has none */
+    char pdb_checksum[160];   /* of the portable PDB, as "ALGORITHM:HEX"; empty if the image has none */
+    char composite_name[256]; /* of the image that has this component's code; untrusted, and empty for others
+                               */
+    uint64_t bundle_offset;   /* where a single-file program stores it uncompressed; otherwise 0 */
 
     struct rva_range exports;
     struct rva_range functions; /* .pdata */
@@ -86,8 +89,9 @@ struct pe {
 };
 
 enum pe_depth {
-    PE_HEADERS, /* a few small reads: everything but the contents */
-    PE_WHOLE,   /* needed by pe_bytes, and by every reader that takes a `struct pe` */
+    PE_HEADERS,        /* a few small reads: everything but the contents */
+    PE_LOADED_HEADERS, /* the same from memory, where each section lies at its RVA */
+    PE_WHOLE,          /* needed by pe_bytes, and by every reader that takes a `struct pe` */
 };
 
 bool pe_recognizes(struct bytes first_bytes);

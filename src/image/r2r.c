@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/machine.h"
+#include "base/text.h"
 #include "image/file.h"
 #include "image/function_table.h"
 #include "image/native_format.h"
@@ -12,6 +13,8 @@ enum {
     NEWEST_VERSION = 16, /* .NET 10 */
     SECTION_ENTRY_SIZE = 12,
     MOST_SECTIONS = 256,
+    CORE_HEADER_SIZE = 8,
+    COMPONENT_SIZE = 16,
     PAIR_SIZE = 8,
     ENTRIES_AHEAD = 16,
 };
@@ -21,12 +24,14 @@ struct entry {
     uint32_t token;
     uint32_t function;
     uint32_t instance;
+    uint16_t module;
 };
 
 struct entry_list {
     struct entry *items;
     size_t count;
     size_t capacity;
+    uint16_t module; /* of the table that is being read */
 };
 
 static struct bytes header_of(const struct pe *pe)
@@ -34,9 +39,9 @@ static struct bytes header_of(const struct pe *pe)
     return pe_bytes_from(pe, pe->native_header.rva, 16 + MOST_SECTIONS * SECTION_ENTRY_SIZE);
 }
 
-struct rva_range r2r_section(const struct r2r *r2r, enum r2r_section_type type)
+/* From a count and a table of sections. */
+static struct rva_range find_section(struct cursor in, enum r2r_section_type type)
 {
-    struct cursor in = cursor_at(header_of(r2r->pe), 12);
     for (uint64_t left = min_u64(cursor_u32(&in), MOST_SECTIONS); left > 0; left--) {
         struct bytes entry = cursor_bytes(&in, SECTION_ENTRY_SIZE);
         if (entry.size > 0 && load_u32(entry.data) == type)
@@ -45,17 +50,40 @@ struct rva_range r2r_section(const struct r2r *r2r, enum r2r_section_type type)
     return (struct rva_range){0};
 }
 
+struct rva_range r2r_section(const struct r2r *r2r, enum r2r_section_type type)
+{
+    return find_section(cursor_at(header_of(r2r->pe), 12), type);
+}
+
+/* The components are the manifest's first references. Only their MVIDs tell that a DLL is the right build. */
+static bool count_components(struct r2r *r2r, struct error *error)
+{
+    const struct pe *pe = r2r->pe;
+    struct rva_range components = r2r_section(r2r, R2R_COMPONENTS);
+    struct rva_range mvids = r2r_section(r2r, R2R_MANIFEST_MVIDS);
+    uint32_t count = components.size / COMPONENT_SIZE;
+    if (count > MOST_COMPONENTS)
+        return file_refuse(error, pe->name, "it is a composite image of more than 4,000 assemblies");
+    if (mvids.rva == 0)
+        return file_refuse(
+            error, pe->name,
+            "it is a composite image that does not identify its assemblies, as those of .NET 5 do not");
+    if (count == 0 || pe_bytes(pe, components).size == 0 || pe_bytes(pe, mvids).size / MVID_SIZE < count ||
+        r2r->manifest.tables[TABLE_ASSEMBLY_REF].count < count)
+        return file_refuse(error, pe->name, "its table of assemblies is damaged");
+    r2r->component_count = count;
+    r2r->core_library = r2r_find_component(r2r, bytes_of("System.Private.CoreLib"));
+    return true;
+}
+
 static bool read_header(struct r2r *r2r, struct error *error)
 {
     const struct pe *pe = r2r->pe;
+    if (pe->composite_name[0])
+        return error_set(error, ERROR_UNSUPPORTED, "cannot use %s: its code is in the composite image %s",
+                         printable(pe->name).text, printable(pe->composite_name).text);
     if (pe->kind != PE_READYTORUN)
         return file_refuse(error, pe->name, "it is not a ReadyToRun image");
-    if (pe->native_header.rva == 0 || r2r_section(r2r, R2R_COMPONENTS).rva != 0)
-        return file_refuse(error, pe->name,
-                           "it is a composite ReadyToRun image, and those are not supported");
-    if (r2r_section(r2r, R2R_OWNER_COMPOSITE).rva != 0)
-        return file_refuse(error, pe->name,
-                           "its code is in a composite ReadyToRun image, and those are not supported");
     if (pe->machine != MACHINE_X64 && pe->machine != MACHINE_X86 && pe->machine != MACHINE_ARM64)
         return file_refuse(error, pe->name, "its code is not for x64, x86 or Arm64");
 
@@ -72,7 +100,10 @@ static bool read_header(struct r2r *r2r, struct error *error)
                          printable(pe->name).text, r2r->major_version, r2r->minor_version, OLDEST_VERSION,
                          NEWEST_VERSION);
     /* Few names need the manifest, so only those fail if it is missing. */
-    ecma_init(&r2r->manifest, pe_bytes(pe, r2r_section(r2r, R2R_MANIFEST)));
+    if (!ecma_init(&r2r->manifest, pe_bytes(pe, r2r_section(r2r, R2R_MANIFEST))))
+        r2r->manifest = (struct ecma){0};
+    if (r2r_section(r2r, R2R_COMPONENTS).rva != 0)
+        return count_components(r2r, error);
     return ecma_init(&r2r->metadata, pe_bytes(pe, pe->metadata)) ||
            file_refuse(error, pe->name, "its metadata is damaged");
 }
@@ -84,12 +115,15 @@ static uint32_t read_entry_point(struct cursor *in)
     return value >> (value & 1 ? 2 : 1);
 }
 
-/* There is room for every element. */
+/* The list has all the room that it may need. */
 static bool add_method_entry(void *context, uint32_t index, struct cursor *in)
 {
     struct entry_list *list = context;
-    list->items[list->count++] =
-        (struct entry){.token = make_token(TABLE_METHOD_DEF, index + 1), .function = read_entry_point(in)};
+    if (list->count == list->capacity)
+        return false;
+    list->items[list->count++] = (struct entry){.token = make_token(TABLE_METHOD_DEF, index + 1),
+                                                .function = read_entry_point(in),
+                                                .module = list->module};
     return cursor_ok(in);
 }
 
@@ -105,6 +139,30 @@ static bool read_method_entries(struct r2r *r2r, struct entry_list *list, struct
         return false;
     return (ok && native_array_visit(&entries, add_method_entry, list)) ||
            file_refuse(error, r2r->pe->name, "its table of methods is damaged");
+}
+
+/* Each component has a header and a table of methods of its own. No two methods here share a function. */
+static bool read_component_entries(struct r2r *r2r, struct entry_list *list, struct error *error)
+{
+    const struct pe *pe = r2r->pe;
+    struct bytes components = pe_bytes(pe, r2r_section(r2r, R2R_COMPONENTS));
+    if (!vector_reserve(list, function_table_over(pe, r2r_section(r2r, R2R_RUNTIME_FUNCTIONS)).count))
+        return false;
+    uint64_t total = 0; /* tables do not overlap, so together they are smaller than the file */
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < r2r->component_count; i++) {
+        struct cursor place = cursor_at(components, (uint64_t)i * COMPONENT_SIZE + 8);
+        struct bytes header =
+            pe_bytes_from(pe, cursor_u32(&place), CORE_HEADER_SIZE + MOST_SECTIONS * SECTION_ENTRY_SIZE);
+        struct rva_range section = find_section(cursor_at(header, 4), R2R_METHOD_ENTRIES);
+        struct native_array entries = {0};
+        total += section.size;
+        list->module = (uint16_t)r2r_manifest_module(r2r, i + 1);
+        ok = header.size >= CORE_HEADER_SIZE && total <= pe->contents_size &&
+             (section.size == 0 || native_array_init(&entries, pe_bytes(pe, section))) &&
+             native_array_visit(&entries, add_method_entry, list);
+    }
+    return ok || file_refuse(error, pe->name, "the table of methods of one of its assemblies is damaged");
 }
 
 static bool read_instance_entries(struct r2r *r2r, struct entry_list *list, struct error *error)
@@ -154,8 +212,10 @@ static bool list_methods(struct r2r *r2r, const struct entry_list *entries, uint
         const struct entry *entry = &entries->items[i];
         if (i + ENTRIES_AHEAD < entries->count) /* generic methods are listed in the order of their hashes */
             prefetch(r2r->methods.items, places[entry[ENTRIES_AHEAD].function] * sizeof(struct r2r_method));
-        r2r->methods.items[places[entry->function]++] = (struct r2r_method){
-            .token = entry->token, .function = entry->function, .instance = entry->instance};
+        r2r->methods.items[places[entry->function]++] = (struct r2r_method){.token = entry->token,
+                                                                            .function = entry->function,
+                                                                            .instance = entry->instance,
+                                                                            .module = entry->module};
     }
     r2r->methods.count = *ok ? entries->count : 0;
     free(places);
@@ -255,7 +315,9 @@ bool r2r_init(struct r2r *r2r, const struct pe *pe, struct r2r_siblings siblings
 {
     *r2r = (struct r2r){.pe = pe, .siblings = siblings};
     struct entry_list entries = {0};
-    bool ok = read_header(r2r, error) && read_method_entries(r2r, &entries, error) &&
+    bool ok = read_header(r2r, error) &&
+              (r2r->component_count > 0 ? read_component_entries(r2r, &entries, error)
+                                        : read_method_entries(r2r, &entries, error)) &&
               read_instance_entries(r2r, &entries, error) && find_parts(r2r, &entries, error);
     vector_free(&entries);
     return pieces_check(pe->contents, error) && ok;

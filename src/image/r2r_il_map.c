@@ -112,10 +112,5 @@ bool r2r_read_il_map(const struct r2r *r2r, uint32_t method, struct r2r_il_map *
 const struct pe *r2r_token_image(struct r2r *r2r, uint32_t method)
 {
     const struct r2r_method *found = &r2r->methods.items[method];
-    struct r2r_instance instance = {0};
-    if (found->instance) {
-        struct cursor in = r2r_instance_cursor(r2r, found);
-        r2r_read_instance(&in, &instance);
-    }
-    return found->token ? r2r_module_image(r2r, instance.token_module) : NULL;
+    return found->token ? r2r_module_image(r2r, r2r_token_module(r2r, found)) : NULL;
 }

@@ -1,5 +1,6 @@
 #include "image/r2r_instance.h"
 
+#include "base/text.h"
 #include "image/file.h"
 #include "image/signature.h"
 
@@ -11,7 +12,6 @@ enum {
     HAS_OWNER = 0x40,
     HAS_MODULE = 0x80,
     MOST_MODULES = 4096,
-    MVID_SIZE = 16,
 };
 
 struct r2r_module {
@@ -20,60 +20,123 @@ struct r2r_module {
     struct ecma *metadata;
 };
 
+bool assembly_has_mvid(const struct pe *assembly, struct bytes mvid)
+{
+    struct ecma metadata;
+    return ecma_init(&metadata, pe_bytes(assembly, assembly->metadata)) &&
+           (mvid.size == 0 || guid_equal(ecma_mvid(&metadata), mvid.data));
+}
+
+/* Another build numbers its methods differently. */
 static void open_sibling(const struct r2r *r2r, const char *name, struct bytes mvid,
                          struct r2r_module *module)
 {
-    static const uint8_t any[MVID_SIZE];
     if (!r2r->siblings.open || !*name || strpbrk(name, "/\\:"))
         return;
-    const struct pe *pe = r2r->siblings.open(r2r->siblings.context, name);
-    struct ecma *metadata = pe ? malloc(sizeof *metadata) : NULL;
-    bool ok = metadata && ecma_init(metadata, pe_bytes(pe, pe->metadata));
-    /* Another build numbers its methods differently. */
-    if (ok && mvid.size > 0 && memcmp(mvid.data, any, MVID_SIZE) != 0)
-        ok = ecma_mvid(metadata).size > 0 && memcmp(ecma_mvid(metadata).data, mvid.data, MVID_SIZE) == 0;
-    if (ok) {
-        module->pe = pe;
-        module->metadata = metadata;
-    } else {
-        free(metadata);
-    }
+    const struct pe *pe = r2r->siblings.open(r2r->siblings.context, name, mvid);
+    if (!pe || !assembly_has_mvid(pe, mvid) || !(module->metadata = malloc(sizeof *module->metadata)))
+        return;
+    ecma_init(module->metadata, pe_bytes(pe, pe->metadata));
+    module->pe = pe;
 }
 
-/* Indexes count the assembly's own references, then the manifest itself, then the manifest's references. */
-const struct ecma *r2r_module(struct r2r *r2r, uint32_t index)
+static bool has_index_for_manifest(const struct r2r *r2r)
 {
-    uint32_t own_count = r2r->metadata.tables[TABLE_ASSEMBLY_REF].count;
+    return r2r->major_version > 6 || (r2r->major_version == 6 && r2r->minor_version >= 3);
+}
+
+/* Indexes count the assembly's own references, since .NET 7 the manifest itself, then its references. */
+uint32_t r2r_manifest_module(const struct r2r *r2r, uint32_t row)
+{
+    return r2r->metadata.tables[TABLE_ASSEMBLY_REF].count + has_index_for_manifest(r2r) + row;
+}
+
+static const char *manifest_name(const struct r2r *r2r, uint32_t row)
+{
+    return ecma_string(&r2r->manifest, TABLE_ASSEMBLY_REF, row, ASSEMBLY_REF_NAME);
+}
+
+/* Empty if the image does not tell. */
+static struct bytes manifest_mvid(const struct r2r *r2r, uint32_t row)
+{
+    static const uint8_t any[MVID_SIZE];
+    struct cursor mvids =
+        cursor_at(pe_bytes(r2r->pe, r2r_section(r2r, R2R_MANIFEST_MVIDS)), (uint64_t)(row - 1) * MVID_SIZE);
+    struct bytes mvid = cursor_bytes(&mvids, MVID_SIZE);
+    return guid_equal(mvid, any) ? (struct bytes){0} : mvid;
+}
+
+uint32_t r2r_find_component(const struct r2r *r2r, struct bytes assembly_name)
+{
+    for (uint32_t row = 1; row <= r2r->component_count; row++)
+        if (text_equal_folded(assembly_name, manifest_name(r2r, row)))
+            return r2r_manifest_module(r2r, row);
+    return NO_ID;
+}
+
+bool r2r_has_component(const struct r2r *r2r, const struct pe *assembly)
+{
+    struct ecma metadata;
+    if (!ecma_init(&metadata, pe_bytes(assembly, assembly->metadata)) || ecma_mvid(&metadata).size == 0)
+        return false;
+    for (uint32_t row = 1; row <= r2r->component_count; row++)
+        if (guid_equal(manifest_mvid(r2r, row), ecma_mvid(&metadata).data))
+            return true;
+    return false;
+}
+
+/* Any module but the image's own and the manifest. NULL if the index is too high, or memory ran out. */
+static const struct r2r_module *open_module(struct r2r *r2r, uint32_t index)
+{
     if (index == 0)
-        return &r2r->metadata;
-    if (index == own_count + 1)
-        return &r2r->manifest;
+        index = r2r->core_library;
     if (index >= MOST_MODULES)
         return NULL;
     while (r2r->modules.count <= index)
         if (!vector_push(&r2r->modules, (struct r2r_module){0}))
             return NULL;
+    struct r2r_module module = r2r->modules.items[index];
+    if (module.was_asked_for)
+        return &r2r->modules.items[index];
 
-    struct r2r_module *module = &r2r->modules.items[index];
-    if (!module->was_asked_for) {
-        bool is_own = index <= own_count;
-        uint32_t row = is_own ? index : index - own_count - 1;
-        const char *name =
-            ecma_string(is_own ? &r2r->metadata : &r2r->manifest, TABLE_ASSEMBLY_REF, row, ASSEMBLY_REF_NAME);
-        struct cursor mvids = cursor_at(pe_bytes(r2r->pe, r2r_section(r2r, R2R_MANIFEST_MVIDS)),
-                                        (uint64_t)(row - 1) * MVID_SIZE);
-        module->was_asked_for = true;
-        open_sibling(r2r, name, cursor_bytes(&mvids, is_own ? 0 : MVID_SIZE), module);
+    module.was_asked_for = true;
+    uint32_t row = index - r2r_manifest_module(r2r, 0);
+    if (index <= r2r->metadata.tables[TABLE_ASSEMBLY_REF].count) {
+        open_sibling(r2r, ecma_string(&r2r->metadata, TABLE_ASSEMBLY_REF, index, ASSEMBLY_REF_NAME),
+                     (struct bytes){0}, &module);
+    } else if (r2r->component_count == 0 || manifest_mvid(r2r, row).size > 0) {
+        open_sibling(r2r, manifest_name(r2r, row), manifest_mvid(r2r, row), &module);
     }
-    return module->metadata;
+    r2r->modules.items[index] = module;
+    return &r2r->modules.items[index];
+}
+
+static bool is_own_module(const struct r2r *r2r, uint32_t index)
+{
+    return index == 0 && r2r->component_count == 0;
+}
+
+static bool is_manifest(const struct r2r *r2r, uint32_t index)
+{
+    return has_index_for_manifest(r2r) && index == r2r_manifest_module(r2r, 0);
+}
+
+const struct ecma *r2r_module(struct r2r *r2r, uint32_t index)
+{
+    if (is_own_module(r2r, index))
+        return &r2r->metadata;
+    if (is_manifest(r2r, index))
+        return &r2r->manifest;
+    const struct r2r_module *module = open_module(r2r, index);
+    return module ? module->metadata : NULL;
 }
 
 const struct pe *r2r_module_image(struct r2r *r2r, uint32_t index)
 {
-    const struct ecma *metadata = r2r_module(r2r, index);
-    if (!metadata || metadata == &r2r->manifest)
-        return NULL;
-    return index == 0 ? r2r->pe : r2r->modules.items[index].pe;
+    if (is_own_module(r2r, index))
+        return r2r->pe;
+    const struct r2r_module *module = is_manifest(r2r, index) ? NULL : open_module(r2r, index);
+    return module ? module->pe : NULL;
 }
 
 void r2r_free_modules(struct r2r *r2r)
@@ -217,6 +280,16 @@ void r2r_read_instance(struct cursor *in, struct r2r_instance *instance)
         walk_arguments(&walk, 0);
     if (flags & HAS_CONSTRAINT)
         walk_type(&walk, module, 0);
+}
+
+uint32_t r2r_token_module(const struct r2r *r2r, const struct r2r_method *method)
+{
+    struct r2r_instance instance = {.token_module = method->module};
+    if (method->instance) {
+        struct cursor in = r2r_instance_cursor(r2r, method);
+        r2r_read_instance(&in, &instance);
+    }
+    return instance.token_module;
 }
 
 bool r2r_write_owner(struct r2r *r2r, const struct r2r_instance *instance, const uint8_t *end,

@@ -27,7 +27,7 @@ struct member {
 
 static struct member find_member(struct r2r *r2r, const struct r2r_method *method)
 {
-    struct member member = {.instance.token = method->token, .name = ""};
+    struct member member = {.instance = {.token = method->token, .token_module = method->module}, .name = ""};
     if (method->instance) {
         struct cursor in = r2r_instance_cursor(r2r, method);
         r2r_read_instance(&in, &member.instance);
@@ -192,11 +192,11 @@ bool r2r_find_methods(struct r2r *r2r, const struct method_query *query, struct 
     if (r2r->map)
         return find_in_map(r2r, query, found);
     found->indexes.count = 0;
+    uint32_t module = r2r->component_count > 0 ? r2r_find_component(r2r, query->assembly_name) : 0;
     /* One method places an image, so tokens need no index. */
     for (uint32_t i = 0; !query->names.name && query->token && i < r2r->methods.count; i++)
         if (r2r->methods.items[i].token == query->token && matches(r2r, i, query, NULL) &&
-            find_member(r2r, &r2r->methods.items[i]).instance.token_module == 0 &&
-            !vector_push(&found->indexes, i))
+            r2r_token_module(r2r, &r2r->methods.items[i]) == module && !vector_push(&found->indexes, i))
             return false;
     if (!query->names.name)
         return true;

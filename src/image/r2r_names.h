@@ -24,7 +24,8 @@ bool r2r_read_symbols(struct r2r *r2r, struct symbol_table *table, struct error 
 
 /* What is known of a method: its token, its names, or both. The rest is 0 or NULL. */
 struct method_query {
-    uint32_t token; /* without names, it is taken to be a token of this image's own module */
+    uint32_t token;             /* without names, it is taken to be a token of this image's own module */
+    struct bytes assembly_name; /* whose token it is, if the image is a composite one */
     uint32_t size;
     struct method_names names;
 };

@@ -257,7 +257,8 @@ static void write_guid(const struct debug_identity *identity, struct buffer *out
 static void write_code_line(const struct r2r *r2r, const struct r2r_part *part, struct buffer *out)
 {
     const struct r2r_method *method = &r2r->methods.items[part->method];
-    bool is_found_by_token = !method->instance && part->code.rva == method->code.rva;
+    bool is_found_by_token =
+        r2r->component_count == 0 && !method->instance && part->code.rva == method->code.rva;
     buffer_format(out, "%08X 00 %X %X %X", CODE_LINE, part->code.rva, part->code.size,
                   is_found_by_token ? method->token : 0);
     struct bytes code = pe_bytes(r2r->pe, part->code);

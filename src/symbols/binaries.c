@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "symbols/companions.h"
 
 #include <stdio.h>
 
@@ -17,6 +18,7 @@ struct wanted_binary {
     uint32_t checksum;
     uint32_t stays_local;
     uint32_t is_map;
+    uint32_t needs_no_identity;
     struct pdb_id any_pdb; /* of its IL or its code */
     struct pdb_id native_pdb;
     struct pdb_id r2rmap;
@@ -73,7 +75,7 @@ bool binaries_keep(struct binaries *binaries, struct binary *binary)
     return false;
 }
 
-static struct binary *find_open(const struct binaries *binaries, const char *name)
+struct binary *binaries_find_open(const struct binaries *binaries, const char *name)
 {
     for (size_t i = 0; i < binaries->all.count; i++)
         if (strcmp(binaries->all.items[i]->pe.name, name) == 0)
@@ -81,32 +83,13 @@ static struct binary *find_open(const struct binaries *binaries, const char *nam
     return NULL;
 }
 
-/* An assembly that was compiled together with this one is deployed beside it. */
-static const struct pe *open_sibling(void *context, const char *assembly_name)
-{
-    struct binary *binary = context;
-    const char *own_path = binary->pe.name;
-    struct buffer path = {0};
-    struct error ignored = {0};
-    buffer_format(&path, "%.*s%s.dll", (int)(path_base_name(own_path) - own_path), own_path, assembly_name);
-    struct binary *sibling = find_open(binary->owner, buffer_string(&path));
-    struct source *source = !sibling && is_safe_file_name(assembly_name) && path_is_file(buffer_string(&path))
-                                ? source_open(buffer_string(&path), &ignored)
-                                : NULL;
-    if (source && (sibling = binary_open(binary->owner, source, &ignored)) &&
-        !binaries_keep(binary->owner, sibling))
-        sibling = NULL;
-    source_destroy(source);
-    buffer_deinit(&path);
-    return sibling ? &sibling->pe : NULL;
-}
-
 struct binary *binary_open(struct binaries *binaries, const struct source *source, struct error *error)
 {
     struct binary *binary = calloc(1, sizeof *binary);
     bool ok = binary && pe_init(&binary->pe, source, PE_WHOLE, error);
-    if (ok && binary->pe.kind == PE_READYTORUN) {
+    if (ok)
         binary->owner = binaries;
+    if (ok && binary->pe.kind == PE_READYTORUN) {
         binary->has_methods = r2r_init(&binary->r2r, &binary->pe, (struct r2r_siblings){open_sibling, binary},
                                        &binary->refusal);
         ok = binary->has_methods || binary->refusal.kind != ERROR_OUT_OF_MEMORY;
@@ -146,8 +129,8 @@ static bool is_of(const struct pdb_id *id, const struct debug_identity *identity
 
 static bool has_identity(const struct wanted_binary *wanted)
 {
-    return (wanted->size && (wanted->timestamp || wanted->checksum)) || pdb_id_is_known(&wanted->any_pdb) ||
-           pdb_id_is_known(&wanted->native_pdb);
+    return wanted->needs_no_identity || (wanted->size && (wanted->timestamp || wanted->checksum)) ||
+           pdb_id_is_known(&wanted->any_pdb) || pdb_id_is_known(&wanted->native_pdb);
 }
 
 /* Everything that is known must agree. Only signing changes the checksum, so that is a last resort. */
@@ -184,7 +167,7 @@ static enum file_state judge_binary(void *context, struct source **source, struc
         return FILE_DIFFERS;
     if (!is_readable)
         return FILE_UNUSABLE;
-    struct binary *binary = find_open(trial->binaries, (*source)->name);
+    struct binary *binary = binaries_find_open(trial->binaries, (*source)->name);
     if (!binary || !fits(trial->wanted, &binary->pe)) {
         binary = binary_open(trial->binaries, *source, error);
         if (!binary || !binaries_keep(trial->binaries, binary))
@@ -197,7 +180,7 @@ static enum file_state judge_binary(void *context, struct source **source, struc
 static enum file_state judge_map(void *context, struct source **source, struct error *error)
 {
     struct trial *trial = context;
-    struct binary *open = find_open(trial->binaries, (*source)->name);
+    struct binary *open = binaries_find_open(trial->binaries, (*source)->name);
     struct binary *binary = open ? open : binary_open_map(*source, error);
     if (!binary)
         return FILE_UNUSABLE;
@@ -227,8 +210,13 @@ bool binaries_warn(struct binaries *binaries, const char *text)
 
 bool binaries_warn_of_refused(struct binaries *binaries, const struct binary *refused)
 {
+    refused = refused->composite ? refused->composite : refused;
     struct error text = refused->refusal;
-    if (refused->has_methods || refused->pe.kind != PE_READYTORUN)
+    if (refused->pe.composite_name[0])
+        error_set(&text, ERROR_UNSUPPORTED,
+                  "the composite image %s, which has precompiled code, is missing or of another build",
+                  printable(refused->pe.composite_name).text);
+    else if (refused->has_methods || refused->pe.kind != PE_READYTORUN)
         error_set(&text, ERROR_UNSUPPORTED, "%s is not used: %s", printable(refused->pe.name).text,
                   refused->has_methods
                       ? "its code is not where the trace has it, so it was precompiled differently"
@@ -265,6 +253,19 @@ bool binaries_search(struct binaries *binaries, struct search *search, struct ou
     return finder_search(binaries->finder, search) && binaries_conclude(binaries, search, outcome);
 }
 
+/* Unpacking a DLL again would take longer than all the rest of a search. */
+static void try_open_in_bundles(struct trial *trial, const char *name)
+{
+    const struct binaries *binaries = trial->binaries;
+    for (size_t i = 0;
+         binaries->finder->bundles.bundles.count > 0 && !trial->binary && i < binaries->all.count; i++) {
+        struct binary *open = binaries->all.items[i];
+        if (bundle_set_find(&binaries->finder->bundles, open->pe.name) &&
+            text_compare_folded(binary_file_name(open), name) == 0 && fits(trial->wanted, &open->pe))
+            try_binary(trial, open);
+    }
+}
+
 static bool seek(struct trial *trial, struct found_binary *found)
 {
     struct binaries *binaries = trial->binaries;
@@ -292,7 +293,14 @@ static bool seek(struct trial *trial, struct found_binary *found)
         search =
             (struct search){.name = map_name, .takes_any_key = true, .judge = judge_map, .context = trial};
     }
-    if (!finder_search(binaries->finder, &search) || trial->has_failed)
+    try_open_in_bundles(trial, search.name);
+    if (trial->binary) {
+        search.state = FILE_MATCHES;
+        error_set(&search.note, ERROR_UNSUPPORTED, "%s", printable(trial->binary->pe.name).text);
+    } else if (!finder_search(binaries->finder, &search)) {
+        return false;
+    }
+    if (trial->has_failed)
         return false;
     *found = (struct found_binary){.binary = trial->binary};
     if (trial->binary || !trial->refused)
@@ -330,7 +338,15 @@ struct recorded_image {
     const struct image *image;
 };
 
-/* Another image can have had the addresses at another time, so only the file's own module counts. */
+static bool is_own_module(const struct timeline *timeline, const struct managed_module *module,
+                          const struct binary *binary)
+{
+    return is_of(&module->il_pdb, &binary->pe.il_pdb) ||
+           r2r_find_component(&binary->r2r, path_module_name(timeline_string(timeline, module->path))) !=
+               NO_ID;
+}
+
+/* Another image can have had the addresses at another time, so only the file's own modules count. */
 static bool contradicts(const struct timeline *timeline, const struct image *image,
                         const struct binary *binary)
 {
@@ -344,7 +360,7 @@ static bool contradicts(const struct timeline *timeline, const struct image *ima
         const struct code_body *body = code_map_body(code, landmarks[i].body);
         if ((body->flags & (BODY_PRECOMPILED | BODY_FROM_FILE | BODY_GENERIC)) == BODY_PRECOMPILED &&
             body->module != NO_ID &&
-            is_of(&timeline->modules.items[body->module].il_pdb, &binary->pe.il_pdb) &&
+            is_own_module(timeline, &timeline->modules.items[body->module], binary) &&
             !binary_has_body(binary, image->base, body))
             return true;
     }
@@ -359,7 +375,8 @@ static bool check_recorded(void *context, struct binary *binary, bool *passes)
     for (size_t i = 0; binary->has_methods && *passes && i < timeline->images.count; i++) {
         const struct image *image = &timeline->images.items[i];
         *passes = image->path != recorded->image->path || image->size != recorded->image->size ||
-                  image->timestamp != recorded->image->timestamp || !contradicts(timeline, image, binary);
+                  image->timestamp != recorded->image->timestamp ||
+                  (!contradicts(timeline, image, binary) && components_agree(binary, image->process));
     }
     return true;
 }
@@ -391,6 +408,14 @@ bool binaries_find_module(struct binaries *binaries, const struct managed_module
     return find(binaries,
                 &(struct wanted_binary){
                     .path = module->path, .any_pdb = module->il_pdb, .native_pdb = module->native_pdb},
+                check, found);
+}
+
+bool binaries_find_by_check(struct binaries *binaries, const struct managed_module *module,
+                            const struct code_check *check, struct found_binary *found)
+{
+    return find(binaries,
+                &(struct wanted_binary){.path = module->path, .stays_local = true, .needs_no_identity = true},
                 check, found);
 }
 

@@ -12,7 +12,9 @@ struct binary {
     struct r2r r2r;    /* if has_methods */
     struct r2rmap map; /* if `r2r.map` is set: it stands for a DLL that is not at hand */
     bool has_methods;
-    struct error refusal; /* why a ReadyToRun image has none */
+    struct error refusal;     /* why a ReadyToRun image has none */
+    struct binary *composite; /* that has its code, if it is a component */
+    bool has_sought_composite;
 };
 
 /* How a search ended. */
@@ -54,6 +56,9 @@ bool binaries_find_image(struct binaries *binaries, const struct image *image, b
                          struct found_binary *found);
 bool binaries_find_module(struct binaries *binaries, const struct managed_module *module,
                           const struct code_check *check, struct found_binary *found);
+/* For a module without an identity, such as a trimmed assembly of the framework. The check alone decides. */
+bool binaries_find_by_check(struct binaries *binaries, const struct managed_module *module,
+                            const struct code_check *check, struct found_binary *found);
 /* The same for a map that `jitstack symbols` made of the module's DLL. */
 bool binaries_find_map(struct binaries *binaries, const struct managed_module *module,
                        const struct code_check *check, struct found_binary *found);
@@ -69,6 +74,8 @@ bool binaries_conclude(struct binaries *binaries, struct search *search, struct 
 /* Each is given once. Past a few, warnings about files are summed up in one. */
 bool binaries_warn(struct binaries *binaries, const char *text);
 
+/* The one that is open under that name, or NULL. */
+struct binary *binaries_find_open(const struct binaries *binaries, const char *name);
 /* NULL on failure. Give it to binaries_keep or to binary_destroy. */
 struct binary *binary_open(struct binaries *binaries, const struct source *source, struct error *error);
 struct binary *binary_open_map(const struct source *source, struct error *error);

@@ -16,6 +16,7 @@ void finder_deinit(struct finder *finder)
     name_index_deinit(&finder->in_folders);
     name_index_deinit(&finder->in_runtimes);
     installed_runtimes_deinit(&finder->runtimes);
+    bundle_set_deinit(&finder->bundles);
     name_list_deinit(&finder->texts);
 }
 
@@ -130,6 +131,19 @@ static bool index_folders(struct finder *finder)
     return add_folders(finder, &finder->in_folders);
 }
 
+static bool open_bundles(struct finder *finder)
+{
+    if (finder->has_opened_bundles)
+        return true;
+    finder->has_opened_bundles = true;
+    const struct name_list *lists[] = {&finder->files, &finder->in_folders.programs};
+    bool ok = index_folders(finder);
+    for (size_t i = 0; i < COUNT_OF(lists); i++)
+        for (size_t k = 0; ok && k < lists[i]->names.count; k++)
+            ok = bundle_set_add_file(&finder->bundles, lists[i]->names.items[k]);
+    return ok;
+}
+
 static bool index_runtimes(struct finder *finder)
 {
     if (finder->has_indexed_runtimes)
@@ -233,11 +247,20 @@ static bool search_recorded_paths(struct search *search)
             search_offer_path(search, path, false));
 }
 
+static bool search_bundles(struct finder *finder, struct search *search)
+{
+    return search_is_over(search) || !is_symbol_file_name(search->name) ||
+           (open_bundles(finder) &&
+            (!search->path || bundle_set_add_beside(&finder->bundles, search->path)) &&
+            bundle_set_search(&finder->bundles, search));
+}
+
 bool finder_search(struct finder *finder, struct search *search)
 {
     return search->name[0] == 0 ||
            (index_folders(finder) && search_index(&finder->in_folders, search, false) &&
-            search_archives(finder, search) && search_recorded_paths(search) && index_runtimes(finder) &&
+            search_archives(finder, search) && search_recorded_paths(search) &&
+            search_bundles(finder, search) && index_runtimes(finder) &&
             search_index(&finder->in_runtimes, search, true) &&
             (search->stays_local || servers_search(&finder->servers, search)));
 }
@@ -253,17 +276,18 @@ bool finder_search_any_file(struct finder *finder, struct search *search, bool i
 
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files)
 {
-    if (!index_folders(finder) || !installed_runtimes_list(&finder->runtimes))
+    if (!open_bundles(finder) || !installed_runtimes_list(&finder->runtimes))
         return false;
     *has_files = finder->in_folders.paths.count > 0 || finder->in_archives.paths.count > 0 ||
-                 finder->servers.list.count > 0 || installed_runtimes_have_kind(&finder->runtimes, kind);
+                 finder->bundles.bundles.count > 0 || finder->servers.list.count > 0 ||
+                 installed_runtimes_have_kind(&finder->runtimes, kind);
     return true;
 }
 
 static bool offer_if_image(struct search *search, const char *path)
 {
     return !(text_ends_with(path, ".dll") || text_ends_with(path, ".exe")) ||
-           search_offer_path(search, path, true);
+           !search_takes_name(search, path) || search_offer_path(search, path, true);
 }
 
 bool finder_offer_all(struct finder *finder, const struct runtime_kind *kind, struct search *search)
@@ -271,6 +295,7 @@ bool finder_offer_all(struct finder *finder, const struct runtime_kind *kind, st
     bool ok = index_folders(finder) && index_runtimes(finder);
     for (size_t i = 0; ok && i < finder->in_folders.paths.count; i++)
         ok = offer_if_image(search, finder->in_folders.paths.items[i].path);
+    ok = ok && open_bundles(finder) && bundle_set_offer_all(&finder->bundles, search);
     for (size_t i = 0; ok && i < finder->in_runtimes.paths.count; i++) {
         const char *path = finder->in_runtimes.paths.items[i].path;
         ok = !installed_file_is_of_kind(&finder->runtimes, path, kind) || offer_if_image(search, path);

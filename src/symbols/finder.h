@@ -5,11 +5,12 @@
 
 #include "os/folder.h"
 #include "os/unpack.h"
+#include "symbols/bundle_search.h"
 #include "symbols/installed_runtimes.h"
 #include "symbols/name_index.h"
 #include "symbols/servers.h"
 
-/* Zero it and set the warner, here and in the servers. */
+/* Zero it and set the warner, here, in the servers and in the bundles. */
 struct finder {
     struct warner warner;
     struct servers servers;
@@ -22,6 +23,8 @@ struct finder {
     struct installed_runtimes runtimes;
     bool has_indexed_folders;
     bool has_indexed_runtimes;
+    bool has_opened_bundles; /* of the folders and files */
+    struct bundle_set bundles;
     struct name_index in_folders;
     struct name_index any_in_folders;
     struct name_index in_runtimes;
@@ -42,8 +45,8 @@ bool finder_search(struct finder *finder, struct search *search);
 bool finder_search_any_file(struct finder *finder, struct search *search, bool is_expected);
 /* Whether any place can have a file that a process of that kind ran, apart from the paths in the trace. */
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files);
-/* Offers every DLL and program in the folders and in the installed runtimes of that kind, until the judge
- * finds a match. */
+/* Offers every DLL and program in the folders, in single-file programs and in the installed runtimes of that
+ * kind, until the judge finds a match. */
 bool finder_offer_all(struct finder *finder, const struct runtime_kind *kind, struct search *search);
 /* Likewise every .r2rmap in the folders. */
 bool finder_offer_maps(struct finder *finder, struct search *search);

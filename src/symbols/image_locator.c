@@ -3,6 +3,7 @@
 #include "base/search.h"
 #include "image/load_address.h"
 #include "os/places.h"
+#include "symbols/companions.h"
 
 enum {
     /* With this many methods exactly in their places, a file is the right compilation of the right IL. */
@@ -90,13 +91,37 @@ static int count_agreeing(const struct image_locator *locator, const struct bina
     return count;
 }
 
+static enum base_choice widest_choice(const struct image_locator *locator, const struct binary *binary)
+{
+    return binary->pe.bundle_offset ||
+                   timeline_process(timeline_of(locator), locator->process)->is_single_file
+               ? BASES_OF_ANY_BUNDLE
+               : BASES_OF_THIS_FILE;
+}
+
+/* A composite image is the image of no one module. */
+static struct placed_image image_for(struct binary *binary, uint32_t module)
+{
+    binary = binary_with_code(binary);
+    return (struct placed_image){
+        .binary = binary, .module = binary->r2r.component_count ? NO_ID : module, .image = NO_ID};
+}
+
+static bool has_identity(const struct image_locator *locator, uint32_t module)
+{
+    return module != NO_ID && pdb_id_is_known(&timeline_of(locator)->modules.items[module].il_pdb);
+}
+
 /* An identity tells only the IL: the same assembly can be precompiled for another system or by another
- * compiler. */
+ * compiler. Without one, the image comes marked as inferred, and only enough methods place it. */
 static bool place_if_it_agrees(struct image_locator *locator, struct placed_image image, bool *is_placed)
 {
-    int agreeing = image.base == 0 ? -1 : count_agreeing(locator, image.binary, image.base);
+    int agreeing = image.base == 0 || !components_agree(image.binary, locator->process)
+                       ? -1
+                       : count_agreeing(locator, image.binary, image.base);
     *is_placed = agreeing >= CONVINCING_METHODS;
-    if (agreeing >= 0 && !*is_placed) {
+    if (agreeing >= 0 && !*is_placed && !image.is_inferred) {
+        image.is_inferred = !is_possible_base(&image.binary->r2r, BASES_OF_THIS_FILE, image.base);
         if (!image_locator_take_addresses(locator))
             return false;
         *is_placed = load_address_check(&image.binary->r2r, image.base, locator->returns.addresses.items,
@@ -116,7 +141,8 @@ static bool open_module(struct image_locator *locator, uint32_t module, struct c
         return true;
     const struct managed_module *known = &timeline_of(locator)->modules.items[module];
     struct found_binary map = {0};
-    bool ok = binaries_find_module(locator->binaries, known, &check, found) &&
+    bool ok = (has_identity(locator, module) ? binaries_find_module : binaries_find_by_check)(
+                  locator->binaries, known, &check, found) &&
               (found->binary || binaries_find_map(locator->binaries, known, &check, &map)) &&
               id_map_put(&locator->tried_modules, module, 0);
     if (map.outcome.state > found->outcome.state)
@@ -134,12 +160,16 @@ static bool check_by_anchor(void *context, struct binary *binary, bool *passes)
 {
     const struct anchoring *anchoring = context;
     const struct code_body *anchor = anchoring->anchor;
-    struct placed_image image = {.binary = binary, .module = anchor->module, .image = NO_ID};
-    struct method_query query = {.token = anchor->token, .size = anchor->size};
+    struct image_locator *locator = anchoring->locator;
+    struct placed_image image = image_for(binary, anchor->module);
+    struct method_query query = {
+        .token = anchor->token, .assembly_name = path_module_name(binary->pe.name), .size = anchor->size};
+    image.is_inferred = !has_identity(locator, anchor->module);
     *passes = false;
-    return !binary->has_methods ||
-           (load_address_from_method(&binary->r2r, &query, anchor->start, &image.base) &&
-            place_if_it_agrees(anchoring->locator, image, passes));
+    return !image.binary->has_methods ||
+           (load_address_from_method(&image.binary->r2r, &query, anchor->start,
+                                     widest_choice(locator, image.binary), &image.base) &&
+            place_if_it_agrees(locator, image, passes));
 }
 
 static bool place_by_anchor(struct image_locator *locator, const struct code_body *anchor)
@@ -150,7 +180,8 @@ static bool place_by_anchor(struct image_locator *locator, const struct code_bod
     return open_module(locator, anchor->module, check, &found) &&
            (!is_new || found.binary ||
             vector_push(&locator->absent, (struct absent_module){anchor->module, found.outcome})) &&
-           (!found.refused || binaries_warn_of_refused(locator->binaries, found.refused));
+           (!found.refused || !has_identity(locator, anchor->module) ||
+            binaries_warn_of_refused(locator->binaries, found.refused));
 }
 
 /* Images do not overlap, so one that holds the address and any firm anchor also holds the nearest on that
@@ -164,7 +195,7 @@ static bool place_neighbours(struct image_locator *locator, uint64_t address)
     bool starts_above = sides[0] && sides[1] && sides[1]->start - address < address - sides[0]->start;
     for (size_t i = 0; i < 2 && !placed_at(locator, address); i++) {
         const struct code_body *side = sides[i ^ starts_above];
-        if (side && !place_by_anchor(locator, side))
+        if (side && !placed_at(locator, side->start) && !place_by_anchor(locator, side))
             return false;
     }
     return true;
@@ -212,7 +243,8 @@ static bool base_from_entries(struct image_locator *locator, struct binary *bina
         if (ok) {
             query.names.name = query.names.type + strlen(query.names.type) + 1;
             query.names.signature = query.names.name + strlen(query.names.name) + 1;
-            ok = load_address_from_method(&binary->r2r, &query, entry->start, base);
+            ok = load_address_from_method(&binary->r2r, &query, entry->start, widest_choice(locator, binary),
+                                          base);
         }
         if (*base != 0 && count_agreeing(locator, binary, *base) < 0)
             *base = 0;
@@ -227,6 +259,9 @@ struct call_search {
     VECTOR(struct placed_image) identified; /* the modules at hand that no anchor places */
     VECTOR(struct placed_image) candidates;
     VECTOR(struct placement) placements;
+    VECTOR(const struct binary *) composites; /* that were reached through a component */
+    enum base_choice choice;                  /* for the identified */
+    bool knows_every_module;
 };
 
 static bool try_calls(struct call_search *search, struct binary *binary, uint32_t module, bool is_identified,
@@ -237,11 +272,11 @@ static bool try_calls(struct call_search *search, struct binary *binary, uint32_
     const struct address_list *returns = &locator->returns;
     const struct address_list *all = &locator->unnamed;
     *is_candidate =
-        (is_identified
-             ? load_address_of_loaded_image(&binary->r2r, returns->addresses.items, returns->addresses.count,
-                                            all->addresses.items, all->addresses.count, &best)
-             : load_address_from_calls(&binary->r2r, returns->addresses.items, returns->addresses.count,
-                                       &best)) &&
+        (is_identified ? load_address_of_loaded_image(&binary->r2r, search->choice, returns->addresses.items,
+                                                      returns->addresses.count, all->addresses.items,
+                                                      all->addresses.count, &best)
+                       : load_address_from_calls(&binary->r2r, returns->addresses.items,
+                                                 returns->addresses.count, &best)) &&
         count_agreeing(locator, binary, best.base) >= 0;
     return !*is_candidate ||
            (vector_push(&search->candidates, (struct placed_image){best.base, binary, module, true, NO_ID}) &&
@@ -251,29 +286,43 @@ static bool try_calls(struct call_search *search, struct binary *binary, uint32_
 static bool check_precompiled(void *context, struct binary *binary, bool *passes)
 {
     (void)context;
-    *passes = binary->has_methods;
+    *passes = binary_with_code(binary)->has_methods;
     return true;
+}
+
+/* Each component leads to its composite image, which needs one try. */
+static bool is_first_try(struct call_search *search, const struct binary *binary, bool *is_first)
+{
+    *is_first = true;
+    for (size_t i = 0; i < search->composites.count; i++)
+        *is_first &= search->composites.items[i] != binary;
+    for (size_t i = 0; i < search->locator->placed.count; i++)
+        *is_first &= binary->r2r.component_count == 0 || search->locator->placed.items[i].binary != binary;
+    return !*is_first || binary->r2r.component_count == 0 || vector_push(&search->composites, binary);
 }
 
 static bool try_module(struct call_search *search, uint32_t module)
 {
     struct image_locator *locator = search->locator;
-    struct placed_image image = {.module = module, .image = NO_ID};
     bool is_placed = false;
+    bool is_first;
     struct found_binary found;
     if (!open_module(locator, module, (struct code_check){check_precompiled, NULL}, &found) ||
-        (found.outcome.state == FILE_UNUSABLE && found.refused &&
+        (found.refused && (found.outcome.state == FILE_UNUSABLE || found.refused->pe.composite_name[0]) &&
          !binaries_warn_of_refused(locator->binaries, found.refused)))
         return false;
-    image.binary = found.binary;
-    if (image.binary && !(base_from_entries(locator, image.binary, &image.base) &&
-                          place_if_it_agrees(locator, image, &is_placed)))
+    if (!found.binary)
+        return true;
+    struct placed_image image = image_for(found.binary, module);
+    if (!is_first_try(search, image.binary, &is_first) ||
+        (is_first && !(base_from_entries(locator, image.binary, &image.base) &&
+                       place_if_it_agrees(locator, image, &is_placed))))
         return false;
     if (is_placed) {
         drop_placed(locator, &locator->unnamed);
         drop_placed(locator, &locator->returns);
     }
-    return !image.binary || is_placed || vector_push(&search->identified, image);
+    return !is_first || is_placed || vector_push(&search->identified, image);
 }
 
 /* False if the trace has an identity for the module of that file name, which then decides. */
@@ -281,7 +330,14 @@ static bool lacks_identity(const struct image_locator *locator, const char *name
 {
     const struct process_file *namesake = process_files_find(locator->modules, locator->process, name);
     *module = namesake ? namesake->id : NO_ID;
-    return *module == NO_ID || !pdb_id_is_known(&timeline_of(locator)->modules.items[*module].il_pdb);
+    return !has_identity(locator, *module);
+}
+
+static bool is_worth_trying(void *context, const char *path)
+{
+    const struct call_search *search = context;
+    uint32_t module;
+    return lacks_identity(search->locator, path, &module) && (module != NO_ID || !search->knows_every_module);
 }
 
 /* Takes over the binary. Never a match, so that every file is offered. */
@@ -297,6 +353,20 @@ static enum file_state try_unidentified(struct call_search *search, struct binar
     return FILE_DIFFERS;
 }
 
+/* Takes over the component. */
+static enum file_state try_composite_of(struct call_search *search, struct binary *component)
+{
+    struct binary *composite = binary_with_code(component) == component ? NULL : component->composite;
+    bool is_first = false;
+    bool is_candidate;
+    binary_destroy(component);
+    return !composite || !composite->has_methods ||
+                   (is_first_try(search, composite, &is_first) &&
+                    (!is_first || try_calls(search, composite, NO_ID, false, &is_candidate)))
+               ? FILE_DIFFERS
+               : FILE_UNUSABLE;
+}
+
 static enum file_state try_file(void *context, struct source **source, struct error *error)
 {
     struct call_search *search = context;
@@ -304,10 +374,15 @@ static enum file_state try_file(void *context, struct source **source, struct er
     if (!lacks_identity(search->locator, (*source)->name, &module))
         return FILE_DIFFERS;
     struct pe headers;
-    bool is_precompiled = pe_init(&headers, *source, PE_HEADERS, error) && headers.kind == PE_READYTORUN;
+    /* A composite image is no module. Where only those are offered, a component leads to it. */
+    bool is_precompiled = pe_init(&headers, *source, PE_HEADERS, error) &&
+                          (headers.kind == PE_READYTORUN || (headers.composite_name[0] && module != NO_ID));
     pe_deinit(&headers);
     struct binary *binary = is_precompiled ? binary_open(search->locator->binaries, *source, error) : NULL;
-    return binary ? try_unidentified(search, binary, module) : is_precompiled ? FILE_UNUSABLE : FILE_DIFFERS;
+    if (!binary)
+        return is_precompiled ? FILE_UNUSABLE : FILE_DIFFERS;
+    return binary->pe.composite_name[0] ? try_composite_of(search, binary)
+                                        : try_unidentified(search, binary, module);
 }
 
 /* The DLL itself also has IL maps and source lines. */
@@ -340,7 +415,8 @@ static bool accept_candidates(struct call_search *search)
     for (size_t i = 0; ok && i < search->placements.count; i++) {
         const struct placed_image *image = &search->candidates.items[i];
         if (!search->placements.items[i].is_rejected &&
-            count_agreeing(locator, image->binary, image->base) >= 0)
+            count_agreeing(locator, image->binary, image->base) >= 0 &&
+            components_agree(image->binary, locator->process))
             ok = vector_push(&locator->placed, *image);
     }
     search->placements.count = search->candidates.count = 0;
@@ -350,15 +426,17 @@ static bool accept_candidates(struct call_search *search)
 }
 
 /* Each image that is placed takes its addresses away, which leaves fewer bases for the others. */
-static bool place_identified(struct call_search *search)
+static bool place_identified(struct call_search *search, enum base_choice choice)
 {
     bool ok = true;
+    search->choice = choice;
     for (size_t placed = SIZE_MAX; ok && placed != search->locator->placed.count;) {
         placed = search->locator->placed.count;
         for (size_t i = 0; ok && i < search->identified.count; i++) {
             struct placed_image *image = &search->identified.items[i];
             bool is_candidate = false;
-            ok = !image->binary || try_calls(search, image->binary, image->module, true, &is_candidate);
+            ok = !image->binary || choice > widest_choice(search->locator, image->binary) ||
+                 try_calls(search, image->binary, image->module, true, &is_candidate);
             image->binary = is_candidate ? NULL : image->binary;
         }
         ok = ok && accept_candidates(search);
@@ -387,12 +465,33 @@ static bool has_file_at_recorded_path(const struct image_locator *locator)
     return false;
 }
 
+static bool add_bundles_at_recorded_paths(const struct image_locator *locator)
+{
+    const struct timeline *timeline = timeline_of(locator);
+    bool ok = true;
+    for (uint32_t i = modules_before(timeline, locator->process),
+                  end = modules_before(timeline, locator->process + 1);
+         ok && i < end; i++)
+        ok = bundle_set_add_beside(&locator->binaries->finder->bundles,
+                                   timeline_string(timeline, timeline->modules.items[i].path));
+    return ok;
+}
+
+/* One recording that saw the core library being loaded, and lost nothing, saw every later load. */
+static bool knows_every_module(const struct image_locator *locator)
+{
+    const struct process *process = timeline_process(timeline_of(locator), locator->process);
+    return locator->evidence->recording->files.count == 1 && process->is_traced_from_start &&
+           !process->has_lost_events &&
+           process_files_find(locator->modules, locator->process, "System.Private.CoreLib.dll");
+}
+
 static bool search_everywhere(struct image_locator *locator)
 {
     struct finder *finder = locator->binaries->finder;
     struct runtime_kind runtime = runtime_kind_of(locator->evidence, locator->process);
     bool has_files;
-    if (!finder_has_files_for(finder, &runtime, &has_files))
+    if (!add_bundles_at_recorded_paths(locator) || !finder_has_files_for(finder, &runtime, &has_files))
         return false;
     /* With no file to try, the addresses are not worth their pass. Next to a firm anchor they still tell
      * which module is missing. */
@@ -401,8 +500,8 @@ static bool search_everywhere(struct image_locator *locator)
     if (!image_locator_take_addresses(locator))
         return false;
     const struct timeline *timeline = timeline_of(locator);
-    struct call_search calls = {.locator = locator};
-    struct search files = {.judge = try_file, .context = &calls};
+    struct call_search calls = {.locator = locator, .knows_every_module = knows_every_module(locator)};
+    struct search files = {.judge = try_file, .takes_name = is_worth_trying, .context = &calls};
     locator->has_searched = true;
     bool ok = true;
     for (size_t i = 0; ok && i < locator->unnamed.addresses.count; i++)
@@ -422,7 +521,7 @@ static bool search_everywhere(struct image_locator *locator)
                                               : !is_symbol_file_name(path) || !path_is_local(path) ||
                                                     search_offer_path(&files, path, true);
     }
-    ok = ok && place_identified(&calls);
+    ok = ok && place_identified(&calls, BASES_OF_THIS_FILE) && place_identified(&calls, BASES_OF_ANY_BUNDLE);
     if (ok && locator->returns.addresses.count >= FEWEST_DECISIVE_CALLS)
         ok = finder_offer_all(finder, &runtime, &files) &&
              finder_offer_maps(finder, &(struct search){.judge = try_map, .context = &calls});
@@ -430,6 +529,7 @@ static bool search_everywhere(struct image_locator *locator)
     vector_free(&calls.candidates);
     vector_free(&calls.identified);
     vector_free(&calls.placements);
+    vector_free(&calls.composites);
     return ok;
 }
 

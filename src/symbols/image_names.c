@@ -34,12 +34,6 @@ struct debug_identity native_identity(const struct timeline *timeline, const str
                : identity_of(timeline, &image->pdb);
 }
 
-void write_path_beside(const char *other_path, const char *name, struct buffer *out)
-{
-    if (is_safe_file_name(name))
-        buffer_format(out, "%.*s%s", (int)(path_base_name(other_path) - other_path), other_path, name);
-}
-
 struct r2rmap_key r2rmap_key(const uint8_t signature[16])
 {
     struct r2rmap_key key = {"r2rmap-v1-"};

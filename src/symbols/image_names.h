@@ -31,8 +31,6 @@ bool is_ngen_path(const char *path);
 /* The PDB of an image's machine code, by the trace or else by the file. */
 struct debug_identity native_identity(const struct timeline *timeline, const struct image *image,
                                       const struct binary *binary);
-/* Appends where a file of that name would be, were it beside the other. */
-void write_path_beside(const char *other_path, const char *name, struct buffer *out);
 
 struct r2rmap_key {
     char text[48];

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "image/load_address.h"
+#include "symbols/companions.h"
 #include "symbols/mapped_files.h"
 
 enum {
@@ -55,7 +56,8 @@ static enum file_state judge_calls(struct trial *trial, const struct source *sou
     struct call_evidence calls =
         load_address_check(&placed->binary->r2r, placed->base, locator->returns.addresses.items,
                            locator->returns.addresses.count);
-    if (!calls.fits || (identity.is_present && !debug_identity_equal(&identity, &placed->binary->pe.il_pdb)))
+    if (!calls.fits || !components_agree(placed->binary, locator->process) ||
+        (identity.is_present && !debug_identity_equal(&identity, &placed->binary->pe.il_pdb)))
         return FILE_DIFFERS;
     bool is_same_file = is_mapped_file(locator->evidence->recording, trial->mapping, source);
     placed->is_inferred = !is_same_file && !identity.is_present;

@@ -1,12 +1,13 @@
 #include "symbols/name_index.h"
 
 #include "base/text.h"
-#include "os/folder.h"
+#include "os/file.h"
 
 #include <string.h>
 
 enum {
     MAX_DEPTH = 8,
+    SMALLEST_HOST = 32 << 10,
     MAX_ENTRIES = 1000000,
 };
 
@@ -14,6 +15,7 @@ void name_index_deinit(struct name_index *index)
 {
     vector_free(&index->paths);
     id_map_deinit(&index->first_by_name);
+    name_list_deinit(&index->programs);
     arena_deinit(&index->storage);
 }
 
@@ -25,6 +27,12 @@ bool is_symbol_file_name(const char *name)
         if (text_ends_with(name, endings[i]))
             return true;
     return false;
+}
+
+bool may_be_bundle(const char *name, uint64_t size)
+{
+    return size >= SMALLEST_HOST && !text_ends_with(name, ".so") &&
+           (!is_symbol_file_name(name) || text_ends_with(name, ".exe"));
 }
 
 /* Two names with one key only cost a look at a file whose identity does not match. */
@@ -65,8 +73,14 @@ static bool add_folder(struct name_index *index, struct buffer *path, unsigned d
         bool is_symbol_file = is_symbol_file_name(list.names.items[i]);
         if (is_symbol_file != index->takes_other_names)
             ok = !path->failed && name_index_add(index, buffer_string(path));
-        if (ok && !is_symbol_file && depth < MAX_DEPTH && path_is_folder(buffer_string(path)))
+        struct file_status status;
+        if (!ok || (is_symbol_file && !text_ends_with(list.names.items[i], ".exe")) ||
+            !path_get_status(buffer_string(path), &status))
+            continue;
+        if (status.kind == FILE_KIND_FOLDER && !is_symbol_file && depth < MAX_DEPTH)
             ok = add_folder(index, path, depth + 1);
+        else if (status.kind == FILE_KIND_REGULAR && may_be_bundle(list.names.items[i], status.size))
+            ok = name_list_add(&index->programs, buffer_bytes(path));
     }
     name_list_deinit(&list);
     return ok && !path->failed;

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "base/intern.h"
+#include "os/folder.h"
 
 struct indexed_path {
     const char *path; /* a file, or a symbol store's folder for that name */
@@ -14,6 +15,7 @@ struct indexed_path {
 struct name_index {
     VECTOR(struct indexed_path) paths; /* in the order that they were found */
     struct id_map first_by_name;
+    struct name_list programs; /* files that can be single-file programs, by their names and sizes */
     struct arena storage;
     size_t entries_seen;
     bool takes_other_names; /* all files and folders but those, since ELF files can have any name */
@@ -22,6 +24,8 @@ struct name_index {
 void name_index_deinit(struct name_index *index);
 /* Whether files with this name's extension are indexed. */
 bool is_symbol_file_name(const char *name);
+/* Whether a file of that name and size can be a single-file program. */
+bool may_be_bundle(const char *name, uint64_t size);
 bool name_index_add(struct name_index *index, const char *path);
 /* With its subfolders. */
 bool name_index_add_folder(struct name_index *index, const char *folder);

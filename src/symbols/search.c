@@ -1,6 +1,7 @@
 #include "symbols/search.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "os/folder.h"
 
 #include <stdarg.h>
@@ -42,6 +43,11 @@ bool search_offer(struct search *search, struct source *source, bool is_expected
     return note_outcome(search, state, &note, is_expected);
 }
 
+bool search_note_failure(struct search *search, const struct error *error)
+{
+    return note_outcome(search, FILE_UNUSABLE, error, false);
+}
+
 bool search_offer_path(struct search *search, const char *path, bool is_expected)
 {
     struct error note = {0};
@@ -50,6 +56,12 @@ bool search_offer_path(struct search *search, const char *path, bool is_expected
     struct source *source = source_open(path, &note);
     return source ? search_offer(search, source, is_expected)
                   : note_outcome(search, FILE_UNUSABLE, &note, is_expected);
+}
+
+void write_path_beside(const char *other_path, const char *name, struct buffer *out)
+{
+    if (is_safe_file_name(name))
+        buffer_format(out, "%.*s%s", (int)(path_base_name(other_path) - other_path), other_path, name);
 }
 
 bool is_safe_file_name(const char *name)

@@ -23,6 +23,9 @@ struct search {
     bool stays_local;
     /* Can keep a source that matches, and then sets it to NULL. For FILE_UNUSABLE it fills the error. */
     enum file_state (*judge)(void *context, struct source **source, struct error *error);
+    /* Where files of any name are offered, spares opening those that the judge would pass over. Can be NULL.
+     */
+    bool (*takes_name)(void *context, const char *path);
     void *context;
 
     /* The best that was met, and where or why. */
@@ -42,12 +45,21 @@ bool warner_say(struct warner warner, const char *format, ...) PRINTF_LIKE(2);
 bool search_offer(struct search *search, struct source *source, bool is_expected);
 /* Does nothing unless the path leads to a regular file. */
 bool search_offer_path(struct search *search, const char *path, bool is_expected);
+/* Of a file that could not be opened. */
+bool search_note_failure(struct search *search, const struct error *error);
+/* Appends where a file of that name would be, were it beside the other. */
+void write_path_beside(const char *other_path, const char *name, struct buffer *out);
 /* Whether the name can be part of a path that is written to, and of a URL. */
 bool is_safe_file_name(const char *name);
 
 static inline bool search_is_over(const struct search *search)
 {
     return search->state == FILE_MATCHES;
+}
+
+static inline bool search_takes_name(const struct search *search, const char *path)
+{
+    return !search->takes_name || search->takes_name(search->context, path);
 }
 
 #endif

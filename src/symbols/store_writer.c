@@ -41,14 +41,25 @@ static void name_after_image(const struct pe *pe, const char *ending, struct deb
              (const char *)module.data, ending);
 }
 
+/* Tells two builds apart where the image has no signature. A composite image has no MVID either. */
+static void write_build_id(const struct binary *binary, uint8_t id[16])
+{
+    const struct pe *pe = &binary->pe;
+    struct bytes mvid = ecma_mvid(&binary->r2r.metadata);
+    const uint32_t sizes[4] = {pe->timestamp, pe->image_size};
+    memcpy(id,
+           pe->r2rmap.is_present ? (const void *)pe->r2rmap.guid
+           : mvid.size > 0       ? (const void *)mvid.data
+                                 : sizes,
+           16);
+}
+
 static bool write_r2rmap(struct store store, const struct binary *binary, const struct symbol_table *table,
                          struct buffer *path, struct error *error)
 {
     const struct pe *pe = &binary->pe;
     struct debug_identity identity = pe->r2rmap;
-    struct bytes mvid = ecma_mvid(&binary->r2r.metadata);
-    if (!identity.is_present && mvid.size > 0) /* so that two builds do not overwrite each other */
-        memcpy(identity.guid, mvid.data, sizeof identity.guid);
+    write_build_id(binary, identity.guid);
     struct output output;
     name_after_image(pe, ".ni.r2rmap", &identity);
     bool ok = open_in_store(&output, store, identity.name, r2rmap_key(identity.guid).text, path, error);
@@ -65,11 +76,8 @@ static bool write_pdb(struct store store, const struct binary *binary, const str
     struct pe pe = binary->pe;
     if (!pe.native_pdb
              .is_present) { /* then no debugger asks for it, and any identity of this build will do */
-        struct bytes mvid = ecma_mvid(&binary->r2r.metadata);
         pe.native_pdb = (struct debug_identity){.is_present = true, .age = 1};
-        if (pe.r2rmap.is_present || mvid.size > 0)
-            memcpy(pe.native_pdb.guid, pe.r2rmap.is_present ? pe.r2rmap.guid : mvid.data,
-                   sizeof pe.native_pdb.guid);
+        write_build_id(binary, pe.native_pdb.guid);
         name_after_image(&pe, ".ni.pdb", &pe.native_pdb);
     }
     struct output output;

@@ -7,7 +7,8 @@
 
 void symbolizer_init(struct symbolizer *symbolizer, struct warner warner)
 {
-    *symbolizer = (struct symbolizer){.finder = {.warner = warner, .servers.warner = warner}};
+    *symbolizer =
+        (struct symbolizer){.finder = {.warner = warner, .servers.warner = warner, .bundles.warner = warner}};
     symbolizer->binaries.finder = &symbolizer->finder;
 }
 
@@ -27,6 +28,7 @@ void symbolizer_deinit(struct symbolizer *symbolizer)
     vector_free(&symbolizer->locators);
     id_map_deinit(&symbolizer->locator_by_process);
     id_map_deinit(&symbolizer->body_by_symbol);
+    id_map_deinit(&symbolizer->component_images);
     inline_chains_deinit(&symbolizer->inline_chains);
     buffer_deinit(&symbolizer->text);
     buffer_deinit(&symbolizer->name);
@@ -181,6 +183,26 @@ static bool add_body(struct symbolizer *symbolizer, uint32_t image, struct rva_r
     return *id != NO_ID && id_map_put(&symbolizer->body_by_symbol, id_pair(image, code.rva), *id);
 }
 
+/* Frames take their module's name from their image if the trace has no record of the module. So each such
+ * component of a composite image gets an image of its own, at the same addresses. */
+static bool use_component_image(struct symbolizer *symbolizer, const struct pe *component, uint32_t *id)
+{
+    struct timeline *timeline = symbolizer->timeline;
+    struct image image = timeline->images.items[*id];
+    struct image_state shared = symbolizer->images.items[*id];
+    if (!evidence_keep_text(symbolizer->evidence, ENCODING_UTF8, bytes_of(path_base_name(component->name)),
+                            &image.path))
+        return false;
+    uint64_t key = id_pair(*id, image.path);
+    if ((*id = id_map_get(&symbolizer->component_images, key)) != NO_ID)
+        return true;
+    struct image_state *state = state_of(symbolizer, (uint32_t)timeline->images.count);
+    if (!state || (*id = timeline_add_found_image(timeline, &image)) == NO_ID)
+        return false;
+    *state = (struct image_state){shared.names, NO_ID, true, shared.is_inferred};
+    return id_map_put(&symbolizer->component_images, key, *id);
+}
+
 static bool find_method(struct symbolizer *symbolizer, const struct image_state *state, uint32_t rva,
                         struct resolution *resolution)
 {
@@ -190,6 +212,14 @@ static bool find_method(struct symbolizer *symbolizer, const struct image_state 
         return true;
     const struct r2r_method *method = &r2r->methods.items[index];
     struct rva_range code = rva - method->code.rva < method->code.size ? method->code : method->cold;
+    /* As in events, a method belongs to the module that defines it. */
+    const struct pe *home = r2r_token_image(r2r, index);
+    uint32_t process = symbolizer->timeline->images.items[resolution->image].process;
+    uint32_t module =
+        !home || home == r2r->pe ? state->module : module_of_file(symbolizer, process, home->name);
+    if (home && module == NO_ID && r2r->component_count > 0 &&
+        !use_component_image(symbolizer, home, &resolution->image))
+        return false;
     resolution->body = id_map_get(&symbolizer->body_by_symbol, id_pair(resolution->image, code.rva));
     resolution->grade = method->is_shared ? GRADE_AMBIGUOUS : GRADE_UNNAMED;
     struct method_names names;
@@ -197,11 +227,8 @@ static bool find_method(struct symbolizer *symbolizer, const struct image_state 
         !r2r_method_names(r2r, index, &symbolizer->text, &names))
         return !symbolizer->text.failed;
 
-    /* As in events, a method belongs to the module that defines it. */
-    const struct pe *home = r2r_token_image(r2r, index);
-    uint32_t process = symbolizer->timeline->images.items[resolution->image].process;
     struct code_body body = {
-        .module = !home || home == r2r->pe ? state->module : module_of_file(symbolizer, process, home->name),
+        .module = module,
         .token = method->token,
         .spelling = SPELLING_CLR,
         .flags = BODY_PRECOMPILED | (method->instance ? BODY_GENERIC : 0U),
@@ -276,12 +303,12 @@ static bool find_code(void *context, struct place place, struct resolution *reso
     }
     uint32_t rva = (uint32_t)(place.address - symbolizer->timeline->images.items[resolution->image].base);
     bool is_doubtful = state->is_inferred;
+    const struct binary *binary = state->names->binary;
     bool ok = state->names->origin == NAMES_IMAGE
                   ? find_method(symbolizer, state, rva, resolution)
                   : find_symbol(symbolizer, state, rva, resolution, &is_doubtful);
     if (resolution->body != NO_ID)
         resolution->grade = is_doubtful ? GRADE_INFERRED : GRADE_EXACT;
-    const struct binary *binary = state->names->binary;
     *is_settled = resolution->body != NO_ID ||
                   (binary && binary->has_methods && r2r_method_at(&binary->r2r, rva) == NO_ID);
     *is_settled |= resolution->grade == GRADE_AMBIGUOUS;

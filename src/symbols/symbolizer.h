@@ -30,6 +30,7 @@ struct symbolizer {
     VECTOR(struct image_locator) locators;
     struct id_map locator_by_process;
     struct id_map body_by_symbol;
+    struct id_map component_images; /* by composite image and path */
     struct inline_chains inline_chains;
     struct buffer text;
     struct buffer name;

@@ -16,10 +16,11 @@ struct unnamed_addresses {
     bool is_wanted; /* some work has stopped for lack of them */
 };
 
-/* Whether the addresses of the process's images have to be derived. Only such processes are served. */
+/* Whether the addresses of the process's images have to be derived. Only such processes are served. The
+ * kernel's records leave out the assemblies of a single-file program. */
 static inline bool lacks_image_records(const struct process *process)
 {
-    return process->is_managed && !process->has_images;
+    return process->is_managed && (!process->has_images || process->is_single_file);
 }
 
 void unnamed_addresses_deinit(struct unnamed_addresses *unnamed);

@@ -1,10 +1,21 @@
 #include "trace/symbol_store.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "os/channel.h"
 #include "os/places.h"
 #include "symbols/module_usage.h"
 #include "trace/modules.h"
+
+static bool is_bundle(const char *path)
+{
+    struct error ignored = {0};
+    struct bundle bundle = {0};
+    struct source *source = source_open(path, &ignored);
+    bool has_files = source && bundle_init(&bundle, source, &ignored) && bundle.entries.count > 0;
+    bundle_deinit(&bundle);
+    return has_files;
+}
 
 bool path_has_images(const char *path)
 {
@@ -15,7 +26,7 @@ bool path_has_images(const char *path)
     bool is_image =
         source && unpack_peek(source, storage, &first_bytes, &ignored) && pe_recognizes(first_bytes);
     source_destroy(source);
-    return is_image || path_is_folder(path);
+    return is_image || path_is_folder(path) || (path_is_file(path) && is_bundle(path));
 }
 
 /* One image's failure does not stop the others. */
@@ -48,6 +59,9 @@ static bool make_for(struct store_maker *maker, struct store_entry *entry, struc
         return error_set(error, ERROR_IO,
                          "the build of %s that the trace has was not found; give its folder with --symbols",
                          printable(path_base_name(entry->path)).text);
+    if (binary->pe.composite_name[0])
+        return error_set(error, ERROR_UNSUPPORTED, "the code of %s is in the composite image %s; give that",
+                         printable(entry->path).text, printable(binary->pe.composite_name).text);
     if (binary->pe.kind != PE_READYTORUN)
         return error_set(error, ERROR_UNSUPPORTED, "%s has no precompiled .NET code: it is %s",
                          printable(entry->path).text, binary->pe.kind == PE_IL ? "IL only" : "native");
@@ -56,12 +70,11 @@ static bool make_for(struct store_maker *maker, struct store_entry *entry, struc
     return binary->has_methods && store_write_readytorun(maker->store, binary, &entry->written, error);
 }
 
-/* In a folder, files with nothing to make are passed over. */
-static bool add_image(struct store_maker *maker, const char *path, bool is_in_folder)
+/* Takes over the source. In a folder, files with nothing to make are passed over. */
+static bool add_source(struct store_maker *maker, struct store_entry entry, struct source *source,
+                       struct finder *finder, bool is_in_folder)
 {
-    struct store_entry entry = {.path = path, .started = steady_seconds()};
-    struct binaries siblings = {0};
-    struct source *source = source_open(path, &entry.failure);
+    struct binaries siblings = {.finder = finder};
     struct binary *binary = source ? binary_open(&siblings, source, &entry.failure) : NULL;
     entry.kind = binary ? pe_kind_name(binary->pe.kind) : NULL;
     bool is_passed_over =
@@ -70,6 +83,49 @@ static bool add_image(struct store_maker *maker, const char *path, bool is_in_fo
     binary_destroy(binary);
     binaries_deinit(&siblings);
     source_destroy(source);
+    return ok;
+}
+
+static bool ignore_warning(void *context, const char *text)
+{
+    (void)context;
+    (void)text;
+    return true;
+}
+
+/* A single-file program counts as a folder. The finder leads from one of its DLLs to the others. */
+static bool add_bundled(struct store_maker *maker, const struct bundle *bundle, struct finder *finder)
+{
+    struct buffer path = {0};
+    bool ok = true;
+    for (const struct bundle_entry *file = bundle->entries.items; ok && file < vector_end(&bundle->entries);
+         file++) {
+        if (!text_ends_with(file->path, ".dll"))
+            continue;
+        path.size = 0;
+        buffer_format(&path, "%s/%s", bundle->source->name, file->path);
+        struct store_entry entry = {.path = buffer_string(&path), .started = steady_seconds()};
+        struct source *source = bundle_open_entry(bundle, file, &entry.failure);
+        ok = add_source(maker, entry, source, finder, true) && !path.failed;
+    }
+    buffer_deinit(&path);
+    return ok;
+}
+
+static bool add_image(struct store_maker *maker, const char *path, bool is_in_folder)
+{
+    struct warner silent = {ignore_warning, NULL};
+    struct finder finder = {.warner = silent, .bundles.warner = silent};
+    struct store_entry entry = {.path = path, .started = steady_seconds()};
+    bool ok = bundle_set_add_file(&finder.bundles, path);
+    if (ok && finder.bundles.bundles.count > 0) {
+        struct bundle bundle = finder.bundles.bundles.items[0];
+        ok = add_bundled(maker, &bundle, &finder);
+    } else if (ok) {
+        struct source *source = source_open(path, &entry.failure);
+        ok = add_source(maker, entry, source, NULL, is_in_folder);
+    }
+    finder_deinit(&finder);
     return ok;
 }
 
@@ -82,6 +138,10 @@ bool store_add_images(struct store_maker *maker, const char *path)
     for (size_t i = 0; ok && i < index.paths.count; i++) {
         const char *found = index.paths.items[i].path;
         ok = !path_is_file(found) || !path_has_images(found) || add_image(maker, found, true);
+    }
+    for (size_t i = 0; ok && i < index.programs.names.count; i++) {
+        const char *found = index.programs.names.items[i];
+        ok = is_symbol_file_name(found) || !is_bundle(found) || add_image(maker, found, true);
     }
     name_index_deinit(&index);
     return ok;

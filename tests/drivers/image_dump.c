@@ -1,6 +1,8 @@
 /* Shows what src/image reads, as lines of tab-separated fields with numbers in hexadecimal. A file that
  * cannot be used gives a message and exit status 1. Siblings are looked for beside the image. */
+#include "base/escape.h"
 #include "base/text.h"
+#include "image/bundle.h"
 #include "image/call_site.h"
 #include "image/exports.h"
 #include "image/file.h"
@@ -13,10 +15,12 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <zlib.h>
 
 static const char USAGE[] =
     "usage: image_dump COMMAND FILE...\n"
     "  headers    identities and sections\n"
+    "  bundle     the files in a single-file program, each unpacked\n"
     "  methods    a ReadyToRun image's methods\n"
     "  symbols    of an image, a PDB or an .r2rmap; for a .ni.pdb, set IMAGE or IMAGE_SIZE\n"
     "  pdb        write a .ni.pdb to standard output\n"
@@ -55,8 +59,9 @@ static bool open_image(struct pe *pe, const char *path, struct error *error)
     return ok;
 }
 
-static const struct pe *open_sibling(void *context, const char *name)
+static const struct pe *open_sibling(void *context, const char *name, struct bytes mvid)
 {
+    (void)mvid;
     struct job *job = context;
     struct pe *pe = calloc(1, sizeof *pe);
     require(pe && vector_push(&job->siblings, pe));
@@ -110,6 +115,24 @@ static bool show_headers(struct job *job)
         printf("section\t%s\t%x\t%x\n", pe->sections.items[i].name, pe->sections.items[i].rva,
                pe->sections.items[i].size);
     return true;
+}
+
+static bool show_bundle(struct job *job)
+{
+    struct bundle bundle = {0};
+    struct source *copy = source_duplicate(job->source, &job->error);
+    bool ok = copy && bundle_init(&bundle, copy, &job->error);
+    for (size_t i = 0; ok && i < bundle.entries.count; i++) {
+        const struct bundle_entry *entry = &bundle.entries.items[i];
+        struct source *source = bundle_open_entry(&bundle, entry, &job->error);
+        ok = source && file_read(source, 0, source->size, &job->text, &job->error);
+        if (ok)
+            printf("entry\t%s\t%d\t%zx\t%lx\n", printable(entry->path).text, entry->is_compressed,
+                   job->text.size, crc32_z(0, job->text.data, job->text.size));
+        source_destroy(source);
+    }
+    bundle_deinit(&bundle);
+    return ok;
 }
 
 static bool show_methods(struct job *job)
@@ -238,7 +261,7 @@ static bool show_anchors(struct job *job)
         query.names.name = strsep(&line, "\t");
         query.names.signature = line ? line : "";
         uint64_t base;
-        ok = load_address_from_method(&job->r2r, &query, start, &base);
+        ok = load_address_from_method(&job->r2r, &query, start, BASES_OF_THIS_FILE, &base);
         if (ok && base != 0)
             printf("base\t%" PRIx64 "\t%" PRIx64 "\n", start, base);
     }
@@ -423,11 +446,17 @@ static int run_each(const struct command *command, char **paths, size_t count, s
 int main(int count, char **words)
 {
     static const struct command commands[] = {
-        {"headers", show_headers, false}, {"methods", show_methods, false},
-        {"symbols", show_symbols, false}, {"pdb", write_pdb, false},
-        {"r2rmap", write_r2rmap, false},  {"returns", show_returns, true},
-        {"ilmaps", show_il_maps, false},  {"documents", show_documents, false},
-        {"lines", show_lines, true},      {"place", NULL, true},
+        {"headers", show_headers, false},
+        {"methods", show_methods, false},
+        {"bundle", show_bundle, false},
+        {"symbols", show_symbols, false},
+        {"pdb", write_pdb, false},
+        {"r2rmap", write_r2rmap, false},
+        {"returns", show_returns, true},
+        {"ilmaps", show_il_maps, false},
+        {"documents", show_documents, false},
+        {"lines", show_lines, true},
+        {"place", NULL, true},
         {"anchor", show_anchors, true},
     };
     const struct command *command = NULL;

@@ -108,7 +108,7 @@ class Image:
         self.code, self.data = b"", bytes(8)
         self.functions, self.entries, self.instances, self.with_handlers = [], {}, [], []
         self.sections, self.debug, self.directories = {}, [], {}
-        self.native_magic, self.is_managed = b"RTR\0", True
+        self.native_magic, self.is_managed, self.flags = b"RTR\0", True, 0
 
     def store(self, content):
         """Adds data, and gives its RVA and size."""
@@ -149,7 +149,7 @@ class Image:
         record = (b"RSDS" if kind == 2 else b"R2RM") + guid + pack("<I", age) + path.encode() + b"\0"
         self.debug.append(pack("<IIHH4I", 0, 0, 0, minor, kind, len(record), self.store(record)[0], 0))
 
-    def cli_header(self):
+    def r2r_header(self):
         sections = {
             102: b"".join(self.functions),
             103: sparse_array(self.entries),
@@ -157,9 +157,12 @@ class Image:
             109: hash_table(self.instances),
             **self.sections,
         }
-        header = (self.native_magic or b"") + pack("<HHII", self.version, 0, 0, len(sections))
+        header = (self.native_magic or b"") + pack("<HHII", self.version, 0, self.flags, len(sections))
         header += b"".join(pack("<3I", kind, *self.store(sections[kind])) for kind in sorted(sections))
-        native_header = self.store(header) if self.native_magic else (0, 0)
+        return self.store(header) if self.native_magic else (0, 0)
+
+    def cli_header(self):
+        native_header = self.r2r_header()
         return pack("<IHHII48xII", 72, 2, 5, *self.store(self.metadata), *native_header)
 
     def __bytes__(self):

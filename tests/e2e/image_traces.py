@@ -33,11 +33,13 @@ def strings(data, at, count):
 
 def blocks(data):
     at = 102  # after the file's header and its Trace object
-    while at < len(data) and data[at] == 5:
+    while at + 40 < len(data) and data[at] == 5:
         (length,) = unpack_from("<I", data, at + 11)
         name = data[at + 15 : at + 15 + length].decode()
         (size,) = unpack_from("<I", data, at + 16 + length)
         at = (at + 20 + length + 3) // 4 * 4
+        if at + size > len(data):  # it is cut off
+            return
         yield name, data[at : at + size]
         at += size + 1
 

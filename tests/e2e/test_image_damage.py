@@ -9,6 +9,7 @@ from image_builder import Image, read_msf, write_msf
 from image_compilers import compile_csharp, needs_windows_sdk
 from image_harness import DRIVER, NATIVE_SOURCE, ImageCase, hex_lines, needs_tools, runtime_files
 from image_programs import THROWER
+from shipping_builder import Bundle, Composite
 
 ROUNDS = int(os.environ.get("JITSTACK_DAMAGE_ROUNDS", "600"))
 BATCH = 200
@@ -79,6 +80,31 @@ class Damage(ImageCase):
         image.instance(bytes([0x44, 0x3F, 0, 0x15, 0x12, 4, 2, 0x3E, 0x14, 8, 2, 0, 0, 1, 1, 0x3E]))
         image.sections[120] = pack("<2I", image.function(16), 0)
         return bytes(image)
+
+    def small_composite(self, has_cli_header):
+        composite = Composite(has_cli_header=has_cli_header)
+        for i in range(3):
+            composite.add(f"Part{i}", ["Run", "Walk"], bytes(16 * [i + 1]), b"\x90\x90\xff\xd0" * 4)
+        composite.image.instance(bytes([0x44, 0x3F, 3, 0x12, 4, 1, 1, 0x3E]))
+        return {name: bytes(image) for name, image in composite.files().items()}
+
+    def small_bundles(self):
+        files = self.small_composite(True)
+        hosts = (("linux", True), ("windows", False), ("macos", True))
+        return [bytes(Bundle(files, compressed, system, start=640)) for system, compressed in hosts]
+
+    def test_composite_images(self):
+        for has_cli_header in (True, False):
+            image, component, *_ = (files := self.small_composite(has_cli_header)).values()
+            for name, content in files.items():
+                self.save(content, name)
+            self.check_cuts(image)
+            self.survive(("r2rmap", "ilmaps"), lambda chance, data=image: scramble(data, chance))
+        self.survive(("headers",), lambda chance: scramble(component, chance))
+
+    def test_single_file_programs(self):
+        bundles = self.small_bundles()
+        self.survive(("bundle",), lambda chance: scramble(chance.choice(bundles), chance))
 
     def test_small_images(self):
         for machine in ("x64", "x86", "arm64"):

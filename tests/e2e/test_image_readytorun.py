@@ -41,10 +41,9 @@ class Headers(ImageCase):
         )
 
     def test_what_is_not_supported_is_refused_by_name(self):
-        for section, cause in ((115, "it is a composite"), (116, "its code is in a composite")):
-            image = Image()
-            image.sections[section] = bytes(16)
-            self.assertIn(cause, self.refusal("methods", image))
+        image = Image()
+        image.sections[115] = bytes(16)
+        self.assertIn("does not identify its assemblies", self.refusal("methods", image))
         self.assertIn("format is 99.0", self.refusal("methods", Image(version=99)))
         self.assertIn("not for x64, x86 or Arm64", self.refusal("methods", Image("arm")))
         self.assertIn("not a PE file", self.refusal("headers", b"\x7fELF" + bytes(100)))

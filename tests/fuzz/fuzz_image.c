@@ -1,5 +1,7 @@
-/* PE files: exports, metadata, IL, embedded PDBs, and ReadyToRun's methods, names, IL maps and calls. */
+/* PE files: exports, metadata, IL, embedded PDBs, and ReadyToRun's methods, names, IL maps and calls. Also
+ * single-file programs. */
 #include "fuzz.h"
+#include "image/bundle.h"
 #include "image/call_site.h"
 #include "image/exports.h"
 #include "image/il_calls.h"
@@ -14,8 +16,9 @@ enum {
     CALLS_IN_METHOD = 4,
 };
 
-static const struct pe *open_itself(void *pe, const char *name)
+static const struct pe *open_itself(void *pe, const char *name, struct bytes mvid)
 {
+    (void)mvid;
     (void)name;
     return pe;
 }
@@ -32,7 +35,8 @@ static void read_methods(struct r2r *r2r)
         struct method_query query = {.token = method->token, .size = method->code.size};
         uint64_t base;
         r2r_method_names(r2r, i, &text, &query.names);
-        require(load_address_from_method(r2r, &query, (uint64_t)BASE + method->code.rva, &base));
+        require(load_address_from_method(r2r, &query, (uint64_t)BASE + method->code.rva, BASES_OF_ANY_BUNDLE,
+                                         &base));
     }
     vector_free(&map.entries);
     buffer_deinit(&text);
@@ -104,6 +108,27 @@ static void read_image(struct pe *pe)
     r2r_deinit(&r2r);
 }
 
+static void read_bundle(const struct source *source)
+{
+    struct error error = {0};
+    struct bundle bundle = {0};
+    struct buffer start = {0};
+    struct source *copy = source_duplicate(source, &error);
+    if (fuzz_explained(copy && bundle_init(&bundle, copy, &error), &error))
+        for (size_t i = 0; i < min_u64(bundle.entries.count, MAX_METHODS); i++) {
+            const struct bundle_entry *entry = &bundle.entries.items[i];
+            struct source *file = bundle_open_entry(&bundle, entry, &error);
+            struct pe pe = {0};
+            fuzz_explained(file && pe_init(&pe, file, PE_WHOLE, &error), &error);
+            require(!file || file->size == entry->size);
+            pe_deinit(&pe);
+            source_destroy(file);
+            fuzz_explained(bundle_unpack_start(&bundle, entry, 64, &start, &error), &error);
+        }
+    buffer_deinit(&start);
+    bundle_deinit(&bundle);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct fuzz_file file = fuzz_file_create((struct bytes){data, size});
@@ -115,6 +140,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     if (fuzz_explained(pe_init(&pe, file.source, PE_WHOLE, &error), &error))
         read_image(&pe);
     pe_deinit(&pe);
+    read_bundle(file.source);
     source_destroy(file.source);
     return 0;
 }
