@@ -1,6 +1,7 @@
 #include "collect/endpoint.h"
 
 #include "base/escape.h"
+#include "collect/stand_in.h"
 #include "os/channel.h"
 #include "os/places.h"
 
@@ -17,6 +18,14 @@ bool endpoint_use_socket(struct endpoint *endpoint, const char *path, uint32_t p
     endpoint->pid = pid;
     buffer_text(&endpoint->socket, path);
     return !endpoint->socket.failed;
+}
+
+bool endpoint_use_stand_in(struct endpoint *endpoint, uint32_t pid, bool is_held)
+{
+    endpoint->pid = pid;
+    endpoint->has_no_target = true;
+    endpoint->stand_in = stand_in_create(pid, is_held);
+    return endpoint->stand_in != NULL;
 }
 
 bool endpoint_listen(struct endpoint *endpoint, const char *path, struct error *error)
@@ -36,6 +45,7 @@ void endpoint_deinit(struct endpoint *endpoint)
         channel_close(endpoint->other_connections.items[i]);
     vector_free(&endpoint->other_connections);
     intern_deinit(&endpoint->cookies);
+    stand_in_destroy(endpoint->stand_in);
     buffer_deinit(&endpoint->socket);
     buffer_deinit(&endpoint->port);
 }
@@ -161,6 +171,8 @@ static bool receive(struct endpoint *endpoint, int channel, size_t size, struct 
 bool endpoint_command(struct endpoint *endpoint, struct buffer *message, struct reply *reply, int *stream,
                       struct error *error)
 {
+    if (endpoint->stand_in && !message->failed)
+        return stand_in_command(endpoint->stand_in, buffer_bytes(message), reply, stream, error);
     int channel = message->failed ? NO_CHANNEL : take_connection(endpoint, error);
     if (channel == NO_CHANNEL)
         return false;

@@ -17,9 +17,10 @@ struct waiter {
 /* Zero it, and set the waiter and the two channels, which are NO_CHANNEL. */
 struct endpoint {
     struct waiter waiter;
-    uint32_t pid;         /* of the runtime, as we see it; 0 until known */
-    struct buffer socket; /* the runtime's, if we connect */
-    struct buffer port;   /* ours, if we listen */
+    uint32_t pid;              /* of the runtime, as we see it; 0 until known */
+    struct buffer socket;      /* the runtime's, if we connect */
+    struct buffer port;        /* ours, if we listen */
+    struct stand_in *stand_in; /* answers instead, if the process has neither */
     int listener;
     int spare;                     /* a connection from the runtime that has had no command yet */
     struct intern cookies;         /* of the runtimes that connected; the first is the target */
@@ -32,6 +33,7 @@ struct endpoint {
 
 /* With a pid that is not 0, a socket that another process listens on is refused. */
 bool endpoint_use_socket(struct endpoint *endpoint, const char *path, uint32_t pid);
+bool endpoint_use_stand_in(struct endpoint *endpoint, uint32_t pid, bool is_held);
 bool endpoint_listen(struct endpoint *endpoint, const char *path, struct error *error);
 void endpoint_deinit(struct endpoint *endpoint);
 

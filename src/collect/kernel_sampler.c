@@ -1,5 +1,6 @@
 #include "collect/kernel_sampler.h"
 
+#include "collect/aot_process.h"
 #include "collect/sampled_threads.h"
 #include "os/places.h"
 #include "os/running.h"
@@ -35,7 +36,7 @@ struct kernel_sampler *kernel_sampler_create(uint32_t pid, uint32_t own_pid, uin
                                              const char **refusal)
 {
     /* The other end of a port can be a router. */
-    bool is_in_sight = pid != 0 && (is_windows_host() || running_has_runtime(pid));
+    bool is_in_sight = pid != 0 && (is_windows_host() || running_has_runtime(pid) || aot_is_loaded(pid));
     *refusal = is_in_sight ? NULL : "the runtime's process is not in sight";
     struct kernel_sampler *sampler = is_in_sight ? calloc(1, sizeof *sampler) : NULL;
     if (!sampler)
@@ -194,6 +195,11 @@ int64_t kernel_sampler_time(const struct kernel_sampler *sampler)
 struct sampler_losses kernel_sampler_losses(const struct kernel_sampler *sampler)
 {
     return sampler ? sampler->lost : (struct sampler_losses){0};
+}
+
+struct native_code *kernel_sampler_code(struct kernel_sampler *sampler)
+{
+    return &sampler->stacks.code;
 }
 
 bool kernel_sampler_lacks_stacks(const struct kernel_sampler *sampler)

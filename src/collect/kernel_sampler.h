@@ -30,6 +30,9 @@ bool kernel_sampler_stop(struct kernel_sampler *sampler, bool has_process_ended)
 int64_t kernel_sampler_time(const struct kernel_sampler *sampler);
 struct sampler_losses kernel_sampler_losses(const struct kernel_sampler *sampler);
 
+/* What names the addresses of its stacks. */
+struct native_code *kernel_sampler_code(struct kernel_sampler *sampler);
+
 /* Whether some threads have not run since the start, and have no whole stack. */
 bool kernel_sampler_lacks_stacks(const struct kernel_sampler *sampler);
 /* A sample of the runtime's sampler can give them one. */

@@ -1,6 +1,7 @@
 #include "collect/native_code.h"
 
 #include "base/text.h"
+#include "image/aot_tables.h"
 
 #include <stdio.h>
 
@@ -213,7 +214,9 @@ bool native_code_map(struct native_code *code, const struct mapping *mapping, in
     write_path(&library, path);
     code->has_compiler_library |= library.kind == CODE_COMPILER;
     id_map_deinit(&code->kinds);
-    return add_library(code, library, mapping->path) != NULL;
+    struct library *added = add_library(code, library, mapping->path);
+    /* NativeAOT's own events come late, and can be older than the first sample. */
+    return added && (!added->elf || !aot_managed_code(added->elf) || write_mapping(code, added, time));
 }
 
 static struct library *library_at(const struct native_code *code, uint64_t address)

@@ -193,6 +193,9 @@ bool collect_plan_make(struct collect_plan *plan, const struct collect_choice *c
 {
     *plan = (struct collect_plan){.runtime_session = SESSION_MAIN, .tries_kernel = true};
     struct session_request *main_session = &plan->sessions[SESSION_MAIN];
+    plan->needs_events = choice->providers || choice->clr_events ||
+                         (choice->profiles && !text_equal_folded(bytes_of(choice->profiles), "cpu") &&
+                          !text_equal_folded(bytes_of(choice->profiles), "none"));
     unsigned rundown;
     bool asks_for_samples =
         choice->sampling == 1 || (choice->sampling != 0 && choice->sampler == SAMPLER_KERNEL);

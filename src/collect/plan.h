@@ -50,6 +50,7 @@ struct collect_plan {
     enum sampler sampler; /* the runtime's, until collect_plan_use_kernel */
     bool tries_kernel;
     bool needs_kernel;
+    bool needs_events; /* of the runtime: more is asked for than the default */
     uint32_t rate;
     bool is_rate_fixed;
     unsigned verbose;                /* bits of enum verbose_events, which come with the names */

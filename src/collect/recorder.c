@@ -1,6 +1,7 @@
 #include "collect/recorder.h"
 
 #include "collect/exit_note.h"
+#include "collect/stand_in.h"
 #include "os/channel.h"
 #include "os/running.h"
 
@@ -85,6 +86,7 @@ static bool tick(struct recorder *recorder)
         return true;
     recorder->last_tick = now;
     watch_target(recorder, now);
+    stand_in_watch(recorder->target.endpoint.stand_in, &recorder->target.launch.child);
     bool ok = recorder->phase == PHASE_WAITING || session_merger_tick(&recorder->merger);
     recorder_ask(recorder);
     return ok;
@@ -201,6 +203,8 @@ static bool open_sampler(struct recorder *recorder, struct error *error)
 {
     struct session_merger *merger = &recorder->merger;
     const struct target *target = &recorder->target;
+    if (target->endpoint.stand_in && (merger->plan->needs_events || !merger->plan->tries_kernel))
+        return stand_in_refuse(NULL, error);
     if (!merger->plan->tries_kernel)
         return true;
     merger->sampler =
@@ -208,6 +212,8 @@ static bool open_sampler(struct recorder *recorder, struct error *error)
                               merger->plan->is_rate_fixed, &merger->queue, &recorder->kernel_refusal);
     if (merger->sampler)
         return collect_plan_use_kernel(merger->plan);
+    if (target->endpoint.stand_in && recorder->kernel_refusal)
+        return stand_in_refuse(recorder->kernel_refusal, error);
     return recorder->kernel_refusal &&
            (!merger->plan->needs_kernel ||
             error_set(error, ERROR_TARGET,

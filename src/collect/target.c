@@ -35,7 +35,8 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
     target->is_new = choice->command;
     if (choice->command)
         return launch_start(&target->launch, choice->command, choice->setting, choice->io, choice->grace,
-                            &target->endpoint, error);
+                            &target->endpoint, error) &&
+               aot_search_step(&target->aot_search, &target->launch, &target->endpoint);
     if (choice->port)
         return use_port(target, choice->port, error);
     uint32_t pid = choice->pid;
@@ -69,9 +70,10 @@ bool target_check_arrival(struct target *target, bool *has_arrived, struct error
 {
     struct endpoint *endpoint = &target->endpoint;
     if (target->launch.child.pid != 0 && endpoint->spare == NO_CHANNEL &&
-        !attach_if_too_old_for_ports(target))
+        !(aot_search_step(&target->aot_search, &target->launch, endpoint) &&
+          (endpoint->stand_in || attach_if_too_old_for_ports(target))))
         return false;
-    *has_arrived = endpoint->socket.size > 0 || endpoint->spare != NO_CHANNEL;
+    *has_arrived = endpoint->socket.size > 0 || endpoint->spare != NO_CHANNEL || endpoint->stand_in;
     return *has_arrived || !child_has_ended(&target->launch.child) ||
            error_set(error, ERROR_TARGET,
                      "the command ended with status %d before any .NET runtime connected: it is no .NET "
@@ -106,6 +108,7 @@ void target_deinit(struct target *target)
 {
     exit_messages_end(&target->exit_messages);
     death_watch_deinit(&target->death);
+    aot_search_deinit(&target->aot_search);
     launch_deinit(&target->launch, &target->endpoint);
     endpoint_deinit(&target->endpoint);
     buffer_deinit(&target->name);

@@ -2,6 +2,7 @@
 #ifndef JITSTACK_COLLECT_TARGET_H
 #define JITSTACK_COLLECT_TARGET_H
 
+#include "collect/aot_process.h"
 #include "collect/death_watch.h"
 #include "collect/launch.h"
 #include "decode/recorded_run.h"
@@ -21,6 +22,7 @@ struct target_choice {
 struct target {
     struct endpoint endpoint;
     struct launch launch;
+    struct aot_search aot_search;
     struct buffer name;
     uint32_t own_pid; /* in its own namespace */
     struct recorded_origin origin;

@@ -149,7 +149,7 @@ static bool pass_unboxing_stub(struct aot_methods *methods, uint64_t *address)
     if (!aot_read_at(methods->elf, *address, UNBOXING_STUB_SIZE, &methods->scratch))
         return false;
     struct cursor in = cursor_at(buffer_bytes(&methods->scratch), UNBOXING_STUB_SIZE - 4);
-    if (bytes_start_with(buffer_bytes(&methods->scratch), "\x48\x83\xc7\x08\xe9"))
+    if (methods->scratch.data && bytes_start_with(buffer_bytes(&methods->scratch), "\x48\x83\xc7\x08\xe9"))
         *address = read_relative(&in, *address + UNBOXING_STUB_SIZE);
     return true;
 }

@@ -276,7 +276,10 @@ static bool find_native(struct symbolizer *symbolizer, const struct image_state 
                              .process = image->process,
                              .module = NO_ID,
                              .image = resolution->image,
-                             .spelling = SPELLING_SYMBOL};
+                             .spelling = SPELLING_SYMBOL,
+                             .tier = symbol.is_managed ? TIER_PRECOMPILED : TIER_UNKNOWN};
+    if (symbol.is_managed)
+        timeline_note_nativeaot(symbolizer->timeline, resolution->image);
     symbolizer->name.size = 0;
     text_to_utf8(&symbolizer->evidence->converter, ENCODING_UTF8, bytes_of(symbol.name), &symbolizer->name);
     if (!symbolizer->name.failed)
