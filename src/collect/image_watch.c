@@ -102,10 +102,9 @@ static void describe_stored(struct image_watch *watch, const struct mapping *cod
     for (const struct bundle_entry *entry = bundle->entries.items; entry < vector_end(&bundle->entries);
          entry++) {
         struct error ignored = {0};
-        bool overlaps = entry->offset < code->file_offset + (code->end - code->start) &&
-                        code->file_offset < entry->offset + entry->stored_size;
-        struct source *source =
-            overlaps && !entry->is_compressed ? bundle_open_entry(bundle, entry, &ignored) : NULL;
+        struct source *source = bundle_entry_is_stored_in(entry, code->file_offset, code->end - code->start)
+                                    ? bundle_open_entry(bundle, entry, &ignored)
+                                    : NULL;
         matches += source && describe_file(watch, code, source, entry->path, payload);
         source_destroy(source);
     }

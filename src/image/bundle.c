@@ -216,8 +216,10 @@ struct source *bundle_open_entry(const struct bundle *bundle, const struct bundl
                             : entry->is_compressed
                                 ? unpack_entry(bundle, entry, name, error)
                                 : source_create_part(bundle->source, entry->offset, entry->size, name, error);
-    if (source)
+    if (source) {
+        source->identity = bundle->source->identity;
         source->modified = bundle->source->modified;
+    }
     buffer_deinit(&text);
     return source;
 }

@@ -35,4 +35,10 @@ struct source *bundle_open_entry(const struct bundle *bundle, const struct bundl
 bool bundle_unpack_start(const struct bundle *bundle, const struct bundle_entry *entry, uint32_t size,
                          struct buffer *out, struct error *error);
 
+/* Whether some of its bytes lie, uncompressed, in that range of the program. */
+static inline bool bundle_entry_is_stored_in(const struct bundle_entry *entry, uint64_t offset, uint64_t size)
+{
+    return !entry->is_compressed && (entry->offset - offset < size || offset - entry->offset < entry->size);
+}
+
 #endif

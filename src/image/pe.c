@@ -17,7 +17,6 @@ enum {
     DEBUG_R2RMAP = 21,
     PORTABLE_PDB_MINOR_VERSION = 0x504d,
     CLI_HEADER_SIZE = 72,
-    EXPORT_DIRECTORY_SIZE = 40,
     R2R_HEADER_SIZE = 16,
     R2R_SECTION_SIZE = 12,
     R2R_IS_COMPONENT = 0x20,
@@ -167,49 +166,24 @@ static bool read_headers(struct reading *reading)
            decode_sections(reading, cursor_rest(&in));
 }
 
-/* A composite image exports its ReadyToRun header and nothing else. Damaged exports spoil no other file. */
-static uint32_t find_exported_header(struct reading *reading)
-{
-    static const char name[] = "RTR_HEADER";
-    struct error ignored;
-    struct error *error = reading->error;
-    struct cursor in;
-    reading->error = &ignored;
-    bool ok = reading->pe->exports.rva != 0 &&
-              read_rva(reading, reading->pe->exports.rva, EXPORT_DIRECTORY_SIZE, &in) &&
-              load_u32(in.at + 20) == 1;
-    uint32_t addresses = ok ? load_u32(in.at + 28) : 0;
-    ok = ok && read_rva(reading, load_u32(in.at + 32), 4, &in) &&
-         read_rva(reading, load_u32(in.at), sizeof name, &in) && memcmp(in.at, name, sizeof name) == 0 &&
-         read_rva(reading, addresses, 4, &in);
-    reading->error = error;
-    return ok ? load_u32(in.at) : 0;
-}
-
-static bool read_cli_header(struct reading *reading)
+static bool read_kind(struct reading *reading)
 {
     struct pe *pe = reading->pe;
     struct cursor in;
+    if (reading->cli_header.rva == 0) {
+        /* A composite image of .NET 5 has no CLI header, but nothing else has another OS's mark. */
+        pe->kind = pe->os == PE_WINDOWS ? PE_NATIVE : PE_READYTORUN;
+        return true;
+    }
     if (!read_rva(reading, reading->cli_header.rva, CLI_HEADER_SIZE, &in))
         return false;
     cursor_skip(&in, 8);
     pe->metadata = read_range(&in);
     cursor_skip(&in, 48);
     pe->native_header = read_range(&in);
-    return true;
-}
-
-static bool read_kind(struct reading *reading)
-{
-    struct pe *pe = reading->pe;
-    struct cursor in;
-    if (reading->cli_header.rva != 0 && !read_cli_header(reading))
-        return false;
+    pe->kind = PE_IL;
     if (pe->native_header.rva == 0)
-        pe->native_header.rva = find_exported_header(reading);
-    pe->kind = reading->cli_header.rva != 0 ? PE_IL : PE_NATIVE;
-    if (pe->native_header.rva == 0)
-        return !reading->scratch.failed;
+        return true;
     if (!read_rva(reading, pe->native_header.rva, 4, &in))
         return false;
     pe->kind = cursor_u32(&in) == load_u32((const uint8_t *)"RTR") ? PE_READYTORUN : PE_NGEN;
@@ -317,7 +291,7 @@ bool pe_init(struct pe *pe, const struct source *source, enum pe_depth depth, st
     bool ok = pe->name && read_headers(&reading) && read_kind(&reading);
     for (uint32_t i = 0; ok && i < min_u64(pe->debug.size / DEBUG_ENTRY_SIZE, MOST_DEBUG_ENTRIES); i++)
         ok = read_debug_entry(&reading, pe->debug.rva + i * DEBUG_ENTRY_SIZE);
-    ok = ok && (pe->kind != PE_READYTORUN || read_composite_name(&reading));
+    ok = ok && (pe->kind != PE_READYTORUN || pe->native_header.rva == 0 || read_composite_name(&reading));
     buffer_deinit(&reading.scratch);
 
     /* What follows the sections, such as a single-file program's assemblies, can be large. */

@@ -65,9 +65,7 @@ static bool count_components(struct r2r *r2r, struct error *error)
     if (count > MOST_COMPONENTS)
         return file_refuse(error, pe->name, "it is a composite image of more than 4,000 assemblies");
     if (mvids.rva == 0)
-        return file_refuse(
-            error, pe->name,
-            "it is a composite image that does not identify its assemblies, as those of .NET 5 do not");
+        return file_refuse(error, pe->name, "it is a composite image that does not identify its assemblies");
     if (count == 0 || pe_bytes(pe, components).size == 0 || pe_bytes(pe, mvids).size / MVID_SIZE < count ||
         r2r->manifest.tables[TABLE_ASSEMBLY_REF].count < count)
         return file_refuse(error, pe->name, "its table of assemblies is damaged");
@@ -84,6 +82,9 @@ static bool read_header(struct r2r *r2r, struct error *error)
                          printable(pe->name).text, printable(pe->composite_name).text);
     if (pe->kind != PE_READYTORUN)
         return file_refuse(error, pe->name, "it is not a ReadyToRun image");
+    if (pe->native_header.rva == 0)
+        return file_refuse(error, pe->name,
+                           "it is a composite image without a CLI header, as those before .NET 6 are");
     if (pe->machine != MACHINE_X64 && pe->machine != MACHINE_X86 && pe->machine != MACHINE_ARM64)
         return file_refuse(error, pe->name, "its code is not for x64, x86 or Arm64");
 

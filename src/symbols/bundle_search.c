@@ -120,6 +120,23 @@ bool bundle_set_offer_all(const struct bundle_set *set, struct search *search)
     return true;
 }
 
+bool bundle_set_offer_range(const struct bundle_set *set, struct search *search, uint64_t offset,
+                            uint64_t size)
+{
+    for (size_t i = 0; i < set->bundles.count; i++) {
+        struct bundle bundle = set->bundles.items[i];
+        size_t count = text_compare_folded(path_base_name(bundle.source->name), search->name) == 0
+                           ? bundle.entries.count
+                           : 0;
+        for (size_t k = 0; k < count && !search_is_over(search); k++)
+            if (bundle_entry_is_stored_in(&bundle.entries.items[k], offset, size) &&
+                text_ends_with(bundle.entries.items[k].path, ".dll") &&
+                !offer_entry(&bundle, &bundle.entries.items[k], search, true))
+                return false;
+    }
+    return true;
+}
+
 bool bundle_set_offer_path(const struct bundle_set *set, struct search *search, const char *path)
 {
     const struct bundle *holder = bundle_set_find(set, path);

@@ -25,6 +25,9 @@ bool bundle_set_add_beside(struct bundle_set *set, const char *assembly_path);
 bool bundle_set_search(const struct bundle_set *set, struct search *search);
 /* Offers every DLL in them whose name the search takes. */
 bool bundle_set_offer_all(const struct bundle_set *set, struct search *search);
+/* Offers what the programs of the search's name store uncompressed in that range of their files. */
+bool bundle_set_offer_range(const struct bundle_set *set, struct search *search, uint64_t offset,
+                            uint64_t size);
 /* Like search_offer_path, but the path can lead into one of the programs. */
 bool bundle_set_offer_path(const struct bundle_set *set, struct search *search, const char *path);
 /* The program that a source of this name is in, or NULL. It holds until the set is added to. */

@@ -274,6 +274,13 @@ bool finder_search_any_file(struct finder *finder, struct search *search, bool i
            search_archives(finder, search);
 }
 
+bool finder_search_bundled(struct finder *finder, struct search *search, uint64_t offset, uint64_t size)
+{
+    return open_bundles(finder) &&
+           (!path_is_local(search->path) || bundle_set_add_file(&finder->bundles, search->path)) &&
+           bundle_set_offer_range(&finder->bundles, search, offset, size);
+}
+
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files)
 {
     if (!open_bundles(finder) || !installed_runtimes_list(&finder->runtimes))

@@ -43,6 +43,8 @@ bool finder_add_neighbours(struct finder *finder, const char *trace_path);
 bool finder_search(struct finder *finder, struct search *search);
 /* Only in the folders and the archives, for a name that is not that of a DLL or its symbols. */
 bool finder_search_any_file(struct finder *finder, struct search *search, bool is_expected);
+/* Offers what lies in a range of the single-file program that the search names. */
+bool finder_search_bundled(struct finder *finder, struct search *search, uint64_t offset, uint64_t size);
 /* Whether any place can have a file that a process of that kind ran, apart from the paths in the trace. */
 bool finder_has_files_for(struct finder *finder, const struct runtime_kind *kind, bool *has_files);
 /* Offers every DLL and program in the folders, in single-file programs and in the installed runtimes of that

@@ -1,6 +1,7 @@
 #include "symbols/mapped_assemblies.h"
 
 #include "base/escape.h"
+#include "base/text.h"
 #include "image/load_address.h"
 #include "symbols/companions.h"
 #include "symbols/mapped_files.h"
@@ -16,6 +17,13 @@ struct trial {
     bool wants_addresses;
 };
 
+bool may_map_assembly(const struct timeline *timeline, const struct image *image)
+{
+    return image->is_mapping &&
+           (image->is_managed ||
+            (image->file_offset > 0 && !strstr(timeline_string(timeline, image->path), ".so")));
+}
+
 /* 0 unless the mapping is the pages of one of the file's sections of code. */
 static uint64_t base_of(const struct pe *pe, const struct image *mapping)
 {
@@ -23,10 +31,11 @@ static uint64_t base_of(const struct pe *pe, const struct image *mapping)
     for (const struct pe_section *section = pe->sections.items; section < vector_end(&pe->sections);
          section++) {
         for (size_t i = 0; section->flags & SECTION_EXECUTABLE && i < COUNT_OF(page_sizes); i++) {
-            uint64_t first = section->file_offset / page_sizes[i] * page_sizes[i];
-            uint64_t end = align_up((uint64_t)section->file_offset + section->file_size, page_sizes[i]);
+            uint64_t offset = pe->bundle_offset + section->file_offset;
+            uint64_t first = offset / page_sizes[i] * page_sizes[i];
+            uint64_t end = align_up(offset + section->file_size, page_sizes[i]);
             if (mapping->file_offset == first && mapping->size == end - first)
-                return mapping->base + (section->file_offset - first) - section->rva;
+                return mapping->base + (offset - first) - section->rva;
         }
     }
     return 0;
@@ -50,6 +59,8 @@ static enum file_state judge_calls(struct trial *trial, const struct source *sou
     const struct image_locator *locator = trial->locator;
     const struct timeline *timeline = locator->evidence->timeline;
     struct placed_image *placed = &trial->placed;
+    const struct process_file *module = process_files_find(locator->modules, locator->process, source->name);
+    placed->module = module && !module->is_ambiguous ? module->id : NO_ID;
     struct debug_identity identity = {0};
     if (placed->module != NO_ID)
         identity = identity_of(timeline, &timeline->modules.items[placed->module].il_pdb);
@@ -94,15 +105,14 @@ static bool seek(struct image_locator *locator, uint32_t mapping)
     const struct timeline *timeline = locator->evidence->timeline;
     const struct image *image = &timeline->images.items[mapping];
     const char *path = timeline_string(timeline, image->path);
-    const struct process_file *module = process_files_find(locator->modules, locator->process, path);
-    struct trial trial = {
-        .locator = locator,
-        .mapping = image,
-        .placed = {.module = module && !module->is_ambiguous ? module->id : NO_ID, .image = NO_ID}};
+    struct trial trial = {.locator = locator, .mapping = image, .placed = {.image = NO_ID}};
     struct search search = {
         .name = path_base_name(path), .path = path, .takes_any_key = true, .judge = judge, .context = &trial};
     struct outcome outcome;
-    if (!binaries_search(locator->binaries, &search, &outcome) || trial.wants_addresses)
+    struct finder *finder = locator->binaries->finder;
+    bool ok = image->is_managed ? finder_search(finder, &search)
+                                : finder_search_bundled(finder, &search, image->file_offset, image->size);
+    if (!ok || !binaries_conclude(locator->binaries, &search, &outcome) || trial.wants_addresses)
         return false;
     bool is_found = outcome.state == FILE_MATCHES;
     return (!is_found || vector_push(&locator->placed, trial.placed)) &&

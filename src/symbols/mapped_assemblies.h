@@ -5,10 +5,8 @@
 
 #include "symbols/image_locator.h"
 
-static inline bool is_mapped_assembly(const struct image *image)
-{
-    return image->is_mapping && image->is_managed;
-}
+/* Whether it is a mapping of a DLL, or of what can be a single-file program. */
+bool may_map_assembly(const struct timeline *timeline, const struct image *image);
 
 /* Like image_locator_find, for one of the timeline's images. */
 bool place_mapped_assembly(struct image_locator *locator, uint32_t mapping, struct placed_image **found);

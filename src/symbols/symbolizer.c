@@ -143,7 +143,8 @@ static bool add_image(struct symbolizer *symbolizer, uint32_t process, struct pl
 bool symbolizer_place(struct symbolizer *symbolizer, struct place place, uint32_t *image)
 {
     const struct process *process = timeline_process(symbolizer->timeline, place.space);
-    bool is_mapped = *image != NO_ID && is_mapped_assembly(&symbolizer->timeline->images.items[*image]);
+    bool is_mapped = *image != NO_ID &&
+                     may_map_assembly(symbolizer->timeline, &symbolizer->timeline->images.items[*image]);
     if (!is_mapped && (*image != NO_ID || !lacks_image_records(process)))
         return true;
     uint32_t index = id_map_get(&symbolizer->locator_by_process, place.space);

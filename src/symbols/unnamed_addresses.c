@@ -1,6 +1,7 @@
 #include "symbols/unnamed_addresses.h"
 
 #include "decode/clr_events.h"
+#include "symbols/mapped_assemblies.h"
 
 enum {
     RECENT_STACKS = 4096
@@ -15,6 +16,8 @@ struct process_addresses {
     struct address_list all;
     struct address_list returns;
     struct id_map seen;
+    uint32_t
+        program_mappings; /* a single-file program is mapped once for itself and once for each assembly */
 };
 
 struct recent_stack {
@@ -69,7 +72,8 @@ static bool add_event(void *context, const struct event *event)
     if (process >= gathering->unnamed->count ||
         (stack.serial != 0 && recent->serial == stack.serial && recent->process == process) ||
         !(lacks_image_records(timeline_process(gathering->timeline, process)) ||
-          timeline_process(gathering->timeline, process)->has_mapped_assemblies))
+          timeline_process(gathering->timeline, process)->has_mapped_assemblies ||
+          gathering->unnamed->by_process[process].program_mappings > 1))
         return true;
     *recent = (struct recent_stack){stack.serial, process};
     bool is_leaf = true; /* of the stack, or of its part outside the kernel */
@@ -96,6 +100,10 @@ bool unnamed_addresses_gather(struct unnamed_addresses *unnamed, const struct ev
     if (!unnamed->by_process)
         return false;
     unnamed->count = count;
+    const struct timeline *timeline = evidence->timeline;
+    for (const struct image *image = timeline->images.items; image < vector_end(&timeline->images); image++)
+        if (image->process < count && may_map_assembly(timeline, image))
+            unnamed->by_process[image->process].program_mappings++;
     struct gathering gathering = {.timeline = evidence->timeline, .unnamed = unnamed};
     bool ok = recording_read(evidence->recording, (struct read_options){0}, add_event, &gathering, error);
     for (size_t i = 0; i < count; i++)

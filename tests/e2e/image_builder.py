@@ -149,7 +149,7 @@ class Image:
         record = (b"RSDS" if kind == 2 else b"R2RM") + guid + pack("<I", age) + path.encode() + b"\0"
         self.debug.append(pack("<IIHH4I", 0, 0, 0, minor, kind, len(record), self.store(record)[0], 0))
 
-    def r2r_header(self):
+    def cli_header(self):
         sections = {
             102: b"".join(self.functions),
             103: sparse_array(self.entries),
@@ -159,10 +159,7 @@ class Image:
         }
         header = (self.native_magic or b"") + pack("<HHII", self.version, 0, self.flags, len(sections))
         header += b"".join(pack("<3I", kind, *self.store(sections[kind])) for kind in sorted(sections))
-        return self.store(header) if self.native_magic else (0, 0)
-
-    def cli_header(self):
-        native_header = self.r2r_header()
+        native_header = self.store(header) if self.native_magic else (0, 0)
         return pack("<IHHII48xII", 72, 2, 5, *self.store(self.metadata), *native_header)
 
     def __bytes__(self):

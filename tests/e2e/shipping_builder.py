@@ -49,9 +49,8 @@ class Bundle:
 class Composite:
     """`image` has the code, and `components` the DLLs, by their files' names."""
 
-    def __init__(self, name="App.r2r.dll", version=9, has_cli_header=True):
-        self.name, self.has_cli_header = name, has_cli_header
-        self.image, self.manifest = Image(version=version), Metadata(name)
+    def __init__(self, name="App.r2r.dll", version=9):
+        self.name, self.image, self.manifest = name, Image(version=version), Metadata(name)
         self.components, self.headers, self.mvids, self.starts = {}, b"", b"", {}
 
     def add(self, assembly, methods, mvid, code=32):
@@ -73,11 +72,4 @@ class Composite:
     def files(self):
         image = self.image
         image.sections.update({112: bytes(self.manifest), 115: self.headers, 118: self.mvids})
-        if not self.has_cli_header and image.is_managed:
-            tables = [
-                image.store(pack("<I", rva))[0]
-                for rva in (image.r2r_header()[0], image.store(b"RTR_HEADER\0")[0])
-            ]
-            image.directories[0] = image.store(pack("<16x6I", 1, 1, 1, *tables, image.store(bytes(2))[0]))
-            image.is_managed = False
         return {self.name: image, **self.components}

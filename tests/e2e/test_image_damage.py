@@ -81,25 +81,24 @@ class Damage(ImageCase):
         image.sections[120] = pack("<2I", image.function(16), 0)
         return bytes(image)
 
-    def small_composite(self, has_cli_header):
-        composite = Composite(has_cli_header=has_cli_header)
+    def small_composite(self):
+        composite = Composite()
         for i in range(3):
             composite.add(f"Part{i}", ["Run", "Walk"], bytes(16 * [i + 1]), b"\x90\x90\xff\xd0" * 4)
         composite.image.instance(bytes([0x44, 0x3F, 3, 0x12, 4, 1, 1, 0x3E]))
         return {name: bytes(image) for name, image in composite.files().items()}
 
     def small_bundles(self):
-        files = self.small_composite(True)
+        files = self.small_composite()
         hosts = (("linux", True), ("windows", False), ("macos", True))
         return [bytes(Bundle(files, compressed, system, start=640)) for system, compressed in hosts]
 
     def test_composite_images(self):
-        for has_cli_header in (True, False):
-            image, component, *_ = (files := self.small_composite(has_cli_header)).values()
-            for name, content in files.items():
-                self.save(content, name)
-            self.check_cuts(image)
-            self.survive(("r2rmap", "ilmaps"), lambda chance, data=image: scramble(data, chance))
+        image, component, *_ = (files := self.small_composite()).values()
+        for name, content in files.items():
+            self.save(content, name)
+        self.check_cuts(image)
+        self.survive(("r2rmap", "ilmaps"), lambda chance: scramble(image, chance))
         self.survive(("headers",), lambda chance: scramble(component, chance))
 
     def test_single_file_programs(self):

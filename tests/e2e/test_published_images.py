@@ -48,10 +48,14 @@ def is_symbol_of(symbol, type_name, method):
 
 @needs_publishing
 class Compiled(ImageCase):
-    def check_against_map(self, image, map_file):
+    def check_against_map(self, image, map_file, has_constants=False):
+        """On Arm64 a size in the map includes the constants that follow a method's code."""
         truth, methods = read_map(map_file), self.methods(image)
         self.assertGreater(len(truth), 15)
-        self.assertEqual({m.rva: m.size for m in methods}, {rva: size for rva, (size, _) in truth.items()})
+        self.assertEqual([m.rva for m in methods], sorted(truth))
+        excess = [truth[m.rva][0] - m.size for m in methods]
+        self.assertEqual(min(excess), 0)
+        self.assertGreaterEqual(excess.count(0), len(excess) * (0.9 if has_constants else 1))
         wrong = [(m.names, truth[m.rva]) for m in methods if not is_symbol_of(truth[m.rva][1], *m.names[:2])]
         self.assertEqual(wrong[:5], [])
 
@@ -106,11 +110,11 @@ class Compiled(ImageCase):
                     self.execute(
                         [crossgen, program / "Shipped.dll", *more, *options, "-O", "--map", "-o", image]
                     )
-                    self.check_against_map(image, image.with_suffix(".map"))
+                    self.check_against_map(image, image.with_suffix(".map"), machine == "arm64")
                     self.check_lines(image, pointer=4 if machine == "x86" else 8)
 
     def test_the_runtime_packs_of_other_processors(self):
-        """They come without maps. The same source compiled for x64 tells which names and IL offsets to expect."""
+        """They come without maps. The same source compiled for x64 tells what to expect."""
         name = "System.Text.RegularExpressions.dll"
 
         def greatest_offsets(image):

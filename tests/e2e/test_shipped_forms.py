@@ -4,8 +4,9 @@ import zlib
 from struct import pack
 
 from clr import APP, RUNDOWN, RUNTIME, Method, utf16
-from image_builder import GUID, IMAGE_SIZE, LINUX, Image
+from image_builder import CODE, GUID, IMAGE_SIZE, LINUX, Image
 from nettrace_builder import Nettrace
+from perf_builder import PerfData
 from shipping_builder import Bundle, Composite
 from symbol_cases import BASE, OTHER_GUID, TIMESTAMP, SymbolCase
 
@@ -150,6 +151,18 @@ class SingleFile(SymbolCase):
             self.assertEqual(self.stacks(trace, "--symbols", symbols), UNNAMED)
             self.assertIn(warning, str(self.info(trace, "--symbols", symbols)["warnings"]))
 
+    def test_a_mapping_that_perf_recorded(self):
+        program = self.program()
+        text = self.IN_PLACE - BASE + 0x8000 + 512
+        end = text + len(library().code)
+        for offset, expected in ((0x8000, NAMED), (0x7000, {";".join(["Shop!?"] * len(METHODS)): 1})):
+            start = self.IN_PLACE + CODE - (text - 0x8000)
+            trace = PerfData()
+            trace.map(0, 0x5500_0000_0000, 0x1000, "/srv/Shop", offset=0x1000)
+            trace.map(0, start, -(-end // 4096) * 4096 - 0x8000, "/srv/Shop", offset=offset)
+            trace.sample(5, *(self.IN_PLACE + rva + 15 for rva in library().starts))
+            self.assertEqual(self.stacks(trace, "--symbols", program), expected)
+
     def test_symbols_makes_maps_of_the_dlls_inside(self):
         self.jitstack("symbols", self.program(compressed=True), "-o", self.folder / "store")
         self.assertEqual(self.stacks(killed_trace(BASE), "--symbols", self.folder / "store"), NAMED)
@@ -181,7 +194,7 @@ class Composites(SymbolCase):
         return list(reversed(stack[2:]))
 
     def test_each_method_is_named_from_its_own_assembly(self):
-        for i, options in enumerate(({}, {"version": 5, "has_cli_header": False})):
+        for i, options in enumerate(({}, {"version": 5})):
             folder = self.publish(composite(**options).files(), f"app{i}")
             for has_modules in (True, False):
                 with self.subTest(options=options, has_modules=has_modules):
