@@ -5,6 +5,7 @@
 #include "nettrace/encoding.h"
 #include "nettrace/layout.h"
 #include "os/channel.h"
+#include "os/exit_watch.h"
 #include "os/program.h"
 #include "os/running.h"
 #include "os/threads.h"
@@ -18,6 +19,7 @@ struct stand_in {
     uint32_t own_pid;
     uint64_t start_ticks;
     double clock_offset;
+    struct exit_watch exit;
     bool is_held;
     VECTOR(int) sessions; /* by their ids less 1; NO_CHANNEL once one has ended */
 };
@@ -32,6 +34,8 @@ struct stand_in *stand_in_create(uint32_t pid, bool is_held)
                                       .start_ticks = process.start_ticks,
                                       .clock_offset = threads_clock_offset(pid),
                                       .is_held = is_held};
+    if (stand_in)
+        exit_watch_start(&stand_in->exit, pid);
     running_process_deinit(&process);
     return stand_in;
 }
@@ -62,6 +66,7 @@ void stand_in_destroy(struct stand_in *stand_in)
     let_go(stand_in);
     for (size_t i = 0; i < stand_in->sessions.count; i++)
         channel_close(stand_in->sessions.items[i]);
+    exit_watch_deinit(&stand_in->exit);
     vector_free(&stand_in->sessions);
     free(stand_in);
 }
@@ -74,8 +79,9 @@ void stand_in_watch(struct stand_in *stand_in, struct child *child)
     struct running_state state = running_state_of(stand_in->pid);
     if (state.exists && state.start_ticks == stand_in->start_ticks)
         return;
-    bool has_died =
-        child->pid == stand_in->pid && child_await(child, EXIT_STATUS_SECONDS) && child->signal != 0;
+    bool has_died = child->pid == stand_in->pid
+                        ? child_await(child, EXIT_STATUS_SECONDS) && child->signal != 0
+                        : exit_watch_await(&stand_in->exit, EXIT_STATUS_SECONDS).signal != 0;
     for (size_t i = 0; i < stand_in->sessions.count; i++)
         end_session(&stand_in->sessions.items[i], !has_died);
 }

@@ -323,7 +323,7 @@ static bool choose_name(struct elf_symbols *symbols, size_t last, uint32_t posit
         if (!name[0] || (found->is_managed && strcmp(name, "__start___managedcode") == 0))
             continue;
         /* NativeAOT joins a type and its method so. The method's other names are for callers in C. */
-        is_mangled |= found->is_managed && strstr(name, "__");
+        is_mangled |= found->is_managed && name[0] != '_' && strstr(name, "__");
         found->is_shared |= is_mangled && has_mangled && strcmp(name, buffer_string(&symbols->name)) != 0;
         has_mangled |= is_mangled;
         uint64_t rank = alias_rank(name, found->is_managed ? !is_mangled : function->is_local);

@@ -58,6 +58,8 @@ static const struct {
     {THREADING "TimerQueue", "TimerThread", {WAIT_FOR_WORK, 0}},
     {THREADING "ThreadPoolWorkQueue", "Dispatch", {WAIT_UNKNOWN, CALL_RUNS_WORK}},
     {THREADING "_ThreadPoolWaitCallback", "PerformWaitCallback", {WAIT_UNKNOWN, CALL_RUNS_WORK}},
+    {"System.Runtime.__Finalizer", "ProcessFinalizers", {WAIT_FOR_WORK, 0}}, /* these two in NativeAOT */
+    {"System.Runtime.__Finalizer", "DrainQueue", {WAIT_UNKNOWN, CALL_RUNS_WORK}},
     {"System.Net.Sockets.SocketAsyncEngine", "EventLoop", {WAIT_FOR_WORK, 0}},
     {"System.IO.FileSystemWatcher", "ProcessEvents TryReadEvent", {WAIT_FOR_WORK, 0}},
     {"Microsoft.Extensions.Hosting.HostingAbstractionsHostExtensions",

@@ -165,7 +165,7 @@ struct resolution timeline_resolve(const struct timeline *timeline, uint32_t pro
             resolution.body = body->flags & BODY_DYNAMIC ? NO_ID : resolution.body;
         }
     }
-    if (resolution.grade >= GRADE_AMBIGUOUS)
+    if (resolution.grade >= GRADE_AMBIGUOUS && resolution.cause == CAUSE_NONE)
         resolution.cause = explain(timeline, place, time, match.is_ever_claimed, &resolution);
     return resolution;
 }

@@ -141,7 +141,7 @@ static bool is_framework_symbol(const char *symbol)
     for (size_t i = 0; i < COUNT_OF(beginnings); i++)
         if (strncmp(symbol, beginnings[i], strlen(beginnings[i])) == 0)
             return true;
-    return false;
+    return strstr(symbol, "__Module___"); /* the code that starts the program */
 }
 
 /* The runtime and the framework are in the program's own file, wherever that is. */

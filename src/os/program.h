@@ -6,7 +6,7 @@
 
 /* The file that a process runs, or NULL. */
 struct source *program_open(uint32_t pid);
-/* Stops a process, or lets it go on. */
+/* Stops a child of this process and waits until it has, or lets it go on. */
 void program_hold(uint32_t pid, bool is_held);
 /* Two channels that are connected to each other. */
 bool program_channel_pair(int channels[2]);

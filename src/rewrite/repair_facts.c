@@ -85,6 +85,16 @@ static void count_frame(struct naming *naming, bool is_named, const struct frame
     ++*(is_named ? &naming->named : frame->image != NO_ID ? &naming->module_only : &naming->unknown);
 }
 
+static bool is_native(const struct timeline *timeline, const struct frame *frame)
+{
+    const struct image *image = frame->image == NO_ID ? NULL : &timeline->images.items[frame->image];
+    if (!image || !image->is_mapping)
+        return false;
+    if (frame->body == NO_ID)
+        return image->is_managed || frame->cause != CAUSE_PRECOMPILED;
+    return !image->is_nativeaot || code_map_body(&timeline->code, frame->body)->tier == TIER_UNKNOWN;
+}
+
 static void note_sample(void *context, const struct stacked_event *sample, uint32_t node)
 {
     struct repair_facts *facts = context;
@@ -93,7 +103,7 @@ static void note_sample(void *context, const struct stacked_event *sample, uint3
         const struct frame *frame = node_frame(stacks, node);
         bool is_named = frame->grade <= GRADE_INFERRED;
         count_frame(&facts->after, is_named, frame);
-        if (frame->image != NO_ID && stacks->timeline->images.items[frame->image].is_mapping)
+        if (is_native(stacks->timeline, frame))
             count_frame(&facts->native, is_named, frame);
         if (is_named && frame->body < facts->body_uses.count) {
             struct body_use *use = &facts->body_uses.items[frame->body];

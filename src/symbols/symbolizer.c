@@ -270,6 +270,8 @@ static bool find_native(struct symbolizer *symbolizer, const struct image_state 
     struct native_symbol symbol;
     if (!elf_names_find(&state->names->elf, image, address, &symbol))
         return false;
+    if (!symbol.name && symbol.is_managed)
+        resolution->cause = CAUSE_PRECOMPILED;
     if (!symbol.name)
         return true;
     struct code_body body = {.start = symbol.start,

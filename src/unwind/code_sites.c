@@ -42,6 +42,27 @@ static uint64_t fingerprint_at(struct code_sites *sites, uint64_t address)
     return code.size > 0 ? XXH3_64bits_withSeed(code.data, code.size, hash) | 1 : 0;
 }
 
+static size_t read_file(void *elf, uint64_t offset, void *data, size_t size)
+{
+    const struct source *source = ((struct elf *)elf)->source;
+    struct error ignored;
+    size = (size_t)min_u64(size, source->size - min_u64(source->size, offset));
+    return size > 0 && source_read(source, offset, data, size, &ignored) ? size : 0;
+}
+
+/* NativeAOT's code is read from its file, since a perf.data has no process to read it from. */
+static void mend_innermost_rule(struct code_sites *sites, const struct code_mapping *mapping,
+                                struct code_site *site)
+{
+    uint64_t offset = site->address - mapping->start + mapping->file_offset;
+    struct elf *elf = eh_frame_nativeaot_file(mapping->frames, offset);
+    if (elf)
+        x64_mend_nativeaot_rule(&(struct code_reader){.target = {UNWIND_X86_64, read_file, elf}}, offset,
+                                &site->rule);
+    else
+        x64_mend_epilog_rule(&sites->reader, site->address, &site->rule);
+}
+
 static struct code_site examine(struct code_sites *sites, uint64_t address, bool is_return_address)
 {
     struct code_site site = {
@@ -51,7 +72,7 @@ static struct code_site examine(struct code_sites *sites, uint64_t address, bool
     struct code_mapping *mapping = mapped_code_at(&sites->mapped, inside);
     bool has_rule = mapping && code_mapping_find_rule(mapping, &sites->reader, inside, &site.rule);
     if (has_rule && !is_return_address)
-        x64_mend_epilog_rule(&sites->reader, address, &site.rule);
+        mend_innermost_rule(sites, mapping, &site);
     site.is_in_elf = mapping && mapping->is_elf;
     if (!has_rule && sites->reader.target.read_memory) {
         x64_find_rule(&sites->reader, address, &site.rule);

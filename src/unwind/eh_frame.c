@@ -1,5 +1,6 @@
 #include "unwind/eh_frame.h"
 
+#include "image/aot_tables.h"
 #include "image/file.h"
 #include "unwind/frame_program.h"
 
@@ -17,6 +18,7 @@ enum {
 
 struct eh_frame {
     struct elf *elf;
+    const struct elf_section *managed_code; /* or NULL */
     struct buffer index;
     uint64_t index_address;
     struct bytes rows; /* a function's address and its entry's, sorted by the first */
@@ -84,6 +86,7 @@ struct eh_frame *eh_frame_create(struct elf *elf)
         return NULL;
     }
     frames->elf = elf;
+    frames->managed_code = aot_managed_code(elf);
     if (read_index(frames))
         return frames;
     eh_frame_destroy(frames);
@@ -185,4 +188,10 @@ bool eh_frame_find_rule(struct eh_frame *frames, uint64_t file_offset, struct fr
         return false;
     rule->is_signal_frame = facts.is_signal_frame;
     return true;
+}
+
+struct elf *eh_frame_nativeaot_file(const struct eh_frame *frames, uint64_t file_offset)
+{
+    const struct elf_section *code = frames->managed_code;
+    return code && file_offset - code->offset < code->size ? frames->elf : NULL;
 }

@@ -16,4 +16,7 @@ void eh_frame_destroy(struct eh_frame *frames);
  */
 bool eh_frame_find_rule(struct eh_frame *frames, uint64_t file_offset, struct frame_rule *rule);
 
+/* The file, if that offset is in a method that NativeAOT compiled. Otherwise NULL. */
+struct elf *eh_frame_nativeaot_file(const struct eh_frame *frames, uint64_t file_offset);
+
 #endif

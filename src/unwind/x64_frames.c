@@ -352,3 +352,17 @@ void x64_mend_epilog_rule(struct code_reader *code, uint64_t address, struct fra
         (last.action == X64_RETURN && formula_equal(path.sp, start.sp) && formula_equal(path.bp, start.bp)))
         *rule = frame_rule_of(formula_plus(start.sp, 8), start.bp);
 }
+
+void x64_mend_nativeaot_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule)
+{
+    struct search search;
+    search.code = code;
+    search.instructions_left = MOST_INSTRUCTIONS;
+    struct path path = path_from(address);
+    struct x64_instruction first = advance(&search, &path);
+    bool may_leave =
+        first.action == X64_JUMP || (leaves_function(first.action) && !is_switch(&search, &path, &first));
+    /* A jump within the method leaves the frame as it is, so its rule stays if no path returns. */
+    if (first.action == X64_POP || may_leave)
+        find_return(&search, address, rule);
+}

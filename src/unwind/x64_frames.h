@@ -22,4 +22,8 @@ bool x64_is_in_framed_function(struct code_reader *code, uint64_t address);
  * or if the frame that it speaks of is gone. */
 void x64_mend_epilog_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule);
 
+/* NativeAOT describes no epilog at all, and many of its own end in a jump. This replaces its rule at a pop, a
+ * jump or a return. */
+void x64_mend_nativeaot_rule(struct code_reader *code, uint64_t address, struct frame_rule *rule);
+
 #endif

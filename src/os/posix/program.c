@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -27,6 +28,9 @@ struct source *program_open(uint32_t pid)
 void program_hold(uint32_t pid, bool is_held)
 {
     kill((pid_t)pid, is_held ? SIGSTOP : SIGCONT);
+    siginfo_t unused;
+    if (is_held)
+        waitid(P_PID, (id_t)pid, &unused, WSTOPPED | WEXITED | WNOWAIT);
 }
 
 bool program_channel_pair(int channels[2])
