@@ -11,6 +11,7 @@ enum {
     LONGEST_HOLD_NS = 50000000,
     DYING_NS = 250000000, /* from the signal to the last thread's exit */
     MAX_STACKS_SIZE = 2 * 1024 * 1024,
+    MAX_PLACES = 65536, /* each new thread can have its stack somewhere else */
     STACK_POINTER_BIT = 7,
     INSTRUCTION_BIT = 8,
     UNKNOWN_FRAME_POINTER = 1, /* no frame is there, so a stack that needs it is cut */
@@ -306,7 +307,8 @@ bool sampled_threads_end_round(struct sampled_threads *threads, int64_t time)
                             (int64_t)threads->switches * STORM_NS_PER_SWITCH > time - threads->round_start;
     threads->round_start = time;
     threads->switches = threads->unwound_waits = 0;
-    return threads->stacks_size < MAX_STACKS_SIZE || forget_stacks(threads);
+    return (threads->stacks_size < MAX_STACKS_SIZE && threads->stack_by_place.count < MAX_PLACES) ||
+           forget_stacks(threads);
 }
 
 bool sampled_threads_lack_stacks(const struct sampled_threads *threads)

@@ -26,6 +26,7 @@ void session_merger_deinit(struct session_merger *merger)
     thread_watch_deinit(&merger->threads);
     kernel_sampler_destroy(merger->sampler);
     clock_watch_deinit(&merger->clocks);
+    round_folder_deinit(&merger->rounds);
     event_queue_deinit(&merger->queue);
 }
 
@@ -66,10 +67,19 @@ static bool may_lack_names(const struct session_merger *merger, const struct eve
            event->time > max_i64(merger->names_until, merger->death_time - SAMPLER_LEAD_NS);
 }
 
+/* A file's last round is taken to last as long as the one before, so those after the stop are not folded. */
+static bool write_without_kernel(struct session_merger *merger, const struct event *event)
+{
+    struct journal *journal = merger->journal;
+    return journal_has_limits(journal) && journal->stop_time == 0
+               ? round_folder_write(&merger->rounds, event, journal)
+               : round_folder_flush(&merger->rounds, journal) && journal_write(journal, event);
+}
+
 static bool write_event(struct session_merger *merger, const struct event *queued)
 {
     if (!merger->sampler)
-        return journal_write(merger->journal, queued);
+        return write_without_kernel(merger, queued);
     if (may_lack_names(merger, queued))
         return true;
     struct event event = *queued;
@@ -262,5 +272,6 @@ bool session_merger_write_all(struct session_merger *merger)
 {
     merger->is_holding = false;
     merger->latest[0] = max_i64(merger->latest[0], merger->clocks.last_event_time);
-    return look_for_threads(merger, true) && write_and_flush(merger, INT64_MAX);
+    return round_folder_flush(&merger->rounds, merger->journal) && look_for_threads(merger, true) &&
+           write_and_flush(merger, INT64_MAX);
 }

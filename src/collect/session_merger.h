@@ -9,6 +9,7 @@
 #include "collect/journal.h"
 #include "collect/kernel_sampler.h"
 #include "collect/plan.h"
+#include "collect/round_folder.h"
 #include "collect/stop_rule.h"
 #include "collect/thread_watch.h"
 #include "decode/recorded_run.h"
@@ -52,6 +53,7 @@ struct session_merger {
     int64_t death_time;             /* once the sampler has been stopped by that; otherwise 0 */
     bool has_stacks_of_runtime;
     struct clock_watch clocks;
+    struct round_folder rounds;
     struct event_queue queue;
     int64_t latest[HELD_TICKS]; /* the latest time seen: now, and at the last ticks */
     double latest_came_at;      /* in steady seconds */

@@ -26,6 +26,13 @@ enum {
     STACKED_SWITCH_VERSION = 101,
 };
 
+/* A sample of the runtime's sampler that `collect` wrote for several. After its type, two bytes count the
+ * others. */
+enum {
+    FOLDED_SAMPLE_VERSION = 50,
+    FOLDED_SAMPLE_SIZE = 6,
+};
+
 /* Code addresses, leaf first. */
 struct raw_stack {
     const uint8_t *addresses;

@@ -111,7 +111,7 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
                         run->row.route == sample->row.route && run->note == sample->note;
         run->last_round = round_count;
         if (is_alike) {
-            run->row.count++;
+            run->row.count += sample->row.count;
             run->row.weight += sample->row.weight;
         } else {
             run->end = follows ? sample->time : run->end;
@@ -158,6 +158,7 @@ bool sampled_states_take(struct sampled_states *states, const struct stacked_eve
     while (states->rounds_by_process.count <= process_of(states, timed.row.thread))
         if (!vector_push(&states->rounds_by_process, 0))
             return false;
+    timed.row.count *= 1U + sample->repeats;
     if (timed.row.count > 0)
         timed.note = note_on(states, &timed.row, sample->sample_type);
     struct sampled_thread *thread = &states->threads.items[timed.row.thread];

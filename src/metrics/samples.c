@@ -31,6 +31,7 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *s
         return false;
     if (sample->is_sparse) /* or the code of a storm would seem to cost a tenth of what it does */
         row.weight = row.count *= SPARSE_SAMPLE_COUNT;
+    row.weight = row.count *= 1U + sample->repeats;
     return row.count == 0 || profile_add(run->profile, row, sample->time);
 }
 

@@ -18,10 +18,13 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *s
         return metric_add_tagged(run, tag, sample);
     }
     struct timed_sample timed = {.time = sample->time};
-    return !is_sample_in_use(run->evidence, sample) ||
-           (metric_make_row(run, sample, &timed.row) &&
-            sampler_rounds_add(run->state, run->rows->source, sample->file, timed,
-                               (struct round_receiver){add_round, run->profile}));
+    if (!is_sample_in_use(run->evidence, sample))
+        return true;
+    if (!metric_make_row(run, sample, &timed.row))
+        return false;
+    timed.row.count *= 1U + sample->repeats;
+    return sampler_rounds_add(run->state, run->rows->source, sample->file, timed,
+                              (struct round_receiver){add_round, run->profile});
 }
 
 static bool finish(void *self)

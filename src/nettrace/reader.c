@@ -109,6 +109,9 @@ static bool read_sequence_point(struct nettrace_reader *reader, struct cursor *i
     if (!nettrace_threads_read_sequence_point(&reader->threads, in, reader->blocks.version, &flags,
                                               &reader->base.health))
         return false;
+    if (reader->blocks.source->is_live && reader->blocks.version < NETTRACE_TABLE_VERSION && cursor_ok(in) &&
+        !nettrace_threads_forget_ended(&reader->threads))
+        return false;
     if (flags & SEQUENCE_POINT_DROPS_METADATA)
         metadata_table_forget_ids(&reader->metadata);
     interned_forget(&reader->stacks);
@@ -196,6 +199,7 @@ static bool follow_sequence(struct nettrace_reader *reader, const struct event_t
     if (row->sequence != thread->sequence + 1)
         nettrace_thread_skip_to(thread, row->sequence - 1, &reader->base.health);
     thread->sequence = row->sequence;
+    thread->absences = 0;
     return true;
 }
 

@@ -2,6 +2,10 @@
 
 #include "nettrace/blocks.h"
 
+enum {
+    MAX_ABSENCES = 3
+};
+
 void nettrace_threads_deinit(struct nettrace_threads *table)
 {
     id_map_deinit(&table->by_key);
@@ -114,10 +118,26 @@ bool nettrace_threads_read_sequence_point(struct nettrace_threads *table, struct
         struct nettrace_thread *thread = nettrace_threads_get(table, key);
         if (!thread)
             return false;
+        thread->absences = 0;
         if (sequence - thread->sequence <= INT32_MAX) /* the number is only a lower bound */
             nettrace_thread_skip_to(thread, sequence, health);
     }
     if (*flags & SEQUENCE_POINT_DROPS_THREADS)
         nettrace_threads_deinit(table);
+    return true;
+}
+
+/* In these formats a thread's key is its id. */
+bool nettrace_threads_forget_ended(struct nettrace_threads *table)
+{
+    for (size_t i = table->threads.count; i-- > 0;) {
+        struct nettrace_thread *thread = &table->threads.items[i];
+        if (thread->absences++ < MAX_ABSENCES)
+            continue;
+        id_map_remove(&table->by_key, thread->tid);
+        *thread = table->threads.items[--table->threads.count];
+        if (i < table->threads.count && !id_map_put(&table->by_key, thread->tid, (uint32_t)i))
+            return false;
+    }
     return true;
 }

@@ -12,6 +12,7 @@ struct nettrace_thread {
     uint32_t sequence;
     bool writes_rundown;
     bool is_defined;
+    uint8_t absences; /* from the last sequence points of a live stream */
     struct bytes row; /* its description in format 6 */
     struct bytes name;
 };
@@ -37,5 +38,8 @@ bool nettrace_threads_define(struct nettrace_threads *table, struct cursor *in);
 bool nettrace_threads_remove(struct nettrace_threads *table, struct cursor *in, struct file_health *health);
 bool nettrace_threads_read_sequence_point(struct nettrace_threads *table, struct cursor *in, uint32_t version,
                                           uint32_t *flags, struct file_health *health);
+/* After a sequence point of a live stream before format 6, which can last for months: forgets the threads
+ * that several in a row have not listed, as they have ended. */
+bool nettrace_threads_forget_ended(struct nettrace_threads *table);
 
 #endif

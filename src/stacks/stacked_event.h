@@ -28,6 +28,7 @@ struct stacked_event {
     bool is_from_eventpipe; /* the runtime walked it: only managed frames, and at most EVENTPIPE_MAX_FRAMES */
     bool is_cut;            /* its recorder says so */
     bool is_sparse;         /* it counts for SPARSE_SAMPLE_COUNT samples */
+    uint16_t repeats;       /* how many earlier samples it counts for besides */
     struct raw_stack stack;
 };
 
@@ -47,6 +48,10 @@ static inline struct stacked_event stacked_event_of_nettrace(const struct event 
         .sample = is_thread_sample(event->type)      ? THREAD_SAMPLE
                   : is_universal_sample(event->type) ? CPU_SAMPLE
                                                      : NOT_A_SAMPLE,
+        .repeats = event->payload.size == FOLDED_SAMPLE_SIZE &&
+                           event->type->version == FOLDED_SAMPLE_VERSION && is_thread_sample(event->type)
+                       ? load_u16(event->payload.data + 4)
+                       : 0,
         .sample_type = event->payload.size >= 4 ? load_u32(event->payload.data) : 0,
         .is_from_eventpipe = event->type->provider != PROVIDER_UNIVERSAL_EVENTS,
         .stack = event->stack,

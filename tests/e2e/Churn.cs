@@ -1,4 +1,4 @@
-// A service that keeps making and freeing dynamic methods and threads, and whose stacks show what each frame is.
+// A service that keeps making and freeing dynamic methods, assemblies and threads, and whose stacks show what each frame is.
 //
 // A dynamic method "Made<N>_<serial>" calls only "Spin<N>", so a wrong name shows. The threads "locked out" and
 // "sleeper" block at the start, and stay so. Arguments: methods a second (0 for an idle service), microseconds of
@@ -6,6 +6,7 @@
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
+using System.Reflection;
 using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Threading;
@@ -13,7 +14,7 @@ using System.Threading;
 public static class Churn
 {
     const MethodImplOptions Plain = MethodImplOptions.NoInlining | MethodImplOptions.NoOptimization;
-    const int Kinds = 7, PerThread = 10, PerCollection = 200;
+    const int Kinds = 7, PerThread = 10, PerAssembly = 100, PerCollection = 200;
     static readonly object gate = new object();
     static long workTicks;
     static int serial;
@@ -47,6 +48,17 @@ public static class Churn
         return (Action)method.CreateDelegate(typeof(Action));
     }
 
+    static Action MakeCollectible(string name, string callee)
+    {
+        var assembly = AssemblyBuilder.DefineDynamicAssembly(new AssemblyName("Of" + name), AssemblyBuilderAccess.RunAndCollect);
+        var type = assembly.DefineDynamicModule("Of" + name).DefineType("Holder", TypeAttributes.Public);
+        var il = type.DefineMethod(name, MethodAttributes.Public | MethodAttributes.Static).GetILGenerator();
+        il.Emit(OpCodes.Call, typeof(Churn).GetMethod(callee));
+        il.Emit(OpCodes.Call, typeof(Churn).GetMethod("Pad"));
+        il.Emit(OpCodes.Ret);
+        return (Action)type.CreateType().GetMethod(name).CreateDelegate(typeof(Action));
+    }
+
     // Each method also runs once more, some time after it was compiled.
     static readonly Queue<Action> waiting = new Queue<Action>();
 
@@ -55,7 +67,8 @@ public static class Churn
     {
         for (int i = 0; i < PerThread; i++, serial++)
         {
-            Action made = Make($"Made{serial % Kinds}_{serial}", $"Spin{serial % Kinds}", serial % 11);
+            string name = $"Made{serial % Kinds}_{serial}", callee = $"Spin{serial % Kinds}";
+            Action made = serial % PerAssembly == 0 ? MakeCollectible(name, callee) : Make(name, callee, serial % 11);
             made();
             waiting.Enqueue(made);
             if (waiting.Count > 3 * PerCollection)

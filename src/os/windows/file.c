@@ -1,6 +1,7 @@
 #include "os/file.h"
 
 #include "base/text.h"
+#include "os/folder.h"
 #include "os/windows/win32.h"
 
 #include <errno.h>
@@ -201,9 +202,26 @@ static bool move(const char *from, const char *to, DWORD flags)
     return ok;
 }
 
+/* A file that is open cannot be replaced, but it can be moved, and deleted. */
+static bool replace_open_file(const char *from, const char *to)
+{
+    struct buffer aside = {0};
+    buffer_format(&aside, "%s.old", from);
+    const char *old = buffer_string(&aside);
+    bool is_aside = !aside.failed && move(to, old, 0);
+    bool ok = is_aside && move(from, to, 0);
+    if (ok)
+        path_remove(old);
+    else if (is_aside)
+        move(old, to, 0);
+    buffer_deinit(&aside);
+    errno = EACCES;
+    return ok;
+}
+
 bool path_rename(const char *from, const char *to)
 {
-    return move(from, to, MOVEFILE_REPLACE_EXISTING);
+    return move(from, to, MOVEFILE_REPLACE_EXISTING) || (errno == EACCES && replace_open_file(from, to));
 }
 
 bool path_rename_to_new(const char *from, const char *to)
