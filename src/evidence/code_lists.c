@@ -120,6 +120,11 @@ static bool find_by_id(struct evidence *evidence, const struct code_list *list, 
         return error_set(error, ERROR_UNRELATED_FILES,
                          "cannot tell which process %s is of; name it perf-PID.map", name.text);
 
+    if ((file = recording_earliest_file(evidence->recording, list->pid))) {
+        if ((*process = process_table_get(table, list->pid, file->last_time)) == NO_ID)
+            return false;
+        table->processes.items[*process].is_recorded = true;
+    }
     size_t owners = 0;
     for (uint32_t i = 0; i < table->processes.count; i++) {
         if (table->processes.items[i].pid == list->pid && table->processes.items[i].is_recorded) {

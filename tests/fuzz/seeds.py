@@ -21,6 +21,7 @@ import test_elf
 import test_image_damage
 import test_nettrace
 import waiting_traces
+from bundle_builder import bundle
 from etl_builder import Etl, compress
 from image_builder import Image, read_msf, set_extra_stream, write_msf
 from image_harness import NATIVE_SOURCE
@@ -144,6 +145,7 @@ def small_inputs():
     keep_small_etl(waiting_traces.switched())
     keep("eventpipe", bytes(waiting_traces.sampled()))
     keep("eventpipe", bytes(task_traces.checkout()))
+    keep("eventpipe", bundle(waiting_traces.sampled(), task_traces.checkout(), Nettrace(pid=7)))
     keep_small_etl(task_traces.checkout("etl").trace)
     keep("eventpipe", bytes(request_traces.orders()))
     keep("eventpipe", bytes(request_traces.orders_by_tasks()))
