@@ -40,7 +40,7 @@ typedef enum jst_error_code {
     JST_ERROR_IO = 2,
     JST_ERROR_NOT_A_TRACE = 3,
     JST_ERROR_UNSUPPORTED = 4,
-    JST_ERROR_UNRELATED_FILES = 5, /* not of one boot or process */
+    JST_ERROR_UNRELATED_FILES = 5, /* not of one boot */
     JST_ERROR_NOTHING_SELECTED = 6,
     JST_ERROR_BAD_ARGUMENT = 7,
     JST_ERROR_TARGET = 8, /* the process to record cannot be reached */
@@ -619,6 +619,15 @@ typedef struct jst_collect_status {
     /* With keep_last_seconds or max_bytes, `bytes` and `events` are those of the file as it is now. */
     double kept_seconds;     /* that the file has, once older events were dropped; otherwise 0 */
     bool has_outgrown_limit; /* the names leave too little room, so the file can be larger than max_bytes */
+    /* With `children`, the name and the id are those of the tree's root, and the counts are of all processes.
+     */
+    const char *problems; /* with single processes: a line for each, which later calls repeat; or NULL */
+    uint32_t processes;   /* that are or were recorded */
+    uint32_t running_processes;
+    uint32_t dead_processes;    /* that were killed or crashed */
+    uint32_t skipped_processes; /* that could not be recorded */
+    bool awaits_leftovers;      /* the root has ended, and processes that it started have not */
+    uint32_t other_runtimes;    /* without `children`: the .NET processes that were seen under the target */
 } jst_collect_status;
 
 typedef enum jst_collect_wish {
@@ -684,6 +693,8 @@ typedef struct jst_collect_options {
     /* With either of these, the oldest events are dropped as it goes on; see docs/flight-recorder.md. */
     double keep_last_seconds; /* 0 is no limit, like the next */
     uint64_t max_bytes;       /* at least 2,000,000 */
+
+    bool children; /* every .NET process under the pid, name or command; see docs/process-trees.md */
 } jst_collect_options;
 
 typedef struct jst_collection jst_collection;

@@ -78,8 +78,7 @@ static bool is_related(const struct recording_file *file, uint32_t pid)
     return file->header.pid == NO_PID || file->header.pid == pid;
 }
 
-/* From the start of the first file that can have events of the process to the last event of any. */
-static struct time_span time_of_related_files(const struct recording *recording, uint32_t pid)
+struct time_span time_of_related_files(const struct recording *recording, uint32_t pid)
 {
     struct time_span all = {INT64_MAX, recording->clock.start_ticks};
     for (uint32_t i = 0; i < recording->files.count; i++) {

@@ -137,6 +137,7 @@ static bool describe_processes(struct evidence *evidence)
 {
     struct timeline *timeline = evidence->timeline;
     bool machine_has_losses = false;
+    bool has_several = recording_is_of_several_processes(evidence->recording);
     for (size_t i = 0; i < evidence->recording->files.count; i++) {
         const struct recording_file *file = &evidence->recording->files.items[i];
         bool has_losses = recording_file_has_gaps(file);
@@ -151,6 +152,8 @@ static bool describe_processes(struct evidence *evidence)
         process->is_recorded = true;
         process->is_managed |= evidence->files[i].is_managed;
         process->has_lost_events |= has_losses;
+        if (has_several)
+            process->recorded = time_of_related_files(evidence->recording, file->header.pid);
         recorder_notes_describe_origin(process, evidence, i);
         if (evidence->files[i].has_ending)
             recorder_notes_describe_ending(process, &evidence->files[i]);

@@ -230,8 +230,9 @@ static void begin_runtime_line(struct state_writer *writer, const struct runtime
 static void write_collections(struct state_writer *writer, const struct runtime_summary *runtime)
 {
     const struct process *process = timeline_process(writer->stacks->timeline, runtime->process);
-    uint64_t length_ns = ns_between(writer, max_i64(writer->span.from, process->start_time),
-                                    min_i64(writer->span.until, process->exit_time));
+    uint64_t length_ns =
+        ns_between(writer, max_i64(writer->span.from, max_i64(process->start_time, process->recorded.from)),
+                   min_i64(writer->span.until, process_end_time(process)));
     begin_runtime_line(writer, runtime);
     buffer_format(&writer->sentence, "%s collection%s", grouped(runtime->gc_count).text,
                   plural(runtime->gc_count));

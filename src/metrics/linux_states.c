@@ -211,7 +211,8 @@ bool linux_states_finish(struct linux_states *states)
 {
     const struct stack_table *stacks = states->stream->rows.stacks;
     for (size_t i = 0; i < states->threads.count; i++) {
-        int64_t exit_time = timeline_process(stacks->timeline, stacks->threads.items[i].process)->exit_time;
+        int64_t exit_time =
+            process_end_time(timeline_process(stacks->timeline, stacks->threads.items[i].process));
         int64_t end = min_i64(recording_end(states->stream->evidence->recording), exit_time);
         if (states->threads.items[i].is_alive && !end_life(states, &states->threads.items[i], end, true))
             return false;

@@ -141,8 +141,9 @@ bool live_requests_finish(struct live_requests *live)
     for (struct live_request *request = live->requests.items; request < vector_end(&live->requests);
          request++) {
         uint32_t process = process_table_find(&timeline->processes, request->pid, request->start);
-        int64_t end = min_i64(recording_end(recording),
-                              process == NO_ID ? INT64_MAX : timeline_process(timeline, process)->exit_time);
+        int64_t end =
+            min_i64(recording_end(recording),
+                    process == NO_ID ? INT64_MAX : process_end_time(timeline_process(timeline, process)));
         if (request->route == NO_ROUTE || end < live->span.from)
             continue;
         uint64_t ns = clock_nanoseconds(&recording->clock, max_i64(end - request->start, 0));

@@ -88,7 +88,8 @@ bool runtime_waits_finish(struct runtime_waits *waits, struct state_stream *stre
         struct runtime_wait *wait = &waits->by_thread.items[i];
         if (!wait->is_open || !wait->is_selected || wait->is_amid_losses)
             continue;
-        int64_t exit_time = timeline_process(stacks->timeline, stacks->threads.items[i].process)->exit_time;
+        int64_t exit_time =
+            process_end_time(timeline_process(stacks->timeline, stacks->threads.items[i].process));
         wait->span.end = min_i64(exit_time, recording_end(stream->evidence->recording));
         wait->span.is_unfinished = true;
         if (!state_stream_add_span(stream, wait->span))

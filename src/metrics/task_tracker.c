@@ -441,8 +441,8 @@ static bool finish(void *self)
         const struct live_await *await = &tracker->live.awaits.items[i];
         if (await->serial == 0 || await->is_amid_losses)
             continue;
-        int64_t exit_time =
-            timeline_process(stacks->timeline, stacks->threads.items[await->thread].process)->exit_time;
+        int64_t exit_time = process_end_time(
+            timeline_process(stacks->timeline, stacks->threads.items[await->thread].process));
         if (!report_await(
                 tracker, i,
                 max_i64(await->start, min_i64(exit_time, recording_end(tracker->rows.source->recording))),

@@ -36,6 +36,7 @@ static bool add_process(struct process_table *table, uint32_t pid, int64_t start
         .owns_pid = {start, INT64_MAX},
         .start_time = INT64_MIN,
         .exit_time = INT64_MAX,
+        .recorded = {INT64_MIN, INT64_MAX},
         .knows_precompiled_code_until = INT64_MIN,
     };
     if (start != INT64_MIN)

@@ -42,9 +42,11 @@ struct process {
     uint32_t command_line;
     uint64_t key; /* the kernel's own identity for it, or 0 */
     struct time_span
-        owns_pid;          /* from its start to that of the id's next owner, which can be a nameless one */
-    int64_t start_time;    /* INT64_MIN if it was not seen to start */
-    int64_t exit_time;     /* INT64_MAX if it was not seen to exit */
+        owns_pid;       /* from its start to that of the id's next owner, which can be a nameless one */
+    int64_t start_time; /* INT64_MIN if it was not seen to start */
+    int64_t exit_time;  /* INT64_MAX if it was not seen to exit */
+    /* Where each process has files of its own, the time that they cover; otherwise all time. */
+    struct time_span recorded;
     uint32_t later_owners; /* how many of the following processes have the same id */
     bool is_recorded;      /* the trace describes it */
     bool is_defunct;       /* it has exited, and the kernel still keeps a record of it */
@@ -69,6 +71,12 @@ struct process {
     struct time_span sees_reuse; /* in which no dynamic method takes the place of another without a record */
     int64_t knows_precompiled_code_until; /* all that is in use; INT64_MIN if it never does */
 };
+
+/* When it exited or its files end; INT64_MAX if it lasts as long as the recording. */
+static inline int64_t process_end_time(const struct process *process)
+{
+    return min_i64(process->exit_time, process->recorded.until);
+}
 
 enum process_news {
     PROCESS_STARTED,
