@@ -115,7 +115,13 @@ static int connect_to_socket(struct endpoint *endpoint, struct error *error)
 {
     const char *path = buffer_string(&endpoint->socket);
     int channel = channel_connect(path);
-    if (channel == NO_CHANNEL && errno == ECONNREFUSED)
+    bool is_ours = channel != NO_CHANNEL && (endpoint->pid == 0 || channel_peer(channel) == endpoint->pid);
+    if (!is_ours && strcmp(path, NAMELESS_SOCKET) == 0)
+        error_set(error, ERROR_TARGET,
+                  "the TMPDIR of process %u is too long for a socket, so it listens only inside its network "
+                  "namespace; run jitstack there, with `nsenter --net --target %u`",
+                  endpoint->pid, endpoint->pid);
+    else if (channel == NO_CHANNEL && errno == ECONNREFUSED)
         error_set(error, ERROR_TARGET, "%s is a stale socket: no process listens on it",
                   printable(path).text);
     else if (channel == NO_CHANNEL && (errno == EACCES || errno == EPERM))
@@ -124,7 +130,7 @@ static int connect_to_socket(struct endpoint *endpoint, struct error *error)
                   printable(path).text, administrator());
     else if (channel == NO_CHANNEL)
         error_set(error, ERROR_TARGET, "cannot connect to %s: %s", printable(path).text, strerror(errno));
-    else if (endpoint->pid != 0 && channel_peer(channel) != endpoint->pid)
+    else if (!is_ours)
         error_set(error, ERROR_TARGET, "%s belongs to another process than %u", printable(path).text,
                   endpoint->pid);
     else {

@@ -28,7 +28,8 @@ static void update_status(struct collector *collector)
     status->stop_cause = recorder->stop_cause;
     status->path = buffer_string(&collector->result->path);
     status->process_name = buffer_string(&collector->result->name);
-    status->pid = recorder->target.endpoint.pid;
+    status->pid =
+        recorder->target.endpoint.pid != 0 ? recorder->target.endpoint.pid : recorder->target.own_pid;
     status->seconds = recorder->started > 0
                           ? (recorder->stopped > 0 ? recorder->stopped : steady_seconds()) - recorder->started
                           : 0;

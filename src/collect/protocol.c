@@ -118,10 +118,21 @@ struct reply protocol_decode_reply(struct bytes message)
     cursor_skip(&in, sizeof MAGIC + 3);
     bool is_ok = cursor_u8(&in) == REPLY_OK;
     cursor_skip(&in, 2);
+    struct cursor rest = in;
     if (is_ok)
-        return (struct reply){.session_id = cursor_u64(&in)};
+        return (struct reply){.session_id = cursor_u64(&in),
+                              .payload = cursor_bytes(&rest, cursor_left(&rest))};
     uint32_t failure = cursor_u32(&in);
     return (struct reply){.failure = failure ? failure : UNSPECIFIED_FAILURE};
+}
+
+bool protocol_decode_process_info(const struct reply *reply, struct process_info *info)
+{
+    struct cursor in = cursor_over(reply->payload);
+    info->pid = (uint32_t)cursor_u64(&in);
+    cursor_skip(&in, COOKIE_SIZE);
+    info->command_line = cursor_u32(&in) > 0 ? cursor_utf16z(&in) : (struct bytes){0};
+    return cursor_ok(&in);
 }
 
 struct bytes protocol_decode_advertisement(struct bytes message)

@@ -39,6 +39,12 @@ struct session_request {
 struct reply {
     uint32_t failure; /* an HRESULT, or 0 */
     uint64_t session_id;
+    struct bytes payload; /* within the message */
+};
+
+struct process_info {
+    uint32_t pid;              /* in its own namespace */
+    struct bytes command_line; /* UTF-16 */
 };
 
 /* These write a whole message into an empty buffer. The first is false if it is too long. */
@@ -54,6 +60,7 @@ void protocol_encode_set_variable(struct buffer *out, struct text_converter *con
 /* The size of the message with this header; 0 if it is none of this protocol. */
 size_t protocol_message_size(struct bytes header);
 struct reply protocol_decode_reply(struct bytes message);
+bool protocol_decode_process_info(const struct reply *reply, struct process_info *info);
 /* The runtime's cookie; no bytes if it is no advertisement. */
 struct bytes protocol_decode_advertisement(struct bytes message);
 

@@ -6,12 +6,18 @@
 
 #include <string.h>
 
-static bool use_process(struct target *target, uint32_t pid, struct error *error)
+/* Of a process that is out of sight, no more can be learnt later. */
+static bool use_process(struct target *target, const struct target_choice *choice, struct error *error)
 {
     struct dotnet_process process;
-    bool ok = dotnet_process_read(&process, pid) &&
-              (process.socket.size > 0 || dotnet_process_explain(&process, error)) &&
-              endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), pid);
+    bool ok = (choice->name ? dotnet_process_find_named(choice->name, &process, error)
+                            : dotnet_process_find(choice->pid, &process, error)) &&
+              endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), process.running.pid);
+    if (ok && process.running.pid == 0) {
+        struct bytes name = dotnet_process_name(&process.running);
+        buffer_append(&target->name, name.data, name.size);
+        target->own_pid = process.running.own_pid;
+    }
     dotnet_process_deinit(&process);
     return ok;
 }
@@ -39,9 +45,7 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
                aot_search_step(&target->aot_search, &target->launch, &target->endpoint);
     if (choice->port)
         return use_port(target, choice->port, error);
-    uint32_t pid = choice->pid;
-    return (!choice->name || dotnet_process_find_named(choice->name, &pid, error)) &&
-           use_process(target, pid, error);
+    return use_process(target, choice, error);
 }
 
 /* .NET Core 3.1 knows no ports and does not wait. It is known by a command that it lacks too. */
@@ -88,7 +92,8 @@ bool target_identify(struct target *target)
     bool ok = dotnet_process_read(&process, endpoint->pid);
     struct bytes name = dotnet_process_name(&process.running);
     buffer_append(&target->name, name.data, name.size);
-    target->own_pid = process.running.own_pid;
+    if (endpoint->pid != 0)
+        target->own_pid = process.running.own_pid;
     struct running_state state = running_state_of(endpoint->pid);
     target->origin.host_pid = endpoint->pid;
     target->origin.parent_pid = target->origin.parent_pid ? target->origin.parent_pid : state.parent_pid;

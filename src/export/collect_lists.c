@@ -31,13 +31,24 @@ static bool write_process(void *context, struct dotnet_process *process)
     for (size_t i = 0; i < words->size; i++)
         words->data[i] = words->data[i] ? words->data[i] : ' ';
     const char *command_line = valid_text(listing, buffer_bytes(words), &listing->text);
+    const struct running_process *running = &process->running;
+    bool is_in_container = running->own_pid != running->pid;
     if (!listing->as_json) {
-        buffer_format(listing->out, "%8u  %-24s  ", process->running.pid, printable(name).text);
+        buffer_format(listing->out, "%8u  %-24s  ", dotnet_process_id(process),
+                      printable(*name ? name : "?").text);
+        if (running->pid == 0)
+            buffer_text(listing->out, "(in another container) ");
+        else if (is_in_container)
+            buffer_format(listing->out, "(PID %u in its container) ", running->own_pid);
         buffer_format(listing->out, "%s\n", printable(command_line).text);
         return true;
     }
     json_open(&listing->json, NULL, '{');
-    json_unsigned(&listing->json, "pid", process->running.pid);
+    json_unsigned(&listing->json, "pid", dotnet_process_id(process));
+    if (is_in_container)
+        json_unsigned(&listing->json, "container_pid", running->own_pid);
+    else
+        json_string(&listing->json, "container_pid", NULL);
     json_string(&listing->json, "name", name);
     json_string(&listing->json, "command_line", command_line);
     json_string(&listing->json, "socket",

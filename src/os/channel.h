@@ -12,6 +12,9 @@ enum {
     MAX_AWAITED_CHANNELS = 16
 };
 
+/* Stands for the path of Linux's abstract socket whose name is all zeros. */
+#define NAMELESS_SOCKET "@"
+
 int channel_connect(const char *path);
 /* Replaces a socket file that nobody listens on. Only the owner can send to it. */
 int channel_listen(const char *path);

@@ -5,12 +5,15 @@
 #include "base/buffer.h"
 #include "base/vector.h"
 
+#include <string.h>
+
 struct running_process {
     uint32_t pid;
     uint32_t own_pid;     /* in its own namespace */
     uint32_t owner_pid;   /* not 0 if the id is only that of a thread, of this process */
     uint64_t start_ticks; /* since the boot */
     bool exists;
+    bool has_several_threads;       /* POSIX */
     bool is_hidden;                 /* its environment cannot be read: it is another user's */
     struct buffer command_line;     /* its words, each with a NUL */
     struct buffer temporary_folder; /* POSIX: its TMPDIR, as a path that leads there from here */
@@ -19,6 +22,16 @@ struct running_process {
 struct pid_list {
     VECTOR(uint32_t) pids;
 };
+
+#define RUNTIME_SOCKET_PREFIX "dotnet-diagnostic-"
+
+/* A long TMPDIR cuts the name, to 12 characters at the least. */
+static inline bool is_runtime_socket_name(const char *name)
+{
+    size_t size = strlen(name);
+    return size >= 12 &&
+           strncmp(name, RUNTIME_SOCKET_PREFIX, min_u64(size, strlen(RUNTIME_SOCKET_PREFIX))) == 0;
+}
 
 uint32_t running_own_pid(void);
 bool running_list(struct pid_list *list);

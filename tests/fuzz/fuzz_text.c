@@ -25,7 +25,9 @@ static char *copy_text(struct bytes input)
 static void read_reply(struct bytes input)
 {
     size_t size = protocol_message_size(input);
-    protocol_decode_reply((struct bytes){input.data, (size_t)min_u64(size, input.size)});
+    struct reply reply = protocol_decode_reply((struct bytes){input.data, (size_t)min_u64(size, input.size)});
+    struct process_info info;
+    require(!protocol_decode_process_info(&reply, &info) || info.command_line.size < input.size);
     struct bytes cookie = protocol_decode_advertisement(input);
     require(cookie.size == 0 || cookie.data + cookie.size <= input.data + input.size);
 }

@@ -48,7 +48,7 @@ static int connect_to(const struct sockaddr_un *address)
 int channel_connect(const char *path)
 {
     struct sockaddr_un address;
-    if (address_of(path, &address))
+    if (address_of(strcmp(path, NAMELESS_SOCKET) == 0 ? "" : path, &address))
         return connect_to(&address);
 #ifdef O_PATH
     /* The way into another mount namespace can make a path too long for an address. */

@@ -4,9 +4,9 @@
 #include "os/channel.h"
 #include "os/folder.h"
 #include "os/posix/posix.h"
+#include "os/process_root.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
@@ -113,6 +113,7 @@ static void read_status(struct running_process *process, const char *text)
     const char *line = strstr(text, "\nTgid:");
     uint32_t group = line ? (uint32_t)strtoul(line + strlen("\nTgid:"), NULL, 10) : 0;
     process->owner_pid = group == process->pid ? 0 : group;
+    process->has_several_threads = !strstr(text, "\nThreads:\t1\n");
     uint32_t own_pid = innermost_id(text);
     if (own_pid != 0)
         process->own_pid = own_pid;
@@ -144,40 +145,9 @@ bool running_process_read(struct running_process *process, uint32_t pid)
     if (process->is_hidden)
         temporary_folder(&process->temporary_folder);
     else
-        buffer_format(&process->temporary_folder, "/proc/%u/%s%s", pid, folder[0] == '/' ? "root" : "cwd/",
-                      folder);
+        text.failed |= !process_root_resolve(pid, folder, &process->temporary_folder);
     bool ok = !text.failed && !process->command_line.failed && !process->temporary_folder.failed;
     buffer_deinit(&text);
-    return ok;
-}
-
-/* The runtime puts its start time in the name, to tell itself from earlier owners of its id. */
-static bool search_folder(const struct running_process *process, const char *folder, struct buffer *socket,
-                          bool *is_stale)
-{
-    char prefix[48];
-    snprintf(prefix, sizeof prefix, "dotnet-diagnostic-%u-", process->own_pid);
-    buffer_format(socket, "%s/%s%" PRIu64 "-socket", folder, prefix, process->start_ticks);
-    if (process->exists && path_exists(buffer_string(socket)))
-        return true;
-    socket->size = 0;
-    struct name_list entries = {0};
-    bool ok = !is_stale || folder_list(folder, &entries);
-    for (size_t i = 0; is_stale && i < entries.names.count; i++)
-        *is_stale |= strncmp(entries.names.items[i], prefix, strlen(prefix)) == 0;
-    name_list_deinit(&entries);
-    return ok && !socket->failed;
-}
-
-bool running_find_socket(struct running_process *process, struct buffer *socket, bool *is_stale)
-{
-    /* Ours too, in case the process's own way there is closed to us. */
-    struct buffer ours = {0};
-    bool ok = search_folder(process, buffer_string(&process->temporary_folder), socket, is_stale) &&
-              (socket->size > 0 || process->own_pid != process->pid ||
-               search_folder(process, temporary_folder(&ours), socket, is_stale)) &&
-              !ours.failed;
-    buffer_deinit(&ours);
     return ok;
 }
 
