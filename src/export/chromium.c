@@ -1,26 +1,26 @@
 #include "export/chromium.h"
 
 #include "base/escape.h"
-#include "export/flame_chart.h"
-#include "export/labels.h"
+#include "export/chart_slack.h"
+#include "export/chromium_states.h"
 
 #include <inttypes.h>
 
 enum {
     MICROSECOND = 1000,
     MILLISECOND = 1000000,
+    EVENT_SIZE = 92, /* about, without its name */
 };
 
 struct writer {
-    struct json json;
-    struct subject subject;
-    struct id_map pids;
-    struct id_map tids;
-    struct buffer place; /* the current thread's "pid" and "tid" members */
+    struct chromium_events events;
     struct buffer names; /* escaped once, end to end */
     size_t *name_starts;
-    int64_t sample_start; /* in nanoseconds, like the next */
+    struct chart_measures measures;
+    uint64_t slack; /* in nanoseconds, like the next two */
+    int64_t sample_start;
     int64_t open_until;
+    bool is_first_sample; /* of its thread */
 };
 
 /* The format has only time, so other weights are drawn to a scale. */
@@ -31,50 +31,29 @@ static int64_t nanoseconds_per_unit(const struct metric_info *metric)
     return metric->is_sampled ? MILLISECOND : MICROSECOND;
 }
 
-static int64_t later_by(int64_t time, uint64_t nanoseconds)
-{
-    return (int64_t)min_u64(add_saturating((uint64_t)time, nanoseconds), INT64_MAX);
-}
-
-/* Leaves the name's string open. */
-static void begin_metadata(struct writer *writer, const char *kind)
-{
-    json_key(&writer->json, NULL);
-    buffer_format(writer->json.out, "{\"ph\":\"M\",%s,\"name\":\"%s\",\"args\":{\"name\":\"",
-                  buffer_string(&writer->place), kind);
-}
-
 static bool begin_thread(void *context, uint32_t id)
 {
     struct writer *writer = context;
-    struct buffer *out = writer->json.out;
-    const struct profile *profile = writer->subject.profile;
-    const struct stack_thread *thread = &profile->stacks->threads.items[id];
-    uint32_t pid = claim_viewer_id(
-        &writer->pids, timeline_process(profile->stacks->timeline, thread->process)->pid, thread->process);
-    uint32_t tid = claim_viewer_id(&writer->tids, thread->tid, id);
-    writer->place.size = 0;
-    buffer_format(&writer->place, "\"pid\":%" PRIu32 ",\"tid\":%" PRIu32, pid, tid);
     writer->open_until = 0;
-
-    begin_metadata(writer, "process_name");
-    write_process_label(out, ESCAPE_JSON, profile->stacks->timeline, thread->process);
-    buffer_text(out, "\"}}");
-    begin_metadata(writer, "thread_name");
-    write_named_thread_label(out, ESCAPE_JSON, profile->stacks->timeline, thread->process, thread->tid);
-    buffer_text(out, "\"}}");
-    return pid != NO_ID && tid != NO_ID && !writer->place.failed;
+    writer->is_first_sample = true;
+    if (!chromium_events_enter_thread(&writer->events, id))
+        return false;
+    if (writer->slack > MILLISECOND) {
+        chromium_events_begin_metadata(&writer->events, "process_labels", "labels");
+        buffer_format(writer->events.json.out, "stacks are drawn up to %" PRIu64 " ms early\"}}",
+                      writer->slack / MILLISECOND);
+    }
+    return true;
 }
 
 static bool begin_sample(void *context, const struct profile_sample *sample, bool reopens)
 {
     struct writer *writer = context;
-    const struct metric_info *metric = writer->subject.profile->metric;
-    int64_t start = nanoseconds_since_start(writer->subject.overview, sample->time);
-    /* A sampler's jitter is no pause. */
-    uint64_t slack = metric->is_sampled || metric->is_of_thread_states ? MILLISECOND : 0;
-    if (start > later_by(writer->open_until, slack)) {
-        writer->sample_start = start;
+    int64_t start = nanoseconds_since_start(writer->events.subject.overview, sample->time);
+    bool pauses = writer->is_first_sample || start > later_by(writer->open_until, writer->slack);
+    writer->is_first_sample = false;
+    if (pauses) {
+        writer->sample_start = max_i64(start, 0);
         return true;
     }
     /* speedscope takes an end and a beginning with one name and time for an empty call, and then loses its
@@ -85,25 +64,25 @@ static bool begin_sample(void *context, const struct profile_sample *sample, boo
 
 static void write_name(struct writer *writer, uint32_t name)
 {
-    buffer_text(writer->json.out, "\"name\":\"");
-    buffer_append(writer->json.out, writer->names.data + writer->name_starts[name],
+    buffer_text(writer->events.json.out, "\"name\":\"");
+    buffer_append(writer->events.json.out, writer->names.data + writer->name_starts[name],
                   writer->name_starts[name + 1] - writer->name_starts[name]);
-    buffer_text(writer->json.out, "\"");
+    buffer_text(writer->events.json.out, "\"");
 }
 
 /* By hand, because a large file is nothing but these. */
 static void write_event(void *context, bool opens, struct chart_frame frame)
 {
     struct writer *writer = context;
-    struct buffer *out = writer->json.out;
-    json_key(&writer->json, NULL);
+    struct buffer *out = writer->events.json.out;
+    json_key(&writer->events.json, NULL);
     buffer_text(out, "{");
     write_name(writer, frame.name);
     buffer_text(out, opens ? ",\"cat\":\"sampleEvent\",\"ph\":\"B\",\"ts\":"
                            : ",\"cat\":\"sampleEvent\",\"ph\":\"E\",\"ts\":");
     write_fixed_point(out, opens ? writer->sample_start : writer->open_until, 3);
     buffer_text(out, ",");
-    buffer_append(out, writer->place.data, writer->place.size);
+    buffer_append(out, writer->events.place.data, writer->events.place.size);
     buffer_text(out, ",\"sf\":");
     buffer_decimal(out, frame.node);
     buffer_text(out, "}");
@@ -112,13 +91,12 @@ static void write_event(void *context, bool opens, struct chart_frame frame)
 static void end_sample(void *context, const struct profile_sample *sample)
 {
     struct writer *writer = context;
-    uint64_t scale = (uint64_t)nanoseconds_per_unit(writer->subject.profile->metric);
-    writer->open_until = later_by(writer->sample_start, min_u64(sample->weight, INT64_MAX / scale) * scale);
+    writer->open_until = later_by(writer->sample_start, drawn_length(&writer->measures, sample));
 }
 
 static bool escape_names(struct writer *writer)
 {
-    const struct profile *profile = writer->subject.profile;
+    const struct profile *profile = writer->events.subject.profile;
     writer->name_starts =
         allocate_zeroed(profile->stacks->names.entries.count + 2, sizeof *writer->name_starts);
     for (uint32_t i = 0; writer->name_starts && i <= profile->stacks->names.entries.count; i++) {
@@ -131,8 +109,8 @@ static bool escape_names(struct writer *writer)
 /* What an event's "sf" refers to. */
 static void write_stack_frames(struct writer *writer, struct output *output)
 {
-    const struct profile *profile = writer->subject.profile;
-    struct json *json = &writer->json;
+    const struct profile *profile = writer->events.subject.profile;
+    struct json *json = &writer->events.json;
     json_open(json, "stackFrames", '{');
     for (uint32_t node = 0; node <= profile->stacks->tree.nodes.count && output_drain(output); node++) {
         const struct frame *frame =
@@ -152,19 +130,20 @@ static void write_stack_frames(struct writer *writer, struct output *output)
 
 static bool write_document(struct writer *writer, struct output *output)
 {
-    const struct profile *profile = writer->subject.profile;
-    struct json *json = &writer->json;
+    const struct profile *profile = writer->events.subject.profile;
+    struct json *json = &writer->events.json;
     json_open(json, NULL, '{');
     json_open(json, "otherData", '{');
-    write_title_json(json, "name", writer->subject.overview);
+    write_title_json(json, "name", writer->events.subject.overview);
     json_string(json, "exporter", "jitstack@" JITSTACK_VERSION);
     json_string(json, "metric", profile->metric->name);
     json_unsigned(json, "nanosecondsPerUnit", (uint64_t)nanoseconds_per_unit(profile->metric));
+    json_unsigned(json, "largestShiftNanoseconds", writer->slack);
     json_close(json, '}');
     json_string(json, "displayTimeUnit", "ms");
     json_open(json, "traceEvents", '[');
     struct flame_visitor visitor = {begin_thread, begin_sample, write_event, end_sample, NULL, writer};
-    if (!flame_chart_walk(profile, output, &visitor))
+    if (!flame_chart_walk(profile, output, &visitor) || !chromium_write_states(&writer->events))
         return false;
     json_close(json, ']');
     write_stack_frames(writer, output);
@@ -172,13 +151,23 @@ static bool write_document(struct writer *writer, struct output *output)
     return true;
 }
 
+static bool choose_slack(struct writer *writer, struct output *output)
+{
+    const struct metric_info *metric = writer->events.subject.profile->metric;
+    writer->measures =
+        (struct chart_measures){(uint64_t)nanoseconds_per_unit(metric), writer->name_starts, EVENT_SIZE};
+    /* A sampler's jitter is no pause. */
+    writer->slack = metric->is_sampled || metric->is_of_thread_states ? MILLISECOND : 0;
+    return chart_slack_choose(writer->events.subject, &writer->measures, output, &writer->slack);
+}
+
 bool export_chromium(struct output *output, struct subject subject)
 {
-    struct writer writer = {.json = {.out = &output->pending, .is_one_line = true}, .subject = subject};
-    bool ok = escape_names(&writer) && write_document(&writer, output);
-    id_map_deinit(&writer.pids);
-    id_map_deinit(&writer.tids);
-    buffer_deinit(&writer.place);
+    struct writer writer = {.events = {.subject = subject,
+                                       .output = output,
+                                       .json = {.out = &output->pending, .is_one_line = true}}};
+    bool ok = escape_names(&writer) && choose_slack(&writer, output) && write_document(&writer, output);
+    chromium_events_deinit(&writer.events);
     buffer_deinit(&writer.names);
     free(writer.name_starts);
     return ok;

@@ -6,6 +6,7 @@
 #include "export/labels.h"
 #include "export/sample_order.h"
 #include "export/terms.h"
+#include "model/state_slices.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -24,6 +25,9 @@ enum category {
     CATEGORY_OTHER,
     CATEGORY_GRADES,
     CATEGORY_MARKERS = CATEGORY_GRADES + GRADE_UNNAMED + 1,
+    CATEGORY_STATES = CATEGORY_MARKERS + MARKER_LOSS + 1,
+    CATEGORY_IDLE = CATEGORY_STATES + STATE_COUNT,
+    CATEGORY_PAUSE,
 };
 
 static const struct {
@@ -40,6 +44,11 @@ static const struct {
     [CATEGORY_MARKERS + MARKER_EXCEPTION] = {"Exception", "red"},
     [CATEGORY_MARKERS + MARKER_RUNDOWN] = {"Rundown", "purple"},
     [CATEGORY_MARKERS + MARKER_LOSS] = {"Events lost", "magenta"},
+    [CATEGORY_STATES + STATE_RUNNING] = {"Running", "blue"},
+    [CATEGORY_STATES + STATE_READY] = {"Ready", "lightred"},
+    [CATEGORY_STATES + STATE_BLOCKED] = {"Blocked", "darkgray"},
+    [CATEGORY_IDLE] = {"Idle", "transparent"}, /* which leaves the activity graph empty */
+    [CATEGORY_PAUSE] = {"GC pause", "orange"},
 };
 
 /* Dense rows for distinct keys, each with the frame that first had it. */
@@ -50,7 +59,11 @@ struct table {
 
 struct placed_marker {
     uint32_t track;
-    const struct marker *marker;
+    uint32_t category; /* which is its name too */
+    uint32_t text;
+    size_t order;
+    struct time_span time;           /* in nanoseconds since the start */
+    const struct state_slice *slice; /* if it shows one */
 };
 
 struct writer {
@@ -72,6 +85,11 @@ struct writer {
     /* Where the track that is being written starts in `order` and `markers`. */
     size_t first_sample;
     size_t first_marker;
+
+    /* The states of that track that are not yet in its CPU deltas. */
+    const struct state_slice *next_slice;
+    size_t slices_left;
+    int64_t counted_until;
 };
 
 typedef void write_cell(struct writer *writer, size_t row);
@@ -129,7 +147,45 @@ static int compare_markers(const void *left, const void *right)
 {
     const struct placed_marker *a = left;
     const struct placed_marker *b = right;
-    return a->track != b->track ? COMPARE(a->track, b->track) : COMPARE(a->marker, b->marker);
+    return a->track != b->track           ? COMPARE(a->track, b->track)
+           : a->time.from != b->time.from ? COMPARE(a->time.from, b->time.from)
+                                          : COMPARE(a->order, b->order);
+}
+
+static struct time_span span_of(const struct writer *writer, int64_t start, int64_t end)
+{
+    return (struct time_span){nanoseconds_since_start(writer->overview, start),
+                              nanoseconds_since_start(writer->overview, end)};
+}
+
+static bool place_marker(struct writer *writer, struct stack_thread thread, struct placed_marker marker)
+{
+    marker.track = add_track(writer, thread);
+    marker.order = writer->markers.count;
+    return marker.track != NO_ID && vector_push(&writer->markers, marker);
+}
+
+static bool place_states(struct writer *writer, const struct state_slices *all)
+{
+    for (size_t i = 0; i < all->slices.count; i++) {
+        const struct state_slice *slice = &all->slices.items[i];
+        struct placed_marker marker = {.category = CATEGORY_STATES + slice->state,
+                                       .text = NO_ID,
+                                       .time = span_of(writer, slice->start, slice->end),
+                                       .slice = slice};
+        if (!place_marker(writer, writer->profile->stacks->threads.items[slice->thread], marker))
+            return false;
+    }
+    const struct profile *profile = writer->profile;
+    for (const struct process_pause *pause = profile->gc_pauses.items;
+         pause < vector_end(&profile->gc_pauses); pause++) {
+        int64_t start = nanoseconds_since_start(writer->overview, pause->pause.start);
+        struct placed_marker marker = {
+            .category = CATEGORY_PAUSE, .text = NO_ID, .time = {start, later_by(start, pause->pause.ns)}};
+        if (!place_marker(writer, (struct stack_thread){.process = pause->process}, marker))
+            return false;
+    }
+    return true;
 }
 
 static bool collect_tracks(struct writer *writer)
@@ -142,11 +198,15 @@ static bool collect_tracks(struct writer *writer)
     writer->sampled_tracks = writer->tracks.count;
     for (size_t i = 0; i < profile->markers.count; i++) {
         const struct marker *marker = &profile->markers.items[i];
-        uint32_t track =
-            add_track(writer, (struct stack_thread){.tid = marker->tid, .process = marker->process});
-        if (track == NO_ID || !vector_push(&writer->markers, (struct placed_marker){track, marker}))
+        struct placed_marker placed = {.category = CATEGORY_MARKERS + (unsigned)marker->kind,
+                                       .text = marker->text,
+                                       .time = span_of(writer, marker->start, marker->end)};
+        if (!place_marker(writer, (struct stack_thread){.tid = marker->tid, .process = marker->process},
+                          placed))
             return false;
     }
+    if (profile->slices && !place_states(writer, profile->slices))
+        return false;
     vector_sort(&writer->markers, compare_markers);
     return true;
 }
@@ -169,9 +229,9 @@ static void put_id(struct writer *writer, uint32_t id, const char *if_none)
         put_number(writer, id);
 }
 
-static void put_time(struct writer *writer, int64_t ticks)
+static void put_time(struct writer *writer, int64_t nanoseconds)
 {
-    write_fixed_point(writer->json.out, nanoseconds_since_start(writer->overview, ticks), 6);
+    write_fixed_point(writer->json.out, nanoseconds, 6);
 }
 
 static void put_member(struct writer *writer, const char *key, const char *json)
@@ -234,10 +294,19 @@ static void cell_frame_function(struct writer *writer, size_t row)
     put_number(writer, function_of(writer, frame_at(writer, row)));
 }
 
+static unsigned category_of_label(const struct profile *profile, const struct frame *frame)
+{
+    struct sample_state state = state_of_leaf(profile->stacks, frame);
+    if (!profile->metric->is_of_thread_states || state.state == STATE_RUNNING)
+        return CATEGORY_OTHER;
+    return state.reason == WAIT_FOR_WORK ? CATEGORY_IDLE : CATEGORY_STATES + (unsigned)state.state;
+}
+
 static void cell_frame_category(struct writer *writer, size_t row)
 {
     const struct frame *frame = frame_at(writer, row);
-    put_number(writer, frame->label == NO_ID ? CATEGORY_GRADES + (unsigned)frame->grade : CATEGORY_OTHER);
+    put_number(writer, frame->label == NO_ID ? CATEGORY_GRADES + (unsigned)frame->grade
+                                             : category_of_label(writer->profile, frame));
 }
 
 static void cell_frame_tier(struct writer *writer, size_t row)
@@ -292,7 +361,7 @@ static void cell_sample_stack(struct writer *writer, size_t row)
 
 static void cell_sample_time(struct writer *writer, size_t row)
 {
-    put_time(writer, sample_at(writer, row)->time);
+    put_time(writer, nanoseconds_since_start(writer->overview, sample_at(writer, row)->time));
 }
 
 static void cell_sample_weight(struct writer *writer, size_t row)
@@ -301,44 +370,82 @@ static void cell_sample_weight(struct writer *writer, size_t row)
                       writer->profile->metric->unit == UNIT_NANOSECONDS ? 6 : 0);
 }
 
-static const struct marker *marker_at(const struct writer *writer, size_t row)
+/* The running time since the sample before. The cells must be written in their order. */
+static void cell_sample_cpu(struct writer *writer, size_t row)
 {
-    return writer->markers.items[writer->first_marker + row].marker;
+    int64_t until = sample_at(writer, row)->time;
+    int64_t nanoseconds = 0;
+    for (; writer->slices_left > 0; writer->next_slice++, writer->slices_left--) {
+        const struct state_slice *slice = writer->next_slice;
+        int64_t from = max_i64(slice->start, writer->counted_until);
+        if (slice->state == STATE_RUNNING && from < until)
+            nanoseconds += nanoseconds_since_start(writer->overview, min_i64(slice->end, until)) -
+                           nanoseconds_since_start(writer->overview, from);
+        if (slice->end > until)
+            break;
+    }
+    writer->counted_until = until;
+    put_number(writer, row == 0 ? 0 : (uint64_t)max_i64(nanoseconds, 0));
+}
+
+static const struct placed_marker *marker_at(const struct writer *writer, size_t row)
+{
+    return &writer->markers.items[writer->first_marker + row];
 }
 
 static void cell_marker_category(struct writer *writer, size_t row)
 {
-    put_number(writer, CATEGORY_MARKERS + (unsigned)marker_at(writer, row)->kind);
+    put_number(writer, marker_at(writer, row)->category);
 }
 
 static void cell_marker_name(struct writer *writer, size_t row)
 {
-    put_number(writer, category_string(writer, CATEGORY_MARKERS + (unsigned)marker_at(writer, row)->kind));
+    put_number(writer, category_string(writer, marker_at(writer, row)->category));
 }
 
 static void cell_marker_start(struct writer *writer, size_t row)
 {
-    put_time(writer, marker_at(writer, row)->start);
+    put_time(writer, marker_at(writer, row)->time.from);
 }
 
 static void cell_marker_end(struct writer *writer, size_t row)
 {
-    const struct marker *marker = marker_at(writer, row);
-    if (marker->end > marker->start)
-        put_time(writer, marker->end);
+    struct time_span time = marker_at(writer, row)->time;
+    if (time.until > time.from)
+        put_time(writer, time.until);
     else
         put_text(writer, "null");
 }
 
 static void cell_marker_phase(struct writer *writer, size_t row)
 {
-    const struct marker *marker = marker_at(writer, row);
-    put_number(writer, marker->end > marker->start ? PHASE_INTERVAL : PHASE_INSTANT);
+    struct time_span time = marker_at(writer, row)->time;
+    put_number(writer, time.until > time.from ? PHASE_INTERVAL : PHASE_INSTANT);
+}
+
+static void put_state_data(struct writer *writer, const struct state_slice *slice)
+{
+    const struct stack_table *stacks = writer->profile->stacks;
+    struct buffer *out = writer->json.out;
+    put_text(writer, "{\"type\":\"ThreadState\"");
+    if (slice->state == STATE_BLOCKED)
+        buffer_format(out, ",\"reason\":\"%s\"", wait_reason_text(slice->reason));
+    if (slice->waker != NO_ID) {
+        const struct stack_thread *waker = &stacks->threads.items[slice->waker];
+        buffer_format(out, ",\"%s\":\"", slice->waker_holds_lock ? "lockHeldBy" : "wokenBy");
+        write_named_thread_label(out, ESCAPE_JSON, stacks->timeline, waker->process, waker->tid);
+        put_text(writer, "\"");
+    }
+    put_text(writer, "}");
 }
 
 static void cell_marker_data(struct writer *writer, size_t row)
 {
-    const struct marker *marker = marker_at(writer, row);
+    const struct placed_marker *marker = marker_at(writer, row);
+    if (marker->slice) {
+        put_state_data(writer, marker->slice);
+        return;
+    }
     put_text(writer, "{\"type\":\"Runtime\"");
     if (marker->text != NO_ID) {
         put_text(writer, ",\"text\":");
@@ -442,6 +549,13 @@ static void write_categories(struct json *json)
     json_close(json, ']');
 }
 
+/* The profiler scales its graph by them, which would hide a profile of nothing but waits. */
+static bool has_cpu_deltas(const struct profile *profile)
+{
+    return profile->slices &&
+           (strcmp(profile->metric->name, "cpu") == 0 || strcmp(profile->metric->name, "wall") == 0);
+}
+
 static void write_meta(struct writer *writer)
 {
     struct json *json = &writer->json;
@@ -459,10 +573,18 @@ static void write_meta(struct writer *writer)
     json_boolean(json, "usesOnlyOneStackType", true);
     json_boolean(json, "sourceCodeIsNotOnSearchfox", true);
     write_categories(json);
+    if (has_cpu_deltas(writer->profile))
+        put_member(writer, "sampleUnits",
+                   "{\"time\":\"ms\",\"eventDelay\":\"ms\",\"threadCPUDelta\":\"ns\"}");
     put_member(writer, "markerSchema",
                "[{\"name\":\"Runtime\",\"display\":[\"marker-chart\",\"marker-table\",\"timeline-overview\"],"
                "\"chartLabel\":\"{marker.data.text}\",\"tableLabel\":\"{marker.data.text}\","
-               "\"fields\":[{\"key\":\"text\",\"label\":\"Details\",\"format\":\"unique-string\"}]}]");
+               "\"fields\":[{\"key\":\"text\",\"label\":\"Details\",\"format\":\"unique-string\"}]},"
+               "{\"name\":\"ThreadState\",\"display\":[\"marker-chart\",\"marker-table\"],"
+               "\"chartLabel\":\"{marker.data.reason}\",\"tableLabel\":\"{marker.data.reason}\","
+               "\"fields\":[{\"key\":\"reason\",\"label\":\"Waits for\",\"format\":\"string\"},"
+               "{\"key\":\"wokenBy\",\"label\":\"Woken by\",\"format\":\"string\"},"
+               "{\"key\":\"lockHeldBy\",\"label\":\"Lock held by\",\"format\":\"string\"}]}]");
     json_close(json, '}');
 }
 
@@ -528,6 +650,13 @@ static bool write_track(struct writer *writer, uint32_t id)
     json_open(&writer->json, NULL, '{');
     bool ok = write_track_identity(writer, id);
     begin_table(writer, "samples", samples, samples_end - writer->first_sample);
+    if (has_cpu_deltas(profile) && id < writer->sampled_tracks) {
+        writer->next_slice =
+            state_slices_of(profile->slices, sample_at(writer, 0)->thread, &writer->slices_left);
+        writer->counted_until = INT64_MIN;
+        write_column(writer, &(struct column){"threadCPUDelta", cell_sample_cpu, NULL},
+                     samples_end - writer->first_sample);
+    }
     json_string(&writer->json, "weightType",
                 profile->metric->unit == UNIT_NANOSECONDS ? "tracing-ms"
                                                           : weight_unit(profile->metric, "samples"));

@@ -71,14 +71,15 @@ static bool visit_sample(struct walk *walk, const struct profile_sample *sample)
         walk->open.items[walk->open.count] = next_at(walk, walk->open.count);
         visitor->frame(visitor->context, true, walk->open.items[walk->open.count]);
     }
-    visitor->end_sample(visitor->context, sample);
+    if (visitor->end_sample)
+        visitor->end_sample(visitor->context, sample);
     return true;
 }
 
 static bool visit_thread(struct walk *walk, const struct sample_order *order, uint32_t thread)
 {
     const struct flame_visitor *visitor = walk->visitor;
-    if (!visitor->begin_thread(visitor->context, thread))
+    if (visitor->begin_thread && !visitor->begin_thread(visitor->context, thread))
         return false;
     for (size_t i = order->starts[thread]; i < order->starts[thread + 1] && output_drain(walk->output); i++)
         if (order->samples[i]->weight > 0 && !visit_sample(walk, order->samples[i]))

@@ -11,14 +11,15 @@ struct chart_frame {
     uint32_t node; /* of the sample that opened it; likewise the count of nodes */
 };
 
+/* All but `frame` can be NULL. */
 struct flame_visitor {
     bool (*begin_thread)(void *context, uint32_t thread);
-    /* Can be NULL. Returns whether all open frames must close first, because the thread paused. `reopens`
+    /* Returns whether all open frames must close first, because the thread paused. `reopens`
      * says that the first frame to open has the name of one that closes. */
     bool (*begin_sample)(void *context, const struct profile_sample *sample, bool reopens);
     void (*frame)(void *context, bool opens, struct chart_frame frame);
     void (*end_sample)(void *context, const struct profile_sample *sample);
-    void (*end_thread)(void *context); /* can be NULL */
+    void (*end_thread)(void *context);
     void *context;
 };
 

@@ -4,10 +4,12 @@
 #include "export/labels.h"
 #include "export/protobuf.h"
 #include "export/terms.h"
+#include "model/state_slices.h"
 #include "os/gzip.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <string.h>
 
 /* Field numbers, by message. */
 enum {
@@ -63,6 +65,7 @@ struct writer {
     struct intern strings;
     struct id_map functions;
     struct id_map mappings;
+    bool has_column[STATE_COUNT]; /* a sample type for its part of the weight */
     struct buffer text;
     struct buffer message; /* a field of the profile */
     struct buffer part;    /* a field of that */
@@ -113,6 +116,27 @@ static const char *weight_name(const struct writer *writer)
     return metric->pprof_type && is_of_all_threads ? "wall" : metric->pprof_type;
 }
 
+static struct sample_state state_of_row(const struct profile *profile, const struct profile_row *row)
+{
+    uint32_t node = profile_recorded_stack(profile, row);
+    return node == ROOT_NODE ? (struct sample_state){STATE_RUNNING, WAIT_UNKNOWN}
+                             : state_of_leaf(profile->stacks, node_frame(profile->stacks, node));
+}
+
+/* Wall time is also given by state. One that never occurs has no type, since it may not be recorded. */
+static void write_state_types(struct writer *writer)
+{
+    static const char *const names[STATE_COUNT] = {"cpu", "ready", "delay"};
+    const struct profile *profile = writer->profile;
+    if (!profile->metric->is_of_thread_states || strcmp(profile->metric->pprof_type, "wall") != 0)
+        return;
+    for (size_t i = 0; i < profile->rows.count; i++)
+        writer->has_column[state_of_row(profile, &profile->rows.items[i]).state] = true;
+    for (int state = 0; state < STATE_COUNT; state++)
+        if (writer->has_column[state])
+            write_value_type(writer, PROFILE_SAMPLE_TYPE, names[state], "nanoseconds");
+}
+
 static void write_header(struct writer *writer)
 {
     const struct profile *profile = writer->profile;
@@ -123,6 +147,7 @@ static void write_header(struct writer *writer)
     const char *count = profile->metric->pprof_count;
     string_id(writer, ""); /* must be the first */
     write_value_type(writer, PROFILE_SAMPLE_TYPE, count, "count");
+    write_state_types(writer); /* pprof opens with the last type */
     if (weight)
         write_value_type(writer, PROFILE_SAMPLE_TYPE, weight, unit);
     write_value_type(writer, PROFILE_PERIOD_TYPE, weight ? weight : count, unit);
@@ -256,8 +281,16 @@ static void write_sample(struct writer *writer, const struct profile_row *row)
     protobuf_nest(&writer->message, SAMPLE_LOCATIONS, &writer->part);
     if (weight_name(writer))
         buffer_varuint(&writer->part, row->count);
+    struct sample_state state = state_of_row(profile, row);
+    for (enum thread_state column = 0; column < STATE_COUNT; column++)
+        if (writer->has_column[column])
+            buffer_varuint(&writer->part, column == state.state ? row->weight : 0);
     buffer_varuint(&writer->part, row->weight);
     protobuf_nest(&writer->message, SAMPLE_VALUES, &writer->part);
+    if (profile->metric->is_of_thread_states)
+        write_label(writer, "state", LABEL_TEXT, string_id(writer, thread_state_key(state.state)));
+    if (profile->metric->is_of_thread_states && state.state == STATE_BLOCKED)
+        write_label(writer, "wait", LABEL_TEXT, string_id(writer, wait_reason_key(state.reason)));
 
     const struct stack_thread *thread = &profile->stacks->threads.items[row->thread];
     const struct process *process = timeline_process(profile->stacks->timeline, thread->process);

@@ -14,6 +14,12 @@ const char *weight_unit(const struct metric_info *metric, const char *of_counts)
 /* Negative for what precedes the recording's start. */
 int64_t nanoseconds_since_start(const struct overview *overview, int64_t ticks);
 
+static inline int64_t later_by(int64_t time, uint64_t nanoseconds)
+{
+    int64_t length = (int64_t)min_u64(nanoseconds, INT64_MAX);
+    return time > INT64_MAX - length ? INT64_MAX : time + length;
+}
+
 /* value / 10^decimals, exactly. */
 void write_fixed_point(struct buffer *out, int64_t value, unsigned decimals);
 

@@ -5,6 +5,7 @@
 #include "metrics/request_tracker.h"
 #include "metrics/runtime_sums.h"
 #include "metrics/stacked_kinds.h"
+#include "model/state_slices.h"
 #include "stacks/stack_pass.h"
 
 struct profile_pass {
@@ -79,7 +80,10 @@ static bool add_extras(struct profile_pass *pass, struct profile *profile, struc
         if (!marker_collector_init(&pass->markers, profile, rows->source->evidence, rows->filter, error))
             return false;
     }
-    if (profile->sums_up_runtime) {
+    if (profile->keeps_order && profile->metric->is_of_thread_states &&
+        !(profile->slices = allocate_zeroed(1, sizeof *profile->slices)))
+        return false;
+    if (profile->sums_up_runtime || profile->slices) {
         pass->consumers[pass->consumer_count++] = runtime_consumer(&pass->runtime);
         if (!runtime_collector_init(&pass->runtime, profile, &pass->rows))
             return false;
@@ -100,6 +104,8 @@ bool fill_profiles(struct profile *profiles, size_t count, struct stack_source *
     for (size_t i = 0; ok && i < count; i++)
         ok = add_metric(&pass, &profiles[i], selectors, error);
     ok = ok && stack_pass_run(source, pass.consumers, pass.consumer_count, error);
+    if (ok && profiles->slices)
+        state_slices_seal(profiles->slices);
     for (struct metric_run *run = pass.runs; run < pass.runs + pass.run_count; run++) {
         if (metric_of(run->profile)->deinit)
             metric_of(run->profile)->deinit(run->state);

@@ -245,6 +245,9 @@ static bool see(void *self, const struct event *event, struct event_tag *tag)
         return true;
     if (event->origin)
         collector->losses[event->file] = event->origin->events_lost;
+    /* An export wants only the pauses, and must not get an exception's message among its texts. */
+    if (id == CLR_EXCEPTION_THROWN && !collector->profile->sums_up_runtime)
+        return true;
     uint32_t index;
     if (!find_summary(collector, event, &index))
         return false;

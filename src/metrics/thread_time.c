@@ -4,6 +4,7 @@
 #include "evidence/trimmed_range.h"
 #include "metrics/metric.h"
 #include "metrics/state_tracker.h"
+#include "model/state_slices.h"
 #include "model/thread_times.h"
 
 enum {
@@ -40,10 +41,10 @@ static void write_label(struct buffer *out, const struct stack_table *stacks, co
                         const char *waking_process)
 {
     if (span->state == STATE_READY) {
-        buffer_text(out, "[ready]");
+        buffer_text(out, READY_LABEL);
         return;
     }
-    buffer_format(out, "[blocked: %s", wait_reason_text(span->reason));
+    buffer_format(out, BLOCKED_LABEL_START "%s", wait_reason_text(span->reason));
     if (span->file != NO_ID)
         buffer_format(out, ", %s", intern_string(&stacks->texts, span->file));
     if (waking_process)
@@ -52,6 +53,14 @@ static void write_label(struct buffer *out, const struct stack_table *stacks, co
 }
 
 #define LEFT_OUT_PROCESS (NO_ID - 1)
+
+static bool takes_thread(struct metric_run *run, uint32_t id)
+{
+    const struct stack_table *stacks = run->profile->stacks;
+    struct stack_thread thread = stacks->threads.items[id];
+    const struct process *process = timeline_process(stacks->timeline, thread.process);
+    return row_maker_takes(run->rows, process->pid, thread.tid, process->owns_pid.from);
+}
 
 /* NO_ID unless another process ended the wait. An export must not name one that the filter leaves out. */
 static uint32_t waking_process_of(struct metric_run *run, const struct state_span *span)
@@ -63,8 +72,7 @@ static uint32_t waking_process_of(struct metric_run *run, const struct state_spa
     const struct process *process = timeline_process(stacks->timeline, waker.process);
     if (waker.process == stacks->threads.items[span->thread].process || process->name == NO_ID)
         return NO_ID;
-    return row_maker_takes(run->rows, process->pid, waker.tid, process->owns_pid.from) ? waker.process
-                                                                                       : LEFT_OUT_PROCESS;
+    return takes_thread(run, span->waker) ? waker.process : LEFT_OUT_PROCESS;
 }
 
 static uint32_t label_of(struct metric_run *run, const struct state_span *span)
@@ -110,11 +118,15 @@ static bool add_span(void *context, const struct state_span *span)
         return false;
     if (is_taken && span->is_estimated && state->counts[span->state])
         profile->estimated_ns += clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start);
-    if (!is_taken || span->state == STATE_RUNNING || !state->counts[span->state])
-        return true;
     /* A machine has thousands of threads that never run. Without a stack, they would only dilute the rest. */
-    if (is_before_first_switch(span, state->tracker.source) ||
-        (span->began_before && span->is_unfinished && span->node == ROOT_NODE))
+    if (!is_taken || (span->state != STATE_RUNNING &&
+                      (is_before_first_switch(span, state->tracker.source) ||
+                       (span->began_before && span->is_unfinished && span->node == ROOT_NODE))))
+        return true;
+    if (profile->slices &&
+        !state_slices_add(profile->slices, span, span->waker != NO_ID && takes_thread(run, span->waker)))
+        return false;
+    if (span->state == STATE_RUNNING || !state->counts[span->state])
         return true;
     struct profile_row row = {span->thread,
                               span->node,

@@ -1,5 +1,6 @@
 #include "model/profile.h"
 
+#include "model/state_slices.h"
 #include "model/thread_times.h"
 
 void profile_deinit(struct profile *profile)
@@ -14,6 +15,7 @@ void profile_deinit(struct profile *profile)
     vector_free(&profile->gc_pauses);
     vector_free(&profile->awaits);
     request_table_destroy(profile->requests);
+    state_slices_destroy(profile->slices);
     if (profile->times)
         thread_times_deinit(profile->times);
     free(profile->times);

@@ -123,9 +123,10 @@ struct profile {
     VECTOR(struct stacked_kind) stacked_kinds; /* only if lists_kinds */
     uint64_t of_unlisted_kinds;                /* events with a stack, in a trace of too many kinds */
     VECTOR(struct runtime_summary) runtimes; /* only if sums_up_runtime; of the processes with such events */
-    VECTOR(struct process_pause) gc_pauses;  /* only if it also keeps_order; not in time order */
+    VECTOR(struct process_pause) gc_pauses;  /* only if that keeps_order, or has slices; not in time order */
     VECTOR(struct await_site) awaits;        /* only if is_async */
     struct thread_times *times;              /* only if follows_threads */
+    struct state_slices *slices;             /* only if keeps_order, and for a metric of thread states */
     struct request_table *requests;          /* only if request_choice asks for something */
 };
 

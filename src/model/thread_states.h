@@ -70,6 +70,10 @@ struct work_sample {
     int64_t time;
 };
 
+/* The leaf that a wait has in a profile: the first, or the second followed by the reason and more. */
+#define READY_LABEL "[ready]"
+#define BLOCKED_LABEL_START "[blocked: "
+
 /* In a word or two. */
 const char *wait_reason_text(enum wait_reason reason);
 /* To follow "the thread was". */
