@@ -8,6 +8,17 @@ enum {
     FEW_FREED_METHODS = 1000 /* which take little memory, and are not worth a pass */
 };
 
+/* A DLL that was loaded just before the end has no record of its place. */
+static bool make_plan(struct repair_plan *plan, struct trace *trace, struct error *error)
+{
+    while (!repair_plan_make(plan, &trace->stack_source, error)) {
+        if (!trace_gather_wanted_addresses(trace, error))
+            return false;
+        repair_plan_deinit(plan);
+    }
+    return true;
+}
+
 /* PerfView binds a rundown only to the addresses before it, so these records come after the last event. */
 bool final_names_append(struct final_names *names, struct error *error)
 {
@@ -22,8 +33,7 @@ bool final_names_append(struct final_names *names, struct error *error)
     if (!ok)
         source_destroy(names->file);
     ok =
-        ok && trace_open_source(&trace, names->file, error) &&
-        repair_plan_make(&plan, &trace.stack_source, error) &&
+        ok && trace_open_source(&trace, names->file, error) && make_plan(&plan, &trace, error) &&
         (names->output->failure || repair_append(&plan, names->end, names->writer) || names->output->failure);
     const struct naming *frames = &plan.summary.after;
     const struct naming *native = &plan.summary.native;

@@ -245,6 +245,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
     clock_watch_init(&merger->clocks, target->endpoint.pid, target->own_pid);
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
     return !merger->target_name.failed && open_sampler(recorder, error) &&
+           aot_names_init(&merger->aot, target->endpoint.pid, merger->sampler, &merger->queue) &&
            thread_watch_start(&merger->threads, target->endpoint.pid, target->own_pid, error) &&
            (!merger->plan->has_names ||
             image_watch_start(&merger->images, target->endpoint.pid, target->own_pid, error));

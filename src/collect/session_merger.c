@@ -23,6 +23,7 @@ void session_merger_deinit(struct session_merger *merger)
     }
     buffer_deinit(&merger->target_name);
     image_watch_deinit(&merger->images);
+    aot_names_deinit(&merger->aot);
     thread_watch_deinit(&merger->threads);
     kernel_sampler_destroy(merger->sampler);
     clock_watch_deinit(&merger->clocks);
@@ -63,7 +64,7 @@ struct file_health session_merger_losses(const struct session_merger *merger)
 /* A process that dies takes its last method events with it, so the samples of that time go too. */
 static bool may_lack_names(const struct session_merger *merger, const struct event *event)
 {
-    return merger->death_time > 0 && is_kernel_sampler_sample(event->type) &&
+    return merger->death_time > 0 && !merger->aot.code && is_kernel_sampler_sample(event->type) &&
            event->time > max_i64(merger->names_until, merger->death_time - SAMPLER_LEAD_NS);
 }
 
@@ -128,6 +129,8 @@ static bool take_event(struct session_merger *merger, struct session *session, s
 {
     event->time = event->file_time;
     session->sorted_until = event->origin->sorted_until;
+    if (!aot_names_see(&merger->aot, &session->reader->header, event))
+        return false;
     if (session->kind == SESSION_MAIN)
         merger->names_until = max_i64(merger->names_until, event->time);
     if (session->kind == SESSION_STACKS) {

@@ -4,6 +4,7 @@
 #ifndef JITSTACK_COLLECT_SESSION_MERGER_H
 #define JITSTACK_COLLECT_SESSION_MERGER_H
 
+#include "collect/aot_names.h"
 #include "collect/clock_watch.h"
 #include "collect/image_watch.h"
 #include "collect/journal.h"
@@ -46,6 +47,7 @@ struct session_merger {
     uint32_t target_pid;       /* in its own namespace */
     struct recorded_origin target_origin;
     struct image_watch images;
+    struct aot_names aot;
     struct thread_watch threads;
     uint64_t roll_overs;            /* of the journal, when the threads were last looked at */
     struct kernel_sampler *sampler; /* or NULL */
