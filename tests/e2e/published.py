@@ -1,4 +1,4 @@
-"""Publishes Shipped.cs in each form in which .NET programs ship. A form is published once, into the tools cache.
+"""Publishes Shipped.cs in each form in which .NET programs ship, once, into the tools cache.
 
 `python3 published.py [FORM...]` publishes ahead of the tests, and prints the programs' paths.
 """
