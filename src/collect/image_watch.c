@@ -214,6 +214,24 @@ static bool queue_if_new(struct image_watch *watch, const struct mapping *code, 
     return ok;
 }
 
+/* A process that keeps loading and freeing code would otherwise fill the table. */
+static bool forget_unmapped(struct image_watch *watch)
+{
+    if (watch->seen.entries.count <= 2 * watch->mappings.list.count || watch->mappings.list.count == 0)
+        return true;
+    struct intern present = {0};
+    bool ok = true;
+    for (const struct mapping *code = watch->mappings.list.items;
+         ok && code < vector_end(&watch->mappings.list); code++) {
+        const uint64_t key[] = {code->start, code->file_offset, code->inode};
+        ok = intern_find(&watch->seen, key, sizeof key) == NO_ID ||
+             intern_add(&present, key, sizeof key) != NO_ID;
+    }
+    intern_deinit(&watch->seen);
+    watch->seen = present;
+    return ok;
+}
+
 bool image_watch_look(struct image_watch *watch, const struct trace_header *header, int64_t time,
                       struct event_queue *queue)
 {
@@ -223,7 +241,7 @@ bool image_watch_look(struct image_watch *watch, const struct trace_header *head
         return true;
     watch->is_due = false;
     double since = steady_seconds();
-    bool ok = mappings_read(&watch->mappings, watch->pid);
+    bool ok = mappings_read(&watch->mappings, watch->pid) && forget_unmapped(watch);
     watch->rests_until = since + (steady_seconds() - since) * REST_PER_LOOK;
     struct event event = {.type = &watch->type,
                           .time = time,

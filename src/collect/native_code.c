@@ -156,6 +156,8 @@ static bool unmap(struct native_code *code, size_t index, int64_t time)
     code->libraries.items[index] = code->libraries.items[--code->libraries.count];
     library_deinit(&library);
     id_map_deinit(&code->kinds);
+    if (code->written.count >= MAX_KNOWN_ADDRESSES) /* a symbol that is written again does no harm */
+        id_map_deinit(&code->written);
     if (library.id == 0)
         return true;
     put_range(&code->output->payload, library.id, library.start, library.end);
