@@ -14,4 +14,5 @@ set(ENV{PKG_CONFIG_LIBDIR} /nonexistent) # or pkg-config would offer the librari
 set(CMAKE_C_STANDARD_INCLUDE_DIRECTORIES "${ARM64_LIBRARIES}/usr/include" "${ARM64_LIBRARIES}/usr/include/aarch64-linux-gnu")
 set(CMAKE_EXE_LINKER_FLAGS_INIT "-L\"${ARM64_LIBRARIES}/usr/lib/aarch64-linux-gnu\"")
 
-set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu)
+set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu
+                                  -E "LD_LIBRARY_PATH=${ARM64_LIBRARIES}/usr/lib/aarch64-linux-gnu") # for cmocka

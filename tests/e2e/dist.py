@@ -22,6 +22,6 @@ def needs_program(name):
 class OtherBuild(Case):
     def pass_tests_with(self, program, *names):
         """Runs other test modules, classes or methods with another build in place of jitstack."""
-        environment = {**self.environment, "JITSTACK": str(program)}
+        environment = {**os.environ, "JITSTACK": str(program)}
         command = [sys.executable, "-B", "run.py", *names]
         self.execute(command, status=(0, 77), env=environment, cwd=Path(__file__).parent)

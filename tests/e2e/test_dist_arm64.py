@@ -5,7 +5,8 @@ import shlex
 from pathlib import Path
 
 from dist import DIST, STATIC_ARM64, STATIC_X64, OtherBuild, needs_dist, needs_program
-from harness import CORPUS, DEMO, needs_corpus
+from harness import CORPUS, DEMO, needs_corpus, needs_runtimes
+from recording import Recording
 
 IS_WHOLE = bool(os.environ.get("JITSTACK_WHOLE_CORPUS"))
 SOME_TRACES = [
@@ -45,7 +46,10 @@ class Arm64(OtherBuild):
         return found.stdout
 
     def test_the_unit_tests(self):
-        self.execute(["ctest", "--no-tests=error", "--test-dir", DIST.with_name("build-arm64")])
+        self.execute(
+            ["ctest", "--no-tests=error", "--output-on-failure", "--test-dir", DIST.with_name("build-arm64")],
+            stdout=None,
+        )
 
     def test_end_to_end_tests(self):
         script = f'#!/bin/sh\nexec qemu-aarch64 {shlex.quote(str(STATIC_ARM64))} "$@"\n'
@@ -71,6 +75,18 @@ class Arm64(OtherBuild):
                 with_stacks += bool(self.assert_same_as_x64("convert", "--format", "folded", "-o", "-", path))
         self.assertGreaterEqual(with_stacks, len(SOME_TRACES))
 
-    def test_the_kernels_sampler_is_refused_with_its_reason(self):
-        words = ["collect", "--sampler", "kernel", "-o", self.folder / "t.nettrace", "--", "true"]
-        self.assertIn("x86-64", self.execute(["qemu-aarch64", STATIC_ARM64, *words], status=1).err)
+
+@needs_dist
+@needs_program("qemu-aarch64")
+@needs_runtimes
+class Live(Recording):
+    def test_it_records_a_runtime_of_this_machine_but_not_with_the_kernels_sampler(self):
+        target, trace = self.start(), self.folder / "t.nettrace"
+        collect = ["qemu-aarch64", STATIC_ARM64, "collect", "-p", target.pid, "-o", trace]
+        self.assertIn("it needs Linux on x86-64", self.execute([*collect, "--sampler", "kernel"], 1).err)
+        recorder = self.spawn(collect)
+        self.assertRegex(recorder.stderr.readline(), "^Recording")
+        self.tell(target, "late 300")
+        self.await_samples(trace, "Subject.Late")
+        target.kill()
+        self.assertIn("target died", self.finish(recorder))

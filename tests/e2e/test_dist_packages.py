@@ -58,7 +58,7 @@ class Files(Case):
 @needs_dist
 @needs_runtimes
 class Installed(Case):
-    def install_tool(self, *options):
+    def install_tool(self, **variables):
         packages = self.folder / "packages"
         packages.mkdir()
         for package in DIST.glob("*.nupkg"):
@@ -68,8 +68,9 @@ class Installed(Case):
             **self.environment,
             "HOME": str(self.folder),
             "DOTNET_GENERATE_ASPNET_CERTIFICATE": "false",
+            **variables,
         }
-        command = [DOTNET, "tool", "install", "jitstack", "--tool-path", self.folder / "tools", *options]
+        command = [DOTNET, "tool", "install", "jitstack", "--tool-path", self.folder / "tools"]
         self.execute(command, env=environment, cwd=self.folder)
         return self.folder / "tools" / "jitstack"
 
@@ -83,7 +84,12 @@ class Installed(Case):
         self.assert_reports_and_records(program)
 
     def test_the_dotnet_tool_for_arm64(self):
-        self.assertTrue(self.install_tool("--arch", "arm64").read_bytes() == STATIC_ARM64.read_bytes())
+        program = self.install_tool(DOTNET_RUNTIME_ID="linux-arm64")
+        self.assertTrue(program.read_bytes() == STATIC_ARM64.read_bytes())
+
+    def test_the_dotnet_tool_for_alpine(self):
+        program = self.install_tool(DOTNET_RUNTIME_ID="linux-musl-x64")
+        self.assertTrue(program.read_bytes() == STATIC_X64.read_bytes())
 
     def test_the_debian_package(self):
         self.execute(["dpkg-deb", "--extract", next(DIST.glob("*.deb")), self.folder / "root"])
