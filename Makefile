@@ -2,6 +2,7 @@
 BUILD ?= build
 DEB_BUILD ?= build-deb
 CMAKE_FLAGS ?=
+CTEST_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
 
 .PHONY: all demo test test-tools bench lint install deb dist clean
@@ -18,7 +19,7 @@ test:
 	@scripts/setup build test
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DJITSTACK_TESTS=ON $(CMAKE_FLAGS)
 	@cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
-	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS)
+	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_FLAGS)
 
 test-tools:
 	@scripts/setup build test readers package || echo "Going on without these packages." >&2

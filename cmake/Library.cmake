@@ -2,7 +2,7 @@
 # exports.txt, and `libjitstack`, in which tests reach everything.
 file(GLOB library_sources CONFIGURE_DEPENDS src/*/*.c src/os/${system}/*.c)
 set(dependencies LibArchive::LibArchive Iconv::Iconv ZLIB::ZLIB CURL::libcurl OpenSSL::Crypto SQLite::SQLite3
-                 ${ZSTD_LIBRARY})
+                 Threads::Threads ${ZSTD_LIBRARY})
 if(WIN32)
   list(APPEND dependencies advapi32 ntdll shell32)
 endif()
@@ -61,5 +61,6 @@ foreach(library libjitstack jitstack_shared jitstack_static)
                                                $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   target_link_libraries(${library} PRIVATE ${dependencies})
 endforeach()
+target_include_directories(libjitstack SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR}) # the inner headers include it
 add_library(jitstack::jitstack ALIAS jitstack_shared)
 add_library(jitstack::static ALIAS jitstack_static)

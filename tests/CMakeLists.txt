@@ -3,7 +3,7 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 find_program(PYTHON python3 REQUIRED)
 
 set(tested_library libjitstack)
-if(CMAKE_CROSSCOMPILING_EMULATOR) # there are no shared libraries to run with
+if(CMAKE_CROSSCOMPILING AND NOT WIN32) # there are no shared libraries to run with
   set(tested_library static_file_library)
 endif()
 
@@ -13,6 +13,9 @@ include(CheckSymbolExists)
 check_symbol_exists(__GLIBC__ features.h HAS_GLIBC)
 if(CMAKE_CROSSCOMPILING OR NOT HAS_GLIBC) # it compares with glibc and its locale files
   list(FILTER unit_tests EXCLUDE REGEX "/wrapped_test\\.c$")
+endif()
+if(WIN32) # it sets the time of a file that it has deleted
+  list(FILTER unit_tests EXCLUDE REGEX "/pieces_test\\.c$")
 endif()
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
@@ -24,7 +27,8 @@ foreach(source IN LISTS unit_tests)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK_DOTNET_ROOT=/dev/null) # no installed runtime names frames
 endforeach()
-if(CMAKE_CROSSCOMPILING_EMULATOR) # test_arm64 of the host's build runs these, and the end-to-end tests
+# The end-to-end tests need POSIX. Those of the Linux x64 build also test the builds for Arm64 and Windows.
+if(CMAKE_CROSSCOMPILING OR WIN32)
   return()
 endif()
 
@@ -38,6 +42,9 @@ foreach(source IN LISTS examples)
 endforeach()
 
 file(GLOB drivers CONFIGURE_DEPENDS drivers/*.c)
+if(APPLE) # whose linker has no --wrap
+  list(FILTER drivers EXCLUDE REGEX "/failing_allocations\\.c$")
+endif()
 foreach(source IN LISTS drivers)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -46,7 +53,9 @@ foreach(source IN LISTS drivers)
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 endforeach()
 
-target_link_options(failing_allocations PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free)
+if(TARGET failing_allocations)
+  target_link_options(failing_allocations PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=strdup,--wrap=free)
+endif()
 
 if(CMAKE_SYSTEM_NAME STREQUAL Linux)
   add_subdirectory(fuzz)
@@ -59,8 +68,11 @@ endif()
 foreach(script IN LISTS end_to_end_tests)
   get_filename_component(name ${script} NAME_WE)
   add_test(NAME ${name} COMMAND ${PYTHON} -B run.py ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/e2e)
-  set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK=$<TARGET_FILE:jitstack> SKIP_RETURN_CODE 77 TIMEOUT 900)
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT JITSTACK=$<TARGET_FILE:jitstack> SKIP_RETURN_CODE 77 TIMEOUT 1800)
 endforeach()
-set_tests_properties(test_collect_endings PROPERTIES COST 100) # the longest starts first
+# The long ones start first, so that none is left to run alone at the end.
+get_directory_property(long_tests TESTS)
+list(FILTER long_tests INCLUDE REGEX "^test_(collect.*|windows.*|packages|damage|limits|repair|short_ways)$")
+set_tests_properties(${long_tests} PROPERTIES COST 100)
 # These hold live recordings against a program's own clocks, and another test would compete for the processors.
-set_tests_properties(test_kernel_sampler test_thread_clocks test_thread_states PROPERTIES RUN_SERIAL ON)
+set_tests_properties(test_kernel_sampler test_thread_clocks test_thread_states PROPERTIES RUN_SERIAL ON LABELS alone)

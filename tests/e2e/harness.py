@@ -5,6 +5,7 @@ import lzma
 import os
 import shutil
 import subprocess
+import sys
 import tempfile
 import time
 import unittest
@@ -24,6 +25,7 @@ os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"
 
 prepare_environment()
 IS_SANITIZED = os.path.isfile(JITSTACK) and b"__asan_init" in Path(JITSTACK).read_bytes()
+IS_LINUX = sys.platform == "linux"
 HAS_JUDGE = bool(shutil.which("judge"))
 
 needs_corpus = unittest.skipUnless(CORPUS.is_dir(), "no corpus in ../shared")
@@ -32,9 +34,12 @@ needs_dotnet = unittest.skipUnless(DOTNET.exists(), "no .NET SDK; run make test-
 needs_runtimes = unittest.skipUnless(
     all(map(find_runtime, (3, 6, 8, 10))), "a .NET runtime is missing; run make test-tools"
 )
+needs_linux = unittest.skipUnless(IS_LINUX, "needs Linux")
 
 
 def driver(name):
+    if name == "failing_allocations" and sys.platform == "darwin":
+        raise unittest.SkipTest("the linker of macOS cannot wrap malloc")
     return Path(JITSTACK).with_name(name)
 
 

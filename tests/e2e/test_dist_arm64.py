@@ -4,7 +4,7 @@ import os
 import shlex
 from pathlib import Path
 
-from dist import DIST, STATIC_ARM64, STATIC_X64, OtherBuild, needs_dist, needs_program
+from dist_files import DIST, STATIC_ARM64, STATIC_X64, OtherBuild, needs_dist, needs_program
 from harness import CORPUS, DEMO, needs_corpus, needs_runtimes
 from recording import Recording
 

@@ -4,7 +4,7 @@ import re
 import shutil
 import zipfile
 
-from dist import DIST, STATIC_ARM64, STATIC_X64, needs_dist
+from dist_files import DIST, STATIC_ARM64, STATIC_X64, needs_dist
 from harness import DEMO, ROOT, Case, needs_runtimes
 from installed import assert_records
 from tools import DOTNET

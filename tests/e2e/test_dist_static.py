@@ -10,7 +10,7 @@ from pathlib import Path
 
 import test_symbol_servers
 from clr import Method
-from dist import STATIC_X64, OtherBuild, needs_dist, needs_program
+from dist_files import STATIC_X64, OtherBuild, needs_dist, needs_program
 from harness import DEMO, Case, needs_runtimes, samples_with
 from nettrace_builder import Nettrace
 from recording import Recording, needs_root

@@ -11,7 +11,7 @@ from uuid import UUID
 
 from clr import RUNDOWN, RUNTIME, Method, utf16
 from etl_builder import GUIDS, KERNEL, OTHER_PROVIDER, PID, START, TID, Etl, app_trace, padded
-from harness import DEMO, Case, method_of
+from harness import DEMO, IS_LINUX, Case, method_of
 from nettrace_builder import Nettrace, counted, sized, varuint
 
 MAIN, WORK = Method("Main", 0x10000), Method("Work", 0x20000)
@@ -429,7 +429,8 @@ class Selection(Listing):
         for selector in ("", ":1", "clr:", "clr:4294967296"):
             self.assertIn("PROVIDER[:ID|NAME]", self.error("events", path, "--event", selector, status=2))
         self.assertIn("never overwritten", self.error("events", path, "-o", path))
-        self.assertIn("No space", self.error("events", DEMO, "-o", "/dev/full"))
+        if IS_LINUX:
+            self.assertIn("No space", self.error("events", DEMO, "-o", "/dev/full"))
         self.assertIn("not closed", self.error("events", DEMO, "--strict", "-n", 1, status=3))
 
     def test_output_to_a_file(self):

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import test_etl
 import test_nettrace
-from harness import DEMO, JITSTACK, Case
+from harness import DEMO, IS_LINUX, JITSTACK, Case
 from nettrace_builder import PID
 from test_damage import blocks_of_samples, zipped
 
@@ -43,7 +43,7 @@ class Paths(Case):
                 "-x",
                 "[a]*%s",
             ]
-            for name in [*names, os.fsdecode(b"latin-\xe9")]:
+            for name in names + [os.fsdecode(b"latin-\xe9")] * IS_LINUX:  # macOS takes only UTF-8
                 self.save(data, name)
                 for locale in ("C", "C.UTF-8"):
                     options = {"cwd": self.folder, "env": {**self.environment, "LC_ALL": locale}}

@@ -5,6 +5,7 @@ import random
 import resource
 from struct import pack
 
+from harness import IS_LINUX, IS_SANITIZED
 from image_builder import Image, read_msf, write_msf
 from image_compilers import compile_csharp, needs_windows_sdk
 from image_harness import DRIVER, NATIVE_SOURCE, ImageCase, hex_lines, needs_tools, runtime_files
@@ -41,8 +42,8 @@ def limit_memory():
 class Damage(ImageCase):
     def survive(self, commands, damage):
         """Runs the commands on many damaged copies. Running out of 256 MB is a failure too."""
-        # AddressSanitizer needs a vast address space, and has a limit of its own.
-        limit = None if b"__asan_init" in DRIVER.read_bytes() else limit_memory
+        # AddressSanitizer, which has a limit of its own, and macOS need a vast address space.
+        limit = limit_memory if IS_LINUX and not IS_SANITIZED else None
         environment = {**self.environment, "ASAN_OPTIONS": "exitcode=99:max_allocation_size_mb=64"}
         refused = 0
         for first in range(0, ROUNDS, BATCH):

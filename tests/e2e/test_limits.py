@@ -15,7 +15,7 @@ from struct import pack
 import test_etl
 from clr import Method
 from etl_builder import KERNEL, Etl, app_trace
-from harness import IS_SANITIZED, Case
+from harness import IS_LINUX, IS_SANITIZED, Case
 from image_builder import Image
 from image_harness import ImageCase
 from nettrace_builder import Nettrace
@@ -26,7 +26,7 @@ MIB = 1 << 20
 
 def confine():
     """As with ulimit -v, -t, -f and -n."""
-    if not IS_SANITIZED:  # AddressSanitizer needs a vast address space, and is slower
+    if IS_LINUX and not IS_SANITIZED:  # AddressSanitizer and macOS need a vast address space
         resource.setrlimit(resource.RLIMIT_AS, (512 * MIB, 512 * MIB))
     seconds = 60 if IS_SANITIZED else 10
     resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds))

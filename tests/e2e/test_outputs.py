@@ -11,7 +11,7 @@ import tarfile
 import unittest
 from pathlib import Path
 
-from harness import DEMO, JITSTACK, Case
+from harness import DEMO, JITSTACK, Case, needs_linux
 from nettrace_builder import Nettrace
 from test_damage import blocks_of_samples, zipped
 from test_files import NOBODY, traces
@@ -103,6 +103,7 @@ class Replacing(Case):
             self.assertIn("is an input", self.error(*command, "--force", "-o", command[-1]))
             self.assertEqual(Path(command[-1]).read_bytes(), traces()["etl"])
 
+    @needs_linux
     def test_a_trace_that_appears_while_the_output_is_written(self):
         data, kept = lzma.decompress(DEMO.read_bytes()), blocks_of_samples(4)[0]
         folder = self.folder / "out"
