@@ -20,7 +20,8 @@ struct unnamed_addresses {
  * kernel's records leave out the assemblies of a single-file program. */
 static inline bool lacks_image_records(const struct process *process)
 {
-    return process->is_managed && (!process->has_images || process->is_single_file);
+    return process->is_managed &&
+           (!process->has_images || (process->is_single_file && !process->has_precompiled_images));
 }
 
 void unnamed_addresses_deinit(struct unnamed_addresses *unnamed);
