@@ -11,6 +11,7 @@
 static const struct option_spec options[] = {
     {"process-id", 'p', "PID", "the process to record"},
     {"name", 'n', "NAME", "the same, by the name that `jitstack ps` shows"},
+    {"children", 0, NULL, "every .NET process under the target, into one file; for ETW, under --process"},
     {"diagnostic-port", 0, "PATH[,connect]",
      "wait for a runtime to connect to this socket or pipe, or connect to it"},
     {"dport", 0, "PATH", NULL},
@@ -191,11 +192,14 @@ static enum exit_status record_with_filters(const struct arguments *arguments, j
         for (const struct option_spec *spec = arguments->command->groups[group]; spec->name; spec++)
             if (option_value(arguments, spec->name))
                 return usage_error(arguments, "--%s is only for --etw-session", spec->name);
+    collect.children = !collect.etw_session && option_value(arguments, "children");
+    if (!collect.etw_session)
+        return record(&collect, path, format);
     jst_filter filter = {0};
     jst_trim_options trim;
     bool ok = read_trim_options(arguments, &trim) && read_filter(arguments, &filter);
     trim.filter = &filter;
-    collect.trim = collect.etw_session ? &trim : NULL;
+    collect.trim = &trim;
     enum exit_status status = ok ? record(&collect, path, format) : EXIT_USAGE;
     free_filter(&filter);
     free_trim_options(&trim);
@@ -261,7 +265,7 @@ const struct command collect_command = {
     .summary = "Records a .NET process into a trace that survives a kill.",
     .usage = "(-p PID | -n NAME | --diagnostic-port PATH | --etw-session NAME | -- COMMAND...) [options]",
     .example = "-n MyService --duration 30s -o app.nettrace",
-    .groups = {options, etw_options, filter_options, trim_options},
+    .groups = {options, etw_options, filter_options, trim_options + 1},
     .optional_values = {"show-child-io", "resume-runtime", "rundown"},
     .run = run,
 };

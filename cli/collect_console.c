@@ -63,6 +63,51 @@ static void announce_outgrown_limit(struct console *console, const jst_collect_s
         "keeps few events; give it more room");
 }
 
+static void announce_tree(struct console *console, const jst_collect_status *status)
+{
+    if (console->awaits_first_process && status->phase == JST_PHASE_WAITING && status->running_processes == 0)
+        fprintf(stderr, "Waiting for a .NET process under %s (%" PRIu32 ")\n", status->process_name,
+                status->pid);
+    console->awaits_first_process = false;
+    for (const char *line; status->problems && *(line = status->problems + console->announced_problems);) {
+        char text[1400];
+        size_t size = strcspn(line, "\n");
+        snprintf(text, sizeof text, "%.*s", (int)size, line);
+        clear_live_line(console);
+        print_warning(text);
+        console->announced_problems += size + (line[size] != 0);
+    }
+    if (status->awaits_leftovers && !console->has_announced_leftovers) {
+        console->has_announced_leftovers = true;
+        clear_live_line(console);
+        fprintf(stderr,
+                "%s has ended, but processes that it started are still running; the recording goes on\n",
+                status->process_name);
+    }
+}
+
+static void print_processes(FILE *out, const jst_collect_status *status)
+{
+    fprintf(out, "%" PRIu32 " process%s", status->processes, status->processes == 1 ? "" : "es");
+    if (status->dead_processes > 0)
+        fprintf(out, " (%" PRIu32 " died)", status->dead_processes);
+    if (status->skipped_processes > 0)
+        fprintf(out, " but not %" PRIu32 " more", status->skipped_processes);
+    fputs(", ", out);
+}
+
+static void announce_other_runtimes(const jst_collect_status *result)
+{
+    char text[200];
+    bool is_one = result->other_runtimes == 1;
+    snprintf(text, sizeof text,
+             "%" PRIu32
+             " other .NET process%s ran under the target and %s not recorded; --children records all",
+             result->other_runtimes, is_one ? "" : "es", is_one ? "was" : "were");
+    if (result->other_runtimes > 0)
+        print_warning(text);
+}
+
 static void announce_sources(const jst_collect_status *status)
 {
     if (status->sampler == JST_SAMPLER_KERNEL)
@@ -89,16 +134,21 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
         if (console->is_etw)
             fprintf(stderr, "Recording the ETW session %s", status->process_name);
         else
-            fprintf(stderr, "Recording %s (%" PRIu32 ")", status->process_name, status->pid);
+            fprintf(stderr, "Recording %s%s (%" PRIu32 ")",
+                    console->is_of_tree ? "the .NET processes under " : "", status->process_name,
+                    status->pid);
         fprintf(stderr, " to %s; %sCtrl+C stops\n",
                 console->results == stdout ? status->path : "standard output",
                 console->watches_input ? "Enter or " : "");
         announce_sources(status);
     }
+    announce_tree(console, status);
     announce_end_of_command(console, status);
     announce_outgrown_limit(console, status);
     if (console->is_live && console->has_announced) {
         clear_live_line(console);
+        if (console->is_of_tree)
+            print_processes(stderr, status);
         print_amounts(stderr, status);
         fputs(status->phase == JST_PHASE_STOPPING ? "; finishing (Ctrl+C again does not wait)" : "", stderr);
     }
@@ -116,6 +166,8 @@ void console_init(struct console *console, jst_collect_options *options, const c
         .awaited_port = options->port && !strstr(options->port, ",connect") ? options->port : NULL,
         .is_etw = options->etw_session,
         .has_command = options->command,
+        .is_of_tree = options->children,
+        .awaits_first_process = options->children && !options->command,
         .results = message_stream(path),
         /* A command gets any input but a terminal's. */
         .watches_input =
@@ -132,6 +184,7 @@ static void print_losses(FILE *out, const struct console *console, const jst_col
 {
     const char *end = result->is_cut_short                         ? "what the output did not take"
                       : result->stop_cause == JST_STOP_TARGET_DIED ? "its last 0.1 s"
+                      : result->dead_processes > 0                 ? "the last 0.1 s before each death"
                       : result->was_abandoned                      ? "what was not waited for"
                                                                    : NULL;
     if (result->events_lost > 0)
@@ -162,6 +215,8 @@ void console_close(struct console *console, const jst_collect_status *result)
     fflush(stderr);
     if (!result)
         return;
+    announce_tree(console, result);
+    announce_other_runtimes(result);
     announce_end_of_command(console, result);
     announce_outgrown_limit(console, result);
     if (result->snapshot_attempts > 1)
@@ -175,6 +230,8 @@ void console_close(struct console *console, const jst_collect_status *result)
     fprintf(out, "%s. Recorded ",
             console->is_etw && result->stop_cause == JST_STOP_TARGET_EXITED ? "The session ended"
                                                                             : causes[result->stop_cause]);
+    if (console->is_of_tree)
+        print_processes(out, result);
     print_amounts(out, result);
     fprintf(out, "%s%s; ", out == stdout ? " to " : "", out == stdout ? result->path : "");
     print_losses(out, console, result);
@@ -185,5 +242,9 @@ void console_close(struct console *console, const jst_collect_status *result)
                 result->sampler == JST_SAMPLER_KERNEL ? "managed " : "");
     else
         fputs(console->is_etw ? ".\n" : "; no samples.\n", out);
+    if (console->is_of_tree && out == stdout)
+        fputs("`jitstack timeline` lists the processes, and `jitstack trim --process` writes one for other "
+              "tools.\n",
+              out);
     fflush(out);
 }

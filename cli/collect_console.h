@@ -18,6 +18,10 @@ struct console {
     bool has_announced_wait;
     bool has_announced_kill;
     bool has_announced_size;
+    bool is_of_tree;
+    bool awaits_first_process; /* until that has been announced */
+    bool has_announced_leftovers;
+    size_t announced_problems; /* in bytes */
 };
 
 /* Takes over the signals, and makes itself the options' progress callback. */

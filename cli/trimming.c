@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* `collect` has help of its own for the first. */
 const struct option_spec trim_options[] = {
     {"children", 0, NULL, "with --process, also its descendants"},
     {"provider", 0, "PROVIDER[:ID|NAME]", "only these events (repeatable)"},

@@ -1,6 +1,7 @@
 #include "api/trim.h"
 #include "collect/from_etw.h"
 #include "collect/from_runtime.h"
+#include "collect/from_tree.h"
 #include "os/folder.h"
 
 enum {
@@ -54,6 +55,13 @@ static jst_collect_status public_status(const struct collect_status *status)
         .is_late_for_inlines = status->is_late_for_inlines,
         .kept_seconds = status->kept_seconds,
         .has_outgrown_limit = status->has_outgrown_limit,
+        .processes = status->tree.recorded,
+        .running_processes = status->tree.running,
+        .dead_processes = status->tree.died,
+        .skipped_processes = status->tree.skipped,
+        .problems = status->tree.problems,
+        .awaits_leftovers = status->tree.awaits_leftovers,
+        .other_runtimes = status->other_runtimes,
     };
 }
 
@@ -90,6 +98,9 @@ static bool check_options(const jst_collect_options *options, struct error *erro
     if (options->etw_session && (options->keep_last_seconds > 0 || options->max_bytes > 0))
         return error_set(error, ERROR_BAD_ARGUMENT,
                          "--keep-last and --max-size are for a .NET process, not for an ETW session");
+    if (options->etw_session && options->children)
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "the children of an ETW session's processes are chosen in its trim options");
     return !options->trim || options->etw_session ||
            error_set(error, ERROR_BAD_ARGUMENT, "only an ETW session can be trimmed as it is recorded");
 }
@@ -151,7 +162,8 @@ static bool record_runtime(struct collection *collection, const jst_collect_opti
         .stop_event = options->stop_event,
         .stop_fields = options->stop_fields,
     };
-    return collect_from_runtime(collection, &converted, path, error);
+    return (options->children ? collect_from_tree : collect_from_runtime)(collection, &converted, path,
+                                                                          error);
 }
 
 static bool record_etw_session(struct collection *collection, const jst_collect_options *options,

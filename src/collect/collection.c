@@ -1,5 +1,6 @@
 #include "collect/collection.h"
 
+#include "base/text.h"
 #include "os/file.h"
 #include "os/folder.h"
 #include "os/now.h"
@@ -17,6 +18,25 @@ void collection_deinit(struct collection *collection)
         path_remove(buffer_string(&collection->path));
     buffer_deinit(&collection->path);
     buffer_deinit(&collection->name);
+    buffer_deinit(&collection->problems);
+}
+
+bool check_recording_path(const struct collection *collection, const char *path, struct error *error)
+{
+    static const char *const other_formats[] = {".etl", ".zip", ".gz", ".xz", ".7z"};
+    for (size_t i = 0; path && i < COUNT_OF(other_formats); i++)
+        if (text_ends_with(path, other_formats[i]))
+            return error_set(error, ERROR_BAD_ARGUMENT,
+                             "a recording is a .nettrace, not %s; `jitstack merge` zips one afterwards",
+                             other_formats[i]);
+    struct window_limits limits = collection->limits;
+    struct file_status status;
+    if ((limits.seconds > 0 || limits.bytes > 0) && path &&
+        (strcmp(path, "-") == 0 || (path_get_status(path, &status) && status.kind != FILE_KIND_REGULAR &&
+                                    status.kind != FILE_KIND_FOLDER)))
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "--keep-last and --max-size need a file, since a stream cannot take events back");
+    return true;
 }
 
 static void claim_default_path(struct collection *collection, const char *extension)

@@ -176,6 +176,7 @@ bool death_message_find(struct death_message *found, struct bytes output)
         add_line(&found->exception_type, heading.exception_type, MAX_TYPE_SIZE);
         add_line(&found->message, heading.message, MAX_MESSAGE_SIZE);
         read_body(found, &heading, &in);
+        found->previous_end = found->end;
         found->end = output.size - cursor_left(&in);
     }
     return !found->exception_type.failed && !found->message.failed && !found->stack.failed;

@@ -11,7 +11,8 @@ struct death_message {
     struct buffer exception_type;
     struct buffer message;
     struct buffer stack;
-    size_t end; /* the offset after its last line */
+    size_t end;          /* the offset after its last line */
+    size_t previous_end; /* likewise, of the message before it; or 0 */
 };
 
 /* Takes the last one, and no line that is not part of it. False when out of memory. */

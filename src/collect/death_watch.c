@@ -91,6 +91,9 @@ static bool take_last_words(struct death_watch *watch, const struct child *comma
     if (!ok || words->reason == REASON_UNKNOWN ||
         (!was_rotated && from + words->end <= watch->error_sizes[seconds]))
         return ok;
+    if (watch->has_siblings && words->previous_end > 0 &&
+        from + words->previous_end > watch->error_sizes[seconds])
+        return true; /* either may be this process's */
     watch->cause.reason = words->reason;
     watch->cause.exception_type = as_valid_text(&words->exception_type, converter);
     watch->cause.message = as_valid_text(&words->message, converter);

@@ -19,6 +19,7 @@ struct death_watch {
     uint64_t error_sizes[DEATH_WATCH_SECONDS]; /* at each of its last seconds of life, the latest first */
     double last_size_at;
     double last_look;
+    bool has_siblings; /* set by the caller: other runtimes may write to the same standard error */
 
     /* After death_watch_conclude. */
     bool has_concluded;

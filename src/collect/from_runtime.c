@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "collect/ending.h"
 #include "collect/final_waits.h"
+#include "collect/other_runtimes.h"
 #include "os/channel.h"
 
 #include <errno.h>
@@ -18,6 +19,7 @@ struct collector {
     struct stop_rule stop_rule;
     struct journal journal;
     struct recorder recorder;
+    struct other_runtimes others;
 };
 
 static void update_status(struct collector *collector)
@@ -51,6 +53,8 @@ static void update_status(struct collector *collector)
     status->is_late_for_inlines =
         collector->plan.verbose & VERBOSE_INLINEES && !collector->options->target.command;
     status->rate = collector->plan.rate;
+    if (!collector->options->target.place)
+        status->other_runtimes = other_runtimes_count(&collector->others, &recorder->target);
     struct sampler_losses lost = kernel_sampler_losses(recorder->merger.sampler);
     status->kernel_records_lost = lost.samples + lost.switches;
 }
@@ -75,26 +79,14 @@ static bool awaits_reader(void *context)
 
 static bool open_journal(struct collector *collector, const char *path, struct error *error)
 {
-    static const char *const other_formats[] = {".etl", ".zip", ".gz", ".xz", ".7z"};
-    for (size_t i = 0; path && i < COUNT_OF(other_formats); i++)
-        if (text_ends_with(path, other_formats[i]))
-            return error_set(error, ERROR_BAD_ARGUMENT,
-                             "a recording is a .nettrace, not %s; `jitstack merge` zips one afterwards",
-                             other_formats[i]);
-    if (!collection_set_path(collector->result, path, "nettrace"))
+    if (!check_recording_path(collector->result, path, error) ||
+        !collection_set_path(collector->result, path, "nettrace"))
         return false;
     collector->recorder.merger.journal = &collector->journal;
     struct output_guard guard = {
         .force = collector->result->force, .awaits_reader = awaits_reader, .context = collector};
-    struct window_limits limits = collector->result->limits;
-    struct file_status status;
-    if ((limits.seconds > 0 || limits.bytes > 0) && path &&
-        (strcmp(path, "-") == 0 || (path_get_status(path, &status) && status.kind != FILE_KIND_REGULAR &&
-                                    status.kind != FILE_KIND_FOLDER)))
-        return error_set(error, ERROR_BAD_ARGUMENT,
-                         "--keep-last and --max-size need a file, since a stream cannot take events back");
     bool ok = journal_init(&collector->journal, buffer_string(&collector->result->path), guard, error);
-    collector->journal.limits = limits;
+    collector->journal.limits = collector->result->limits;
     return ok;
 }
 
@@ -104,7 +96,7 @@ static bool find_target(struct collector *collector, struct error *error)
     struct target_choice choice = collector->options->target;
     choice.io = CHILD_IO_HIDDEN;
     if (collector->plan.verbose & VERBOSE_INLINEES)
-        choice.setting = "DOTNET_RichDebugInfo=1";
+        choice.setting = INLINES_SETTING;
     if (collector->options->shows_child_io)
         choice.io = collector->journal.output.is_stream ? CHILD_IO_TO_STDERR : CHILD_IO_SHARED;
     if (!target_init(&recorder->target, &choice, recorder_waiter(recorder), error) ||
@@ -168,6 +160,7 @@ bool collect_from_runtime(struct collection *collection, const struct runtime_op
     recorder_deinit(&collector.recorder);
     if (has_journal)
         journal_deinit(&collector.journal);
+    process_tree_deinit(&collector.others.tree);
     stop_rule_deinit(&collector.stop_rule);
     collect_plan_deinit(&collector.plan);
     return ok;

@@ -6,6 +6,9 @@
 #include "collect/plan.h"
 #include "collect/target.h"
 
+/* What a command needs in its environment for its inlined methods to be recorded. */
+#define INLINES_SETTING "DOTNET_RichDebugInfo=1"
+
 struct runtime_options {
     struct target_choice target; /* its `io` follows from `shows_child_io` and the output */
     bool shows_child_io;

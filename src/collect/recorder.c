@@ -423,7 +423,10 @@ static bool record(struct recorder *recorder, struct error *error)
     recorder->phase = PHASE_RECORDING;
     recorder->records_shutdown = recorder->target.launch.child.pid != 0;
     struct reply reply; /* a runtime that was not suspended, or cannot be, does nothing */
-    if (recorder->resumes) {
+    const struct tree_place *place = recorder->target.place;
+    if (place && place->is_suspended) {
+        resume_over(place->connection);
+    } else if (recorder->resumes) {
         protocol_encode_resume(&recorder->message);
         if (!command(recorder, &reply, NULL, error))
             return false;

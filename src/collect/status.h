@@ -41,6 +41,16 @@ struct window_limits {
     uint64_t bytes;
 };
 
+/* Of a recording of a whole tree of processes. */
+struct tree_status {
+    uint32_t recorded;
+    uint32_t running; /* that are being recorded now */
+    uint32_t died;
+    uint32_t skipped;
+    const char *problems;  /* a line for each, or NULL */
+    bool awaits_leftovers; /* the root has ended */
+};
+
 struct collect_status {
     enum phase phase;
     enum stop_cause stop_cause;
@@ -63,6 +73,8 @@ struct collect_status {
     bool is_late_for_inlines; /* they are asked for, of a process that was not started here */
     double kept_seconds;      /* that the file has, once older events were dropped; otherwise 0 */
     bool has_outgrown_limit;  /* the names leave too little of the size for events */
+    struct tree_status tree;
+    uint32_t other_runtimes; /* seen under a target that is recorded alone */
 
     /* These are known at the end. */
     uint64_t frames; /* of samples */

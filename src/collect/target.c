@@ -38,7 +38,8 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
                  struct error *error)
 {
     *target = (struct target){.endpoint = {.waiter = waiter, .listener = NO_CHANNEL, .spare = NO_CHANNEL}};
-    target->is_new = choice->command;
+    target->place = choice->place;
+    target->is_new = choice->command || (choice->place && choice->place->is_suspended);
     if (choice->command)
         return launch_start(&target->launch, choice->command, choice->setting, choice->io, choice->grace,
                             &target->endpoint, error) &&
@@ -96,7 +97,8 @@ bool target_identify(struct target *target)
         target->own_pid = process.running.own_pid;
     struct running_state state = running_state_of(endpoint->pid);
     target->origin.host_pid = endpoint->pid;
-    target->origin.parent_pid = target->origin.parent_pid ? target->origin.parent_pid : state.parent_pid;
+    target->origin.parent_pid = target->place ? target->place->parent_pid : state.parent_pid;
+    target->origin.ancestor_pid = target->place ? target->place->ancestor_pid : 0;
     target->origin.start_ticks = state.start_ticks;
     target->origin.start_filetime = running_start_filetime(state.start_ticks);
     struct buffer *socket = endpoint->socket.size > 0 ? &endpoint->socket : &process.socket;
@@ -104,6 +106,9 @@ bool target_identify(struct target *target)
         exit_messages_start(&target->exit_messages, buffer_string(socket), endpoint->pid);
     dotnet_process_deinit(&process);
     struct child *child = &target->launch.child;
+    target->death.has_siblings = target->place;
+    if (target->place)
+        child->errors = target->place->errors;
     death_watch_start(&target->death, endpoint->pid, child);
     return ok && !target->name.failed &&
            (child->pid == 0 || endpoint->pid == 0 || child_set_main(child, endpoint->pid));
@@ -114,6 +119,8 @@ void target_deinit(struct target *target)
     exit_messages_end(&target->exit_messages);
     death_watch_deinit(&target->death);
     aot_search_deinit(&target->aot_search);
+    if (target->place) /* it is borrowed */
+        target->launch.child.errors = (struct error_tap){0};
     launch_deinit(&target->launch, &target->endpoint);
     endpoint_deinit(&target->endpoint);
     buffer_deinit(&target->name);

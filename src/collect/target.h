@@ -8,6 +8,15 @@
 #include "decode/recorded_run.h"
 #include "os/exit_messages.h"
 
+/* What is known of a process that is recorded as one of a tree. */
+struct tree_place {
+    uint32_t parent_pid; /* these two as in recorded_origin */
+    uint32_t ancestor_pid;
+    int connection;          /* that it has made to the tree's port, or NO_CHANNEL */
+    bool is_suspended;       /* until it is resumed over that */
+    struct error_tap errors; /* of the tree's command */
+};
+
 /* Exactly one is set. */
 struct target_choice {
     uint32_t pid;
@@ -17,6 +26,7 @@ struct target_choice {
     const char *setting; /* NAME=VALUE or NULL; this and the next two are for the command */
     enum child_io io;
     double grace;
+    const struct tree_place *place; /* or NULL; it goes with a pid */
 };
 
 struct target {
@@ -25,6 +35,7 @@ struct target {
     struct aot_search aot_search;
     struct buffer name;
     uint32_t own_pid; /* in its own namespace */
+    const struct tree_place *place;
     struct recorded_origin origin;
     struct exit_messages exit_messages;
     struct death_watch death;

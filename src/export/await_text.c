@@ -34,6 +34,8 @@ static bool add_site(struct site_sums *sums, const void *key, size_t size, struc
     sum->own_ns = add_saturating(sum->own_ns, site.own_ns);
     sum->longest_ns = max_u64(sum->longest_ns, site.longest_ns);
     sum->pending_count += site.pending_count;
+    if (site.oldest_pending < sum->oldest_pending)
+        sum->oldest_pending_until = site.oldest_pending_until;
     sum->oldest_pending = min_i64(sum->oldest_pending, site.oldest_pending);
     return true;
 }
@@ -195,7 +197,7 @@ void write_pending_awaits(struct state_writer *writer, size_t limit)
         say_chain(writer, site->node);
         if (site->pending_count > 1)
             buffer_format(&writer->sentence, "; the oldest of %s", grouped(site->pending_count).text);
-        end_row(writer, ns_between(writer, site->oldest_pending, writer->overview->end_ticks));
+        end_row(writer, ns_between(writer, site->oldest_pending, site->oldest_pending_until));
     }
     if (sums.sites.count > limit) {
         buffer_format(&writer->sentence, "and %s more; see `jitstack threads`",

@@ -33,6 +33,7 @@ static bool add_await(void *context, const struct live_await *await, int64_t end
         site->longest_ns = max_u64(site->longest_ns, ns);
     } else if (await->suspended_inside == 0) {
         site->pending_count++;
+        site->oldest_pending_until = await->start < site->oldest_pending ? end : site->oldest_pending_until;
         site->oldest_pending = min_i64(site->oldest_pending, await->start);
     }
     struct profile *profile = collector->by_row;

@@ -127,16 +127,24 @@ static bool add_round(void *context, const struct timed_sample *samples, size_t 
     return true;
 }
 
-static uint64_t note_on(const struct sampled_states *states, const struct profile_row *row, uint64_t type)
+/* The processes of a tree can run different versions. */
+static uint32_t runtime_major_of(const struct evidence *evidence, uint32_t file)
+{
+    uint32_t own = evidence->recording->files.count > 1 ? evidence->files[file].runtime.major_version : 0;
+    return own ? own : evidence->runtime_major;
+}
+
+static uint64_t note_on(const struct sampled_states *states, const struct profile_row *row,
+                        const struct stacked_event *sample)
 {
     struct stack_role role = stack_role_of(states->stream->roles, row->node);
     const struct state_span *wait = runtime_wait_of(states->waits, row->thread);
-    uint32_t runtime = states->stream->evidence->runtime_major;
+    uint32_t runtime = runtime_major_of(states->stream->evidence, sample->file);
     const uint64_t no_owner = (uint64_t)NO_ID << 32;
     /* A session's first round can say that of every thread. Clocks will tell if one spins in its wait. */
     bool doubts_type =
         role.is_leaf_blocking && (*round_count_of(states, row->thread) == 0 || states->clocked.stream);
-    if (type == SAMPLE_IN_MANAGED_CODE && !doubts_type)
+    if (sample->sample_type == SAMPLE_IN_MANAGED_CODE && !doubts_type)
         return no_owner | NOTE_RUNNING;
     /* The stack must agree, since the wait's stop may have been lost. */
     if (wait && (role.is_leaf_blocking || wait->node == row->node))
@@ -160,7 +168,7 @@ bool sampled_states_take(struct sampled_states *states, const struct stacked_eve
             return false;
     timed.row.count *= 1U + sample->repeats;
     if (timed.row.count > 0)
-        timed.note = note_on(states, &timed.row, sample->sample_type);
+        timed.note = note_on(states, &timed.row, sample);
     struct sampled_thread *thread = &states->threads.items[timed.row.thread];
     if ((timed.note & NOTE_KIND) == NOTE_NATIVE &&
         (!sample->stack.serial || sample->stack.serial != thread->last_serial)) {

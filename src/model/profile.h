@@ -67,9 +67,10 @@ struct await_site {
     uint64_t count; /* of those that ended, like the next two */
     uint64_t ns;
     uint64_t longest_ns;
-    uint64_t own_ns;        /* of all, while no await that is nested in them was pending */
-    uint64_t pending_count; /* at the end of the trace, with none nested in them */
-    int64_t oldest_pending; /* INT64_MAX if there is none */
+    uint64_t own_ns;              /* of all, while no await that is nested in them was pending */
+    uint64_t pending_count;       /* at the end of the trace, with none nested in them */
+    int64_t oldest_pending;       /* INT64_MAX if there is none */
+    int64_t oldest_pending_until; /* when its process was last seen */
 };
 
 struct frame_counts {
