@@ -39,7 +39,7 @@ struct arguments {
 };
 
 enum {
-    MAX_OPTION_GROUPS = 8
+    MAX_OPTION_GROUPS = 10
 };
 
 struct command {

@@ -1,7 +1,6 @@
-#include "session.h"
+#include "base.h"
+#include "page.h"
 
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum {
@@ -21,16 +20,9 @@ static const struct option_spec options[] = {
     {"method", 0, "METHOD", "show both"},
     {"full-names", 0, NULL, "show whole frame names, not C# names fitted to the terminal"},
     {"raw", 0, NULL, "keep PollGC and throw helpers instead of charging their callers"},
-    {"diff", 0, "BASE", "show the methods that gained and lost since this trace (repeatable)"},
-    {"scale", 0, "TO", "scale the base to the same total (default) or seconds, or none"},
-    {"base-process", 0, "NAME", "for the base, in place of --process"},
-    {"base-thread", 0, "NAME|TID", "for the base, in place of --thread"},
-    {"base-from", 0, "TIME", "for the base, in place of --from, --to and --last"},
-    {"base-to", 0, "TIME", "likewise"},
-    {"base-last", 0, "DURATION", "likewise"},
-    {"base-perf-map", 0, "FILE", "the base's perf map"},
     {"json", 0, NULL, "write JSON"},
-    {"open", 0, NULL, "also show a flame graph in the web browser"},
+    {"open", 0, NULL, "also show the findings, threads and flame graphs in the web browser"},
+    {"source-map", 0, "FROM=TO", "for --open --lines: source compiled in FROM is now in TO (repeatable)"},
     {"verbose", 'v', NULL, NULL}, /* dotnet-trace's spelling of --full-names */
     {0},
 };
@@ -58,62 +50,7 @@ static bool read_method(const struct arguments *arguments, jst_report_options *r
     return true;
 }
 
-/* The shared option that "--base-NAME" stands for; otherwise NULL. */
-static const struct option_spec *meaning_for_base(const char *name)
-{
-    if (strncmp(name, "base-", strlen("base-")) != 0)
-        return NULL;
-    const struct option_spec *groups[] = {filter_options, input_options};
-    for (size_t i = 0; i < sizeof groups / sizeof(const struct option_spec *); i++)
-        for (const struct option_spec *spec = groups[i]; spec->name; spec++)
-            if (strcmp(spec->name, name + strlen("base-")) == 0)
-                return spec;
-    return NULL;
-}
-
-static bool applies_to_base(const struct arguments *arguments, const char *name)
-{
-    if (strcmp(name, "from") == 0 || strcmp(name, "to") == 0 || strcmp(name, "last") == 0)
-        return !option_value(arguments, "base-from") && !option_value(arguments, "base-to") &&
-               !option_value(arguments, "base-last");
-    if (strcmp(name, "process") == 0)
-        return !option_value(arguments, "base-process");
-    if (strcmp(name, "thread") == 0)
-        return !option_value(arguments, "base-thread");
-    return strcmp(name, "perf-map") != 0; /* its addresses are those of one run */
-}
-
-/* The command line as it would be for a report on the base. The caller frees its two arrays. */
-static struct arguments arguments_for_base(const struct arguments *arguments)
-{
-    struct arguments base = {.command = arguments->command};
-    base.operands = option_values(arguments, "diff", &base.operand_count);
-    base.options = allocate(arguments->option_count, sizeof *base.options);
-    for (size_t i = 0; i < arguments->option_count; i++) {
-        struct given_option option = arguments->options[i];
-        const struct option_spec *meaning = meaning_for_base(option.spec->name);
-        if (meaning || applies_to_base(arguments, option.spec->name))
-            base.options[base.option_count++] =
-                (struct given_option){meaning ? meaning : option.spec, option.value};
-    }
-    return base;
-}
-
-static bool read_scale(const struct arguments *arguments, jst_scale *scale)
-{
-    static const char *const names[] = {
-        [JST_SCALE_TOTAL] = "total", [JST_SCALE_SECONDS] = "seconds", [JST_SCALE_NONE] = "none"};
-    const char *name = option_value(arguments, "scale");
-    for (size_t i = 0; name && i < sizeof names / sizeof *names; i++) {
-        if (strcmp(name, names[i]) == 0) {
-            *scale = (jst_scale)i;
-            return true;
-        }
-    }
-    return !name;
-}
-
-static enum exit_status compare_with_base(const struct session *session, const jst_diff_options *diff)
+static enum exit_status compare_with_base(struct session *session, const jst_diff_options *diff)
 {
     struct arguments arguments = arguments_for_base(session->arguments);
     struct session base;
@@ -122,45 +59,35 @@ static enum exit_status compare_with_base(const struct session *session, const j
     if (status == EXIT_DONE)
         status = status_of(jst_profile_write_diff(session->profile, base.profile, diff, "-"));
     else
-        fputs("That error is about the base; the options --base-* select within it.\n", stderr);
+        blame_base();
+    if (status == EXIT_DONE && option_value(session->arguments, "open"))
+        status = make_page(session, &base, diff->scale, NULL);
     status = session_close(&base, status);
-    free(arguments.options);
-    free((void *)arguments.operands);
+    free_base_arguments(&arguments);
     return status;
 }
 
-static enum exit_status run_diff(const struct arguments *arguments, const jst_report_options *report)
+static enum exit_status run_diff(const struct arguments *arguments, const jst_report_options *report,
+                                 jst_scale scale)
 {
     jst_diff_options diff = {
         .size = sizeof diff,
         .limit = report->limit,
+        .scale = scale,
         .inclusive = report->inclusive,
         .raw = report->raw,
         .json = report->json,
         .columns = report->columns,
         .full_names = report->full_names,
     };
-    if (report->method || option_value(arguments, "open"))
-        return usage_error(arguments, "--diff cannot go with --callers, --callees, --method or --open");
-    if (!read_scale(arguments, &diff.scale))
-        return usage_error(arguments, "unknown scale \"%s\"; choose total, seconds or none",
-                           option_value(arguments, "scale"));
+    if (report->method)
+        return usage_error(arguments, "--diff cannot go with --callers, --callees or --method");
     struct session session;
     enum exit_status status =
         session_open_profile_with(&session, arguments, (jst_profile_options){.async = true});
     if (status == EXIT_DONE)
         status = compare_with_base(&session, &diff);
     return session_close(&session, status);
-}
-
-static enum exit_status open_page(const jst_profile *profile)
-{
-    char *path;
-    enum exit_status status = status_of(jst_profile_open_page(profile, &path));
-    if (status == EXIT_DONE)
-        fprintf(stderr, "Opened %s\n", path);
-    jst_text_destroy(path);
-    return status;
 }
 
 static bool asks_where_time_went(const struct arguments *arguments)
@@ -204,19 +131,15 @@ static enum exit_status run(struct arguments *arguments)
         return usage_error(
             arguments,
             "--by-request cannot go with --tree, --callers, --callees, --method or --diff; try --request");
+    jst_scale scale;
+    if (!read_base_options(arguments, &scale))
+        return EXIT_USAGE;
     if (option_value(arguments, "diff"))
-        return run_diff(arguments, &report);
-    for (size_t i = 0; i < arguments->option_count; i++) {
-        const char *name = arguments->options[i].spec->name;
-        if (meaning_for_base(name) || strcmp(name, "scale") == 0)
-            return usage_error(arguments, "--%s needs --diff", name);
-    }
+        return run_diff(arguments, &report, scale);
 
     struct session session;
     const char *metric = option_value(arguments, "metric");
-    bool opens_page = option_value(arguments, "open");
     jst_profile_options profile = {.metric = explains || by_request ? JST_METRIC_CPU : JST_METRIC_SAMPLES,
-                                   .keep_order = opens_page,
                                    .fall_back = true,
                                    .explain = explains,
                                    .by_request = by_request,
@@ -225,12 +148,8 @@ static enum exit_status run(struct arguments *arguments)
     enum exit_status status = session_open_profile_with(&session, arguments, profile);
     if (status == EXIT_DONE)
         status = status_of(jst_profile_write_report(session.profile, &report, "-"));
-    /* In a hang nothing runs, and the page is to show the waits. */
-    if (status == EXIT_DONE && opens_page && explains && jst_profile_get_total(session.profile) == 0)
-        status = session_make_profile(
-            &session, (jst_profile_options){.metric = JST_METRIC_WALL, .keep_order = true, .async = true});
-    if (status == EXIT_DONE && opens_page)
-        status = open_page(session.profile);
+    if (status == EXIT_DONE && option_value(arguments, "open"))
+        status = make_page(&session, NULL, scale, NULL);
     return session_close(&session, status);
 }
 
@@ -239,7 +158,7 @@ const struct command report_command = {
     .summary = "Shows where the time went: the working code, the waits, and the runtime's part.",
     .usage = "TRACE... [topN] [options]",
     .example = "shutdown.etl.zip --process MyService --inclusive -n 10",
-    .groups = {options, metric_options, stack_options, detail_options, filter_options, symbol_options,
-               input_options},
+    .groups = {options, base_options, metric_options, stack_options, detail_options, filter_options,
+               symbol_options, input_options},
     .run = run,
 };

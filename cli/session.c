@@ -221,32 +221,42 @@ enum exit_status session_open_profile(struct session *session, const struct argu
     return session_open_profile_with(session, arguments, (jst_profile_options){.keep_order = keep_order});
 }
 
-enum exit_status session_make_profile(struct session *session, jst_profile_options options)
+void session_fill_options(const struct session *session, jst_profile_options *options)
 {
     const struct arguments *arguments = session->arguments;
-    options.size = sizeof options;
-    options.filter = &session->filter;
-    options.metric = is_metric_given(arguments) ? session->metric : options.metric;
-    options.fall_back &= !is_metric_given(arguments);
-    options.list_kinds = arguments->command->lists_event_kinds;
-    options.by_version = option_value(arguments, "by-version");
-    options.il_offsets = option_value(arguments, "il") || arguments->command->needs_lines;
-    options.lines |= option_value(arguments, "lines") || arguments->command->needs_lines;
-    options.async =
-        (options.async || option_value(arguments, "async")) && !option_value(arguments, "no-async");
-    options.my_code = option_value(arguments, "my-code");
-    options.focus = option_values(arguments, "focus", &options.focus_count);
-    options.exclude = option_values(arguments, "exclude", &options.exclude_count);
-    options.requests = option_values(arguments, "request", &options.request_count);
-    options.il_maps = option_values(arguments, "il-map", &options.il_map_count);
-    options.selectors = option_values(arguments, "event", &options.selector_count);
+    options->size = sizeof *options;
+    options->filter = &session->filter;
+    options->metric = is_metric_given(arguments) ? session->metric : options->metric;
+    options->fall_back &= !is_metric_given(arguments);
+    options->list_kinds = arguments->command->lists_event_kinds;
+    options->by_version = option_value(arguments, "by-version");
+    options->il_offsets = option_value(arguments, "il") || arguments->command->needs_lines;
+    options->lines |= option_value(arguments, "lines") || arguments->command->needs_lines;
+    options->async =
+        (options->async || option_value(arguments, "async")) && !option_value(arguments, "no-async");
+    options->my_code = option_value(arguments, "my-code");
+    options->focus = option_values(arguments, "focus", &options->focus_count);
+    options->exclude = option_values(arguments, "exclude", &options->exclude_count);
+    options->requests = option_values(arguments, "request", &options->request_count);
+    options->il_maps = option_values(arguments, "il-map", &options->il_map_count);
+    options->selectors = option_values(arguments, "event", &options->selector_count);
+}
+
+void free_profile_options(jst_profile_options *options)
+{
+    free((void *)options->focus);
+    free((void *)options->exclude);
+    free((void *)options->requests);
+    free((void *)options->selectors);
+    free((void *)options->il_maps);
+}
+
+enum exit_status session_make_profile(struct session *session, jst_profile_options options)
+{
+    session_fill_options(session, &options);
     jst_profile_destroy(session->profile);
     enum exit_status status = status_of(jst_profile_create(session->trace, &options, &session->profile));
-    free((void *)options.focus);
-    free((void *)options.exclude);
-    free((void *)options.requests);
-    free((void *)options.selectors);
-    free((void *)options.il_maps);
+    free_profile_options(&options);
     print_warnings(session);
     return status;
 }

@@ -42,6 +42,10 @@ enum exit_status session_open_profile_with(struct session *session, const struct
 /* Its second half, which replaces any earlier profile. */
 enum exit_status session_make_profile(struct session *session, jst_profile_options options);
 
+/* Completes options that the command has begun from the command line. Call free_profile_options then. */
+void session_fill_options(const struct session *session, jst_profile_options *options);
+void free_profile_options(jst_profile_options *options);
+
 bool is_metric_given(const struct arguments *arguments);
 
 /* Returns the status to exit with, which --strict can change. */

@@ -400,6 +400,27 @@ jst_error *jst_profile_export(const jst_profile *profile, jst_format format, con
  * jst_text_destroy, even if no browser starts; NULL if there is no page. */
 jst_error *jst_profile_open_page(const jst_profile *profile, char **path);
 
+typedef struct jst_page_options {
+    size_t size;
+    /* The filters and details, for every metric. What it says of order, explaining and falling back is
+     * ignored. */
+    const jst_profile_options *profile;
+    bool opens_with_metric; /* that of `profile`, which then must not be empty; otherwise the page chooses */
+    const char *const *source_maps; /* as for an annotation; with `lines`, the page holds source text */
+    size_t source_map_count;
+
+    jst_trace *base; /* unless NULL, the page also shows what changed since this trace */
+    const jst_profile_options *base_profile; /* in place of `profile`, unless NULL */
+    jst_scale scale;
+} jst_page_options;
+
+/* The whole HTML page: a report's findings, lanes for processes and threads, and every metric that the trace
+ * has. It reads the trace once for each metric. JST_FORMAT_HTML gives a page of one profile only. */
+jst_error *jst_trace_write_page(jst_trace *trace, const jst_page_options *options, const char *path);
+
+/* Shows that page as jst_profile_open_page does. */
+jst_error *jst_trace_open_page(jst_trace *trace, const jst_page_options *options, char **path);
+
 /* Events */
 
 typedef struct jst_events_options {

@@ -1,12 +1,18 @@
-// Sorts frames into coloured classes: by how they got their name, by tier or by module.
+// Sorts what a frame stands for into coloured classes.
+import { changeOf, codeDepth } from "./costs.js";
 import { isDark } from "./dom.js";
 import { addTo } from "./selection.js";
-/** @import { Frame, Profile } from "./data.js" */
+/** @import { CallNode } from "./call_tree.js" */
+/** @import { Trace } from "./data.js" */
+/** @import { Path, Selected } from "./selection.js" */
+/** @import { Frame } from "./written.js" */
 
 /**
  * @typedef {object} Shade
  * @property {string} label
  * @property {string[]} colours that differ a little in lightness, to tell neighbours apart
+ *
+ * @typedef {{shade: Shade, weight: number}} Stripe
  */
 
 /** @type {Record<string, [hue: number, saturation: number]>} */
@@ -26,8 +32,13 @@ const KNOWN_SHADES = {
   precompiled: [212, 72],
   "tier not known": [215, 12],
   unnamed: [215, 12],
+  running: [150, 50],
+  ready: [44, 92],
+  blocked: [8, 76],
+  idle: [215, 14],
 };
 const GOLDEN_ANGLE = 137.5;
+const [GAINED_HUE, LOST_HUE] = [6, 212];
 
 /**
  * @param {string} label
@@ -43,60 +54,112 @@ function makeShade(label, hue, saturation) {
   return { label, colours };
 }
 
+/**
+ * @param {string} label
+ * @param {number} change from -1 for what has vanished to 1 for what is new
+ * @returns {Shade}
+ */
+function makeChangeShade(label, change) {
+  const strength = Math.sqrt(Math.abs(change));
+  const lightness = isDark() ? 24 + 14 * strength : 90 - 24 * strength;
+  return { label, colours: [`hsl(${change > 0 ? GAINED_HUE : LOST_HUE} ${85 * strength}% ${lightness}%)`] };
+}
+
+/**
+ * The colourings that mean something for the selection, the best first.
+ * @param {Selected} selected
+ */
+export function coloursFor({ trace, metric, isCompared }) {
+  // Where every name is exact, that colouring would be all one colour.
+  const isAllExact = trace.written.frames.every(({ grade }) => grade === "exact" || grade === "label");
+  const ofCode = isAllExact ? ["module", "tier", "grade"] : ["grade", "tier", "module"];
+  const ofWaits = metric.written.isOfThreadStates && metric.name !== "cpu" ? ["state"] : [];
+  return isCompared ? ["change"] : [...ofWaits, ...ofCode];
+}
+
 export class Colouring {
   /**
-   * @param {Profile} profile
-   * @param {string} mode "grade", "tier" or "module"
+   * @param {Trace} trace
+   * @param {string} mode one from coloursFor
    */
-  constructor(profile, mode) {
-    this.profile = profile;
-    /** The first is for what is no code. */
-    this.shades = [makeShade("", 40, 6)];
-    /** @type {Map<string, number>} */
-    const ids = new Map();
-    /** For each frame, its place in `shades`. */
-    this.shadeIds = profile.frames.map((frame) => {
-      if (frame.grade === "label" || frame.grade === "group") return 0;
-      const { label, isModule } = this.classify(frame, mode);
-      const key = isModule ? `${label}!` : label;
-      const [hue, saturation] = isModule ? [(210 + ids.size * GOLDEN_ANGLE) % 360, 62] : KNOWN_SHADES[label];
-      const id = ids.get(key) ?? this.shades.push(makeShade(label, hue, saturation)) - 1;
-      ids.set(key, id);
-      return id;
-    });
+  constructor(trace, mode) {
+    this.trace = trace;
+    this.mode = mode;
+    /** For what is no code. */
+    this.neutral = makeShade("", 40, 6);
+    /** @type {Map<string, Shade>} */
+    this.shades = new Map();
+    this.byFrame = trace.frames.map((frame) =>
+      frame.grade === "label" || frame.grade === "group" ? this.neutral : this.shadeOfCode(frame),
+    );
+    /** @type {WeakMap<CallNode, Stripe[]>} */
+    this.known = new WeakMap();
   }
 
   /**
-   * @param {Frame} frame
-   * @param {string} mode
+   * @param {string} label
+   * @param {boolean} isModule
    */
-  classify({ name, grade, tier }, mode) {
-    const { module } = this.profile.names[name];
+  shadeCalled(label, isModule = false) {
+    const key = isModule ? `${label}!` : label;
+    const [hue, saturation] = isModule
+      ? [(210 + this.shades.size * GOLDEN_ANGLE) % 360, 62]
+      : KNOWN_SHADES[label];
+    const shade = this.shades.get(key) ?? makeShade(label, hue, saturation);
+    this.shades.set(key, shade);
+    return shade;
+  }
+
+  /** @param {Frame} frame */
+  shadeOfCode({ name, grade, tier }) {
+    const { module } = this.trace.names[name];
     const hasModule = module !== "?";
-    if (mode === "module") return { label: hasModule ? module : "unknown", isModule: hasModule };
-    if (mode === "tier") return { label: tier ?? (grade === "unnamed" ? "unnamed" : "tier not known") };
-    return { label: grade !== "unnamed" ? grade : hasModule ? "module only" : "unknown" };
+    if (this.mode === "module") return this.shadeCalled(hasModule ? module : "unknown", hasModule);
+    if (this.mode === "tier")
+      return this.shadeCalled(tier ?? (grade === "unnamed" ? "unnamed" : "tier not known"));
+    return this.shadeCalled(grade !== "unnamed" ? grade : hasModule ? "module only" : "unknown");
   }
 
   /**
-   * Weights of frames as weights of shades, the heaviest first.
-   * @param {Iterable<[frame: number, weight: number]>} frames
+   * The heaviest first.
+   * @template {{path: Path}} Item
+   * @param {Item[]} items
+   * @param {(item: Item) => number | undefined} frameOf
+   * @returns {Stripe[]}
    */
-  split(frames) {
-    /** @type {Map<number, number>} */
+  split(items, frameOf) {
+    /** @type {Map<Shade, number>} */
     const sums = new Map();
-    for (const [frame, weight] of frames) if (weight > 0) addTo(sums, this.shadeIds[frame], weight);
-    return [...sums]
-      .map(([id, weight]) => ({ shade: this.shades[id], weight }))
-      .sort((a, b) => b.weight - a.weight);
+    for (const item of items) {
+      const { stack, weight } = item.path;
+      const shade = this.mode === "state" ? this.shadeCalled(stack.state) : this.byFrame[frameOf(item) ?? -1];
+      addTo(sums, shade ?? this.neutral, weight);
+    }
+    return [...sums].map(([shade, weight]) => ({ shade, weight })).sort((a, b) => b.weight - a.weight);
+  }
+
+  /** @param {CallNode} node */
+  stripes(node) {
+    const { weight, base, size, branches, depth } = node;
+    if (size === 0) return [{ shade: this.neutral, weight: 0 }];
+    if (this.mode === "change")
+      return [{ shade: makeChangeShade("", changeOf(weight, base) / Math.max(weight, base)), weight: size }];
+    const stripes = this.known.get(node) ?? this.split(branches, ({ frames }) => frames[depth - 1]);
+    this.known.set(node, stripes);
+    return stripes;
   }
 
   /**
-   * The same, with a neutral shade where there is no frame.
-   * @param {Map<number, number>} frames
-   * @param {number} weight
+   * Each stack counts once, for the code that it was in. A comparison's classes have no weights.
+   * @param {CallNode} node
    */
-  stripes(frames, weight) {
-    return frames.size > 0 ? this.split(frames) : [{ shade: this.shades[0], weight }];
+  legend({ selected, branches }) {
+    if (this.mode === "change")
+      return [makeChangeShade("gained", 0.8), makeChangeShade("same", 0), makeChangeShade("lost", -0.8)].map(
+        (shade) => ({ shade, weight: 0 }),
+      );
+    return this.split(branches, ({ path }) => path.frames[codeDepth(selected, path)]).filter(
+      ({ shade }) => shade.label,
+    );
   }
 }

@@ -1,155 +1,218 @@
-// The profile as src/export/html.c writes it, and unpacked for use.
-import { splitName } from "./text.js";
+// The page's data, unpacked for use. A metric's stacks are unpacked when it is first shown.
+import { makeName, plainName } from "./text.js";
+import { NONE, SHAPE_CUT } from "./written.js";
 /** @import { Name } from "./text.js" */
+/** @import { CostRules, Written, WrittenMetric } from "./written.js" */
 
 /**
- * @typedef {object} Written
- * @property {string} title
- * @property {"count" | "nanoseconds" | "bytes"} unit
- * @property {Health} health
- * @property {string[]} names the last two stand in for the rest of a cut stack and for a missing one
- * @property {number[]} helpers the names of PollGC helpers
- * @property {Frame[]} frames
- * @property {number[]} nodes for each node of the stack tree: its id less its parent's, and its frame
- * @property {{label: string, process: number, processLabel: string}[]} threads
- * @property {number[]} rows for each row: thread, node, shape and a count of cells; then for each of those
- *   cells its step less the previous one's, and its weight
- * @property {{milliseconds: number, first: number, count: number}} steps
- * @property {Marker[]} markers
- *
- * @typedef {object} Health
- * @property {string} verdict the lines that open a report
- * @property {boolean} complete
- * @property {string} metric
- * @property {string[]} warnings
- * @property {{key: string, text: string, advice: string, percent: number}[]} causes
- * @property {number} markersLeftOut
- *
- * @typedef {object} Frame
- * @property {number} name
- * @property {"exact" | "inferred" | "ambiguous" | "unnamed" | "label" | "group"} grade a label is no code, and
- *   a group only arranges the graph
- * @property {string} [cause]
- * @property {string} [tier]
- * @property {string} [file]
- * @property {number} [line]
- *
- * @typedef {object} Marker stands for `count` markers that start in one step
- * @property {"gc" | "jit" | "exception" | "rundown" | "loss"} kind
- * @property {number} start in milliseconds
- * @property {number} end
- * @property {number} process
- * @property {number} count
- * @property {string} [text]
+ * @typedef {"running" | "ready" | "blocked" | "idle"} State
  *
  * @typedef {object} Stack
- * @property {number} id
- * @property {number} process
+ * @property {number} id within its metric
+ * @property {number} process NONE for a stack of the base
  * @property {number} shape
- * @property {number[]} raw its frames from the root on
- * @property {number[]} folded the same without PollGC helpers
+ * @property {number[]} frames from the root on, as recorded
+ * @property {number} standIn the frame for the rest of a cut stack or for a missing one, or NONE
+ * @property {Set<number>} helpers
+ * @property {State} state
+ * @property {number} base its weight in the base
  *
  * @typedef {object} Row one stack on one thread
  * @property {number} thread
  * @property {Stack} stack
- * @property {number} first where its cells are in `Written.rows`
+ * @property {number[]} numbers
+ * @property {number} first where its cells are in `numbers`
  * @property {number} end
  */
 
-export const NONE = -1;
-export const SHAPE_CUT = 1;
-export const SHAPE_ADDRESS_ONLY = 2;
+export const IDLE_LABEL = "[blocked: idle]";
 
-export class Profile {
+/** @type {Record<string, string | undefined>} */
+const METRIC_LABELS = { cpu: "CPU", wall: "Wall time", time: "Sampled time" };
+
+/**
+ * @param {Row} row
+ * @param {(step: number, length: number, weight: number) => void} visit the weight is that of each step
+ */
+export function visitCells({ numbers, first, end }, visit) {
+  for (let at = first, step = 0; at < end; at += 2) {
+    const length = numbers[at] < 0 ? -numbers[at++] : 1;
+    step += numbers[at];
+    visit(step, length, numbers[at + 1]);
+  }
+}
+
+export class Metric {
+  /**
+   * @param {Trace} trace
+   * @param {WrittenMetric} written
+   */
+  constructor(trace, written) {
+    this.trace = trace;
+    this.written = written;
+    this.name = written.name;
+    this.label = METRIC_LABELS[this.name] ?? this.name[0].toUpperCase() + this.name.slice(1);
+    /** @type {{stacks: Stack[], rows: Row[]} | undefined} */
+    this.knownContent = undefined;
+  }
+
+  get content() {
+    return (this.knownContent ??= this.unpack());
+  }
+
+  unpack() {
+    const { trace, written } = this;
+    /** @type {Stack[]} */
+    const stacks = [];
+    /** @type {Row[]} */
+    const rows = [];
+    const stackOf = this.stackFinder(stacks, written);
+    const parts = written.rows ? [written] : trace.written.metrics.filter((part) => part.isOfThreadStates);
+    for (const { rows: numbers = [] } of parts)
+      for (let at = 0; at < numbers.length;) {
+        const thread = numbers[at];
+        const stack = stackOf(trace.written.threads[thread].process, numbers[at + 1], numbers[at + 2]);
+        let cells = numbers[at + 3];
+        const first = (at += 4);
+        for (; cells > 0; cells--) at += numbers[at] < 0 ? 3 : 2;
+        rows.push({ thread, stack, numbers, first, end: at });
+      }
+    if (written.base) {
+      const numbers = written.base.rows;
+      const baseStackOf = this.stackFinder(stacks, written.base);
+      for (let at = 0; at < numbers.length; at += 3)
+        baseStackOf(NONE, numbers[at], numbers[at + 1]).base += numbers[at + 2];
+    }
+    return { stacks, rows };
+  }
+
+  /**
+   * Gives a function that finds a stack, and adds it to `stacks` if it is new.
+   * @param {Stack[]} stacks
+   * @param {CostRules} rules
+   */
+  stackFinder(stacks, rules) {
+    const { trace } = this;
+    const helpers = new Set(rules.helpers);
+    const [cut, missing] = [trace.standIn(rules.cutName), trace.standIn("[no stack]")];
+    const keysPerProcess = 4 * (trace.written.nodes.length + 1);
+    /** @type {Map<number, Stack>} */
+    const known = new Map();
+    return (/** @type {number} */ process, /** @type {number} */ node, /** @type {number} */ shape) => {
+      const key = (process + 1) * keysPerProcess + 4 * (node + 1) + shape;
+      let stack = known.get(key);
+      if (stack) return stack;
+      const frames = trace.framesOf(node).reverse();
+      const standIn = node === NONE ? missing : shape === SHAPE_CUT ? cut : NONE;
+      const state = trace.stateOf(frames.at(-1));
+      stack = { id: stacks.length, process, shape, frames, standIn, helpers, state, base: 0 };
+      stacks.push(stack);
+      known.set(key, stack);
+      return stack;
+    };
+  }
+}
+
+export class Trace {
   /** @param {Written} written */
   constructor(written) {
     this.written = written;
     this.frames = [...written.frames];
+    const labels = new Set(this.frames.filter(({ grade }) => grade === "label").map(({ name }) => name));
     /** @type {Name[]} */
-    this.names = written.names.map((name) => splitName(name, true));
-    for (const frame of this.frames)
-      if (frame.grade === "label") this.names[frame.name] = splitName(written.names[frame.name], false);
-    this.helpers = new Set(written.helpers);
-    this.cutFrame = this.frames.push({ name: this.names.length - 2, grade: "label" }) - 1;
-    this.noStackFrame = this.frames.push({ name: this.names.length - 1, grade: "label" }) - 1;
-    this.addressOnlyFrame = this.addGroup("[sampled address only]");
-
-    /** @type {Map<number, {label: string, frame: number}>} */
-    this.processes = new Map();
-    for (const { process, processLabel: label } of written.threads)
-      if (!this.processes.has(process)) this.processes.set(process, { label, frame: this.addGroup(label) });
-
-    this.parents = new Int32Array(written.nodes.length / 2).map((_, node) => node - written.nodes[2 * node]);
-    /** @type {Stack[]} */
-    this.stacks = [];
-    this.rows = this.readRows();
-  }
-
-  /** @param {string} label */
-  addGroup(label) {
-    const name = splitName(label, false);
-    name.brief = name.full.replace(/^Process /, "");
-    return this.frames.push({ name: this.names.push(name) - 1, grade: "group" }) - 1;
-  }
-
-  readRows() {
-    const { rows: numbers, threads } = this.written;
-    /** @type {Map<string, Stack>} */
-    const known = new Map();
-    /** @type {Row[]} */
-    const rows = [];
-    for (let at = 0; at < numbers.length;) {
-      const [thread, node, shape, cells] = numbers.slice(at, at + 4);
-      const { process } = threads[thread];
-      const key = `${process} ${node} ${shape}`;
-      const stack = known.get(key) ?? this.addStack(process, node, shape);
-      known.set(key, stack);
-      const first = at + 4;
-      at = first + 2 * cells;
-      rows.push({ thread, stack, first, end: at });
-    }
-    return rows;
+    this.names = written.names.map((forms, id) => (labels.has(id) ? plainName(forms[0]) : makeName(forms)));
+    /** @type {Map<string, number>} */
+    this.standIns = new Map();
+    for (const rules of written.metrics.flatMap((metric) => (metric.base ? [metric, metric.base] : [metric])))
+      this.standIn(rules.cutName);
+    this.standIn("[no stack]");
+    this.addressOnlyFrame = this.addFrame("[sampled address only]", "group");
+    this.processFrames = written.processes.map((label) => this.addFrame(label, "group"));
+    /** For each frame, its name with and without details such as a line. */
+    this.splitNames = Int32Array.from(this.frames, ({ name }) => name);
+    this.methodNames = Int32Array.from(this.frames, ({ name, method }) => method ?? name);
+    this.tellNamesApart(this.methodNames);
+    this.tellNamesApart(this.splitNames);
+    this.metrics = written.metrics.map((metric) => new Metric(this, metric));
   }
 
   /**
-   * Follows src/model/costs.c, so that the totals are those of `report`.
-   * @param {number} process
-   * @param {number} leaf
-   * @param {number} shape
+   * @param {string} text
+   * @param {"label" | "group"} grade
    */
-  addStack(process, leaf, shape) {
-    const raw = [];
-    for (let node = leaf; node !== NONE; node = this.parents[node])
-      raw.push(this.written.nodes[2 * node + 1]);
-    const outermost = leaf !== NONE && shape === SHAPE_CUT ? 1 : 0;
-    if (leaf === NONE) raw.push(this.noStackFrame);
-    else if (shape === SHAPE_CUT) raw.push(this.cutFrame);
-    raw.reverse();
-    // With no caller, a helper keeps its cost.
-    const folded = raw.filter(
-      (frame, depth) => depth <= outermost || !this.helpers.has(this.frames[frame].name),
-    );
-    const stack = {
-      id: this.stacks.length,
-      process,
-      shape,
-      raw,
-      folded: folded.length < raw.length ? folded : raw,
-    };
-    this.stacks.push(stack);
-    return stack;
+  addFrame(text, grade) {
+    return this.frames.push({ name: this.names.push(plainName(text)) - 1, grade }) - 1;
+  }
+
+  /** @param {string} text */
+  standIn(text) {
+    const frame = this.standIns.get(text) ?? this.addFrame(text, "label");
+    this.standIns.set(text, frame);
+    return frame;
   }
 
   /**
-   * @param {Row} row
-   * @param {(step: number, weight: number) => void} visit
+   * Gives methods whose short names are the same their namespaces, or else their arguments.
+   * @param {Int32Array} ids
    */
-  visitCells(row, visit) {
-    const numbers = this.written.rows;
-    for (let at = row.first, step = 0; at < row.end; at += 2) {
-      step += numbers[at];
-      visit(step, numbers[at + 1]);
+  tellNamesApart(ids) {
+    /** @type {Map<string, Name[]>} */
+    const byShort = new Map();
+    for (const id of new Set(ids)) {
+      const name = this.names[id];
+      const group = byShort.get(name.short);
+      if (group) group.push(name);
+      else byShort.set(name.short, [name]);
     }
+    for (const group of byShort.values()) {
+      if (group.length === 1) continue;
+      const forms = /** @type {const} */ (["signature", "qualified"]);
+      const form = forms.find((key) => new Set(group.map((name) => name[key])).size === group.length);
+      for (const name of group) name.label = name[form ?? "full"];
+    }
+  }
+
+  /**
+   * From the leaf to the root.
+   * @param {number} node
+   */
+  framesOf(node) {
+    const { nodes } = this.written;
+    const frames = [];
+    for (; node !== NONE; node -= nodes[2 * node]) frames.push(nodes[2 * node + 1]);
+    return frames;
+  }
+
+  /**
+   * The leaf of a wait is a label that says so.
+   * @param {number | undefined} leaf
+   * @returns {State}
+   */
+  stateOf(leaf) {
+    if (leaf === undefined || this.frames[leaf].grade !== "label") return "running";
+    const { full } = this.names[this.frames[leaf].name];
+    if (full === "[ready]") return "ready";
+    return full === IDLE_LABEL ? "idle" : full.startsWith("[blocked: ") ? "blocked" : "running";
+  }
+
+  /** @param {string} name */
+  metricCalled(name) {
+    return this.metrics.find((metric) => metric.name === name);
+  }
+
+  /** @param {number} process */
+  processLabel(process) {
+    return this.names[this.frames[this.processFrames[process]].name].brief;
+  }
+
+  /**
+   * With its process, if there are several.
+   * @param {number} thread
+   */
+  threadLabel(thread) {
+    const { threads, processes } = this.written;
+    const of = processes.length > 1 ? ` of ${this.processLabel(threads[thread].process)}` : "";
+    return plainName(threads[thread].label).full + of;
   }
 
   /**
@@ -168,5 +231,18 @@ export class Profile {
   stepAt(seconds) {
     const { first, milliseconds } = this.written.steps;
     return (seconds * 1000) / milliseconds - first;
+  }
+
+  /**
+   * The steps that cover a stretch of time, with a margin on each side.
+   * @param {number} start in microseconds
+   * @param {number} end
+   * @param {number} margin a share of its length
+   */
+  stepsAround(start, end, margin) {
+    const { count } = this.written.steps;
+    const extra = (end - start) * margin;
+    const from = Math.min(Math.max(Math.floor(this.stepAt((start - extra) / 1e6)), 0), count - 1);
+    return { from, to: Math.min(Math.max(Math.ceil(this.stepAt((end + extra) / 1e6)), from + 1), count) };
   }
 }

@@ -1,23 +1,27 @@
 // What the tooltip and the details say about a name.
+import { changeOf } from "./costs.js";
 import { make } from "./dom.js";
-import { formatShare, visible } from "./text.js";
-/** @import { Frame, Profile } from "./data.js" */
+import { formatCost, formatShare, formatWeight, visible, withSign } from "./text.js";
+/** @import { Trace } from "./data.js" */
+/** @import { Selected } from "./selection.js" */
+/** @import { Frame } from "./written.js" */
 
 const MOST_ALTERNATIVES = 5;
 
 /**
  * A line such as "Tier: tier 1 80.0%; tier 0 20.0%", if any of the frames has that property.
- * @param {Profile} profile
+ * @param {Trace} trace
  * @param {Map<number, number>} frames their weights
  * @param {string} heading
  * @param {(frame: Frame) => string | undefined} property
  */
-function describeProperty(profile, frames, heading, property) {
+function describeProperty(trace, frames, heading, property) {
   /** @type {Map<string, number>} */
   const sums = new Map();
   let whole = 0;
   for (const [frame, weight] of frames) {
-    const value = property(profile.frames[frame]);
+    if (weight === 0) continue;
+    const value = property(trace.frames[frame]);
     if (value) sums.set(value, (sums.get(value) ?? 0) + weight);
     whole += weight;
   }
@@ -29,20 +33,20 @@ function describeProperty(profile, frames, heading, property) {
 }
 
 /**
- * @param {Profile} profile
+ * @param {Selected} selected
  * @param {Map<number, number>} frames the weights of frames that share a name
  */
-export function describeFrames(profile, frames) {
-  const { causes } = profile.written.health;
+export function describeFrames({ trace, metric }, frames) {
+  const { causes } = metric.written;
   return [
-    ...describeProperty(profile, frames, "Name", ({ grade, cause }) => {
+    ...describeProperty(trace, frames, "Name", ({ grade, cause }) => {
       const why = causes.find(({ key }) => key === cause);
       if (grade === "label" || grade === "group") return undefined;
       return why ? `${grade} (${why.text})` : grade;
     }),
-    ...describeProperty(profile, frames, "Code", ({ tier }) => tier),
+    ...describeProperty(trace, frames, "Code", ({ tier }) => tier),
     ...describeProperty(
-      profile,
+      trace,
       frames,
       "Source",
       ({ file, line }) => file && visible(line ? `${file}:${line}` : file),
@@ -51,10 +55,31 @@ export function describeFrames(profile, frames) {
 }
 
 /**
- * @param {Profile} profile
+ * @param {Trace} trace
  * @param {number} name
  */
-export function describeName(profile, name) {
-  const { short, full } = profile.names[name];
-  return [make("strong", "", short), ...(full === short ? [] : [make("span", "muted", full)])];
+export function describeName(trace, name) {
+  const { signature, full } = trace.names[name];
+  return [make("strong", "", signature), ...(full === signature ? [] : [make("span", "muted", full)])];
+}
+
+/**
+ * A change as a share of the base's total, as in `report --diff`.
+ * @param {Selected} selected
+ * @param {number} change
+ */
+export function shareOfChange({ base, weight }, change) {
+  return withSign(change, `${((100 * Math.abs(change)) / (base || weight)).toFixed(1)}%`);
+}
+
+/**
+ * @param {Selected} selected
+ * @param {number} weight
+ * @param {number} base
+ */
+export function describeCost(selected, weight, base) {
+  const { written } = selected.metric;
+  const now = (selected.isApproximate ? "≈ " : "") + formatWeight(written, weight);
+  if (!selected.isCompared) return `${now}, ${formatShare(weight, selected.weight)}`;
+  return `${formatCost(written, base)} → ${now}, ${shareOfChange(selected, changeOf(weight, base))}`;
 }

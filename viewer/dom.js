@@ -24,6 +24,73 @@ export function make(tag, className, ...children) {
   return element;
 }
 
+/**
+ * @param {string} className
+ * @param {string} text
+ * @param {() => void} onClick
+ */
+export function makeButton(className, text, onClick) {
+  const button = make("button", className, text);
+  button.addEventListener("click", onClick);
+  return button;
+}
+
+/**
+ * Text in which `this` is a command or an option.
+ * @param {string} text
+ */
+export function withCode(text) {
+  return text
+    .split(/`((?:jitstack|collect|--)[^`]*)`/)
+    .map((piece, index) => (index % 2 ? make("code", "", piece) : piece));
+}
+
+/**
+ * Runs the action of the key, unless it is part of one of the browser's shortcuts.
+ * @param {KeyboardEvent} event
+ * @param {Record<string, (() => unknown) | undefined>} actions
+ */
+export function actOnKey(event, actions) {
+  const action = actions[event.key];
+  if (!action || event.altKey || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  event.stopPropagation();
+  action();
+}
+
+/**
+ * Gives a function that calls `draw` once for the next frame, however often it is called.
+ * @param {() => void} draw
+ */
+export function oncePerFrame(draw) {
+  let isPending = false;
+  return () => {
+    if (isPending) return;
+    isPending = true;
+    requestAnimationFrame(() => {
+      isPending = false;
+      draw();
+    });
+  };
+}
+
+/**
+ * The first of the texts that fits, or else the start of the last. A stub of a few letters would say nothing.
+ * @param {CanvasRenderingContext2D} context
+ * @param {string[]} texts
+ * @param {number} room
+ */
+export function fitText(context, texts, room) {
+  const fewestLetters = 6;
+  const widthOf = (/** @type {string} */ text) => context.measureText(text).width;
+  const whole = texts.find((text) => widthOf(text) <= room);
+  if (whole !== undefined) return whole;
+  const last = texts[texts.length - 1];
+  let length = Math.floor((last.length * room) / widthOf(last));
+  while (length >= fewestLetters && widthOf(`${last.slice(0, length)}…`) > room) length--;
+  return length >= fewestLetters ? `${last.slice(0, length)}…` : "";
+}
+
 /** @param {string} colour */
 export function makeSwatch(colour) {
   const swatch = make("span", "swatch");
@@ -33,7 +100,7 @@ export function makeSwatch(colour) {
 
 /** @param {string} name of a colour in style.css */
 export function themeColour(name) {
-  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`);
+  return getComputedStyle(document.documentElement).getPropertyValue(`--${name}`).trim();
 }
 
 export function isDark() {

@@ -1,120 +1,115 @@
-// The part of the profile that the pickers and the timeline select, and what each method costs in it.
-import { NONE } from "./data.js";
-/** @import { Profile, Row, Stack } from "./data.js" */
+// The part of a metric that a view selects. It follows src/model/{stack_choice,costs}.c, so that its totals are
+// those of `report` with the same options.
+import { visitCells } from "./data.js";
+import { NONE } from "./written.js";
+/** @import { Metric, Row, Stack } from "./data.js" */
+/** @import { View } from "./view.js" */
 
 /**
- * @typedef {object} Filter
- * @property {number} process or NONE
- * @property {number} thread or NONE
- * @property {number} from the first step
- * @property {number} to the step after the last
- * @property {boolean} isRaw whether PollGC helpers are kept
- *
- * @typedef {{stack: Stack, frames: number[], weight: number}} Path
- * @typedef {{name: number, self: number, total: number}} Cost
+ * @typedef {object} Path
+ * @property {Stack} stack
+ * @property {number[]} frames as they are charged, from the root on
+ * @property {number} weight
+ * @property {number} base its weight in the base, scaled
  */
 
 /**
- * @param {Map<number, number>} sums
- * @param {number} key
+ * @template Key
+ * @param {Map<Key, number>} sums
+ * @param {Key} key
  * @param {number} weight
  */
 export function addTo(sums, key, weight) {
   sums.set(key, (sums.get(key) ?? 0) + weight);
 }
 
-/** Adds up costs by name. A recursive method counts once a stack. */
-class Ledger {
-  /** @param {number} size */
-  constructor(size) {
-    this.selves = new Float64Array(size);
-    this.totals = new Float64Array(size);
-    this.lastStacks = new Int32Array(size).fill(NONE);
-  }
-
-  /**
-   * @param {number} name
-   * @param {Path} path
-   */
-  charge(name, path) {
-    if (this.lastStacks[name] !== path.stack.id) this.totals[name] += path.weight;
-    this.lastStacks[name] = path.stack.id;
-  }
-
-  /** @returns {Cost[]} the most expensive first */
-  costs() {
-    return Array.from(this.totals, (total, name) => ({ name, total, self: this.selves[name] }))
-      .filter((cost) => cost.total > 0)
-      .sort((a, b) => b.total - a.total || b.self - a.self);
-  }
+/**
+ * For each stack of the metric, the frames that are charged; null if focus, exclude or my-code drop it.
+ * @param {Metric} metric
+ * @param {View} view
+ */
+export function chargedFrames({ trace, content }, { focus, exclude, mine, raw }) {
+  const { frames, names } = trace;
+  const matcher = (/** @type {string[]} */ texts) => {
+    const wanted = texts.map((text) => text.toLowerCase());
+    const isMatch = frames.map(({ name }) => wanted.some((text) => names[name].searched.includes(text)));
+    return (/** @type {number} */ frame) => isMatch[frame];
+  };
+  const [isFocused, isExcluded] = [matcher(focus), matcher(exclude)];
+  return content.stacks.map((stack) => {
+    let kept = stack.frames;
+    if ((focus.length > 0 && !kept.some(isFocused)) || (exclude.length > 0 && kept.some(isExcluded)))
+      return null;
+    if (mine && !kept.some((frame) => frames[frame].isMine)) return null;
+    if (mine) kept = kept.filter((frame) => frames[frame].isMine || frames[frame].grade === "label");
+    // With no caller, a helper keeps its cost.
+    if (!raw && stack.helpers.size > 0)
+      kept = kept.filter((frame, depth) => depth === 0 || !stack.helpers.has(frames[frame].name));
+    return stack.standIn === NONE ? kept : [stack.standIn].concat(kept);
+  });
 }
 
 export class Selected {
   /**
-   * @param {Profile} profile
-   * @param {Filter} filter
+   * @param {Metric} metric
+   * @param {View} view
+   * @param {(number[] | null)[]} charged from chargedFrames
    */
-  constructor(profile, filter) {
-    this.profile = profile;
-    this.filter = filter;
-    /** The selected threads' rows, at any time. */
-    this.rows = profile.rows.filter(
-      ({ thread, stack }) =>
-        (filter.process === NONE || stack.process === filter.process) &&
-        (filter.thread === NONE || thread === filter.thread),
-    );
-    const weights = new Float64Array(profile.stacks.length);
-    for (const row of this.rows)
-      profile.visitCells(row, (step, weight) => {
-        if (step >= filter.from && step < filter.to) weights[row.stack.id] += weight;
+  constructor(metric, view, charged) {
+    const { trace, content, written } = metric;
+    this.metric = metric;
+    this.trace = trace;
+    this.charged = charged;
+    this.nameOf = view.split ? trace.splitNames : trace.methodNames;
+    /** The base has other threads and times, so a comparison is of everything. */
+    this.isCompared = view.compare && written.base !== undefined && !view.lanes;
+    const whole = { process: NONE, thread: NONE, from: 0, to: trace.written.steps.count };
+    const { process, thread, from, to } = this.isCompared ? whole : view;
+    this.isApproximate = !written.isExactInRange && to - from < whole.to;
+
+    /** @type {Map<number, number>} of every thread, within the range */
+    this.threadWeights = new Map();
+    /** @type {Row[]} those of the selected threads, at any time */
+    this.rows = [];
+    const weights = new Float64Array(content.stacks.length);
+    for (const row of content.rows) {
+      if (!charged[row.stack.id]) continue;
+      let sum = 0;
+      visitCells(row, (step, length, weight) => {
+        sum += weight * Math.max(Math.min(step + length, to) - Math.max(step, from), 0);
       });
-    /** @type {Path[]} */
-    this.paths = profile.stacks
-      .filter((stack) => weights[stack.id] > 0)
-      .map((stack) => ({ stack, frames: this.framesOf(stack), weight: weights[stack.id] }));
-    this.weight = this.paths.reduce((sum, path) => sum + path.weight, 0);
-
-    /** The weight of each frame, as often as it occurs. */
-    this.frameWeights = new Float64Array(profile.frames.length);
-    const ledger = new Ledger(profile.names.length);
-    for (const path of this.paths) {
-      for (const frame of path.frames) {
-        ledger.charge(profile.frames[frame].name, path);
-        this.frameWeights[frame] += path.weight;
-      }
-      ledger.selves[profile.frames[path.frames[path.frames.length - 1]].name] += path.weight;
+      addTo(this.threadWeights, row.thread, sum);
+      if ((process !== NONE && row.stack.process !== process) || (thread !== NONE && row.thread !== thread))
+        continue;
+      this.rows.push(row);
+      weights[row.stack.id] += sum;
     }
-    this.costs = ledger.costs();
-  }
+    this.weight = weights.reduce((sum, weight) => sum + weight, 0);
 
-  /** @param {Stack} stack */
-  framesOf(stack) {
-    return this.filter.isRaw ? stack.raw : stack.folded;
-  }
-
-  /**
-   * @param {number} name
-   * @param {-1 | 1} direction -1 gives the callers and 1 the callees
-   */
-  related(name, direction) {
-    const { frames, names } = this.profile;
-    const ledger = new Ledger(names.length);
-    for (const path of this.paths)
-      for (let depth = 0; depth < path.frames.length; depth++) {
-        const other = depth + direction;
-        if (frames[path.frames[depth]].name === name && other >= 0 && other < path.frames.length)
-          ledger.charge(frames[path.frames[other]].name, path);
-      }
-    return ledger.costs();
+    const base = content.stacks.reduce((sum, stack) => sum + (charged[stack.id] ? stack.base : 0), 0);
+    const toTotal = base > 0 && this.weight > 0 ? this.weight / base : 1;
+    const factor = !this.isCompared
+      ? 0
+      : written.base?.isScaledToTotal
+        ? toTotal
+        : (written.base?.factor ?? 0);
+    this.base = base * factor;
+    /** @type {Path[]} */
+    this.paths = [];
+    for (const stack of content.stacks) {
+      const frames = charged[stack.id];
+      if (frames && weights[stack.id] + stack.base * factor > 0)
+        this.paths.push({ stack, frames, weight: weights[stack.id], base: stack.base * factor });
+    }
   }
 
   /**
-   * For each stack of the profile, whether one of the names is on it.
+   * For each stack of the metric, whether one of the names is on it.
    * @param {Set<number>} names
    */
   stacksWith(names) {
-    const isWanted = this.profile.frames.map((frame) => names.has(frame.name));
-    return this.profile.stacks.map((stack) => this.framesOf(stack).some((frame) => isWanted[frame]));
+    const isWanted = this.nameOf.map((name) => Number(names.has(name)));
+    return this.charged.map((frames) => frames?.some((frame) => isWanted[frame]) ?? false);
   }
 
   /**
@@ -122,9 +117,12 @@ export class Selected {
    * @param {(row: Row) => boolean} isCounted
    */
   overTime(isCounted) {
-    const weights = new Float64Array(this.profile.written.steps.count);
+    const weights = new Float64Array(this.trace.written.steps.count);
     for (const row of this.rows)
-      if (isCounted(row)) this.profile.visitCells(row, (step, weight) => (weights[step] += weight));
+      if (isCounted(row))
+        visitCells(row, (first, length, weight) => {
+          for (let step = first; step < first + length; step++) weights[step] += weight;
+        });
     return weights;
   }
 }

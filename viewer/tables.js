@@ -1,11 +1,19 @@
-// The sortable table of methods, and one method's callers and callees.
-import { NONE } from "./data.js";
-import { describeFrames } from "./describe.js";
-import { find, make } from "./dom.js";
-import { formatCost, formatCount, formatShare, formatWeight } from "./text.js";
-/** @import { Cost, Selected } from "./selection.js" */
+// The sortable table of methods, and one method's source, callers and callees. All follow the zoom.
+import { changeOf, relatedCosts } from "./costs.js";
+import { describeCost, describeFrames, shareOfChange } from "./describe.js";
+import { actOnKey, find, make } from "./dom.js";
+import { addTo } from "./selection.js";
+import { makeSources } from "./source.js";
+import { formatCost, formatCount, formatShare, withSign } from "./text.js";
+/** @import { Cost } from "./costs.js" */
+/** @import { Trace } from "./data.js" */
+/** @import { Path, Selected } from "./selection.js" */
+/** @import { Go, View } from "./view.js" */
+
+/** @typedef {{selected: Selected, paths: Path[], costs: Cost[]}} Zoomed */
 
 const ROWS_AT_ONCE = 100;
+const USUAL_DIGITS = 7; // as in "10.0 ms"
 
 /**
  * Enter acts as a click, and the arrows move, so each table is one stop for Tab.
@@ -13,67 +21,83 @@ const ROWS_AT_ONCE = 100;
  */
 function moveInTable(event) {
   const row = event.target;
-  if (!(row instanceof HTMLTableRowElement) || !["Enter", "ArrowDown", "ArrowUp"].includes(event.key)) return;
-  event.preventDefault();
-  const next = event.key === "ArrowDown" ? row.nextElementSibling : row.previousElementSibling;
-  if (event.key === "Enter") row.click();
-  else if (next instanceof HTMLElement) next.focus();
+  if (!(row instanceof HTMLTableRowElement)) return;
+  const focus = (/** @type {Element | null} */ next) => next instanceof HTMLElement && next.focus();
+  actOnKey(event, {
+    Enter: () => row.click(),
+    ArrowDown: () => focus(row.nextElementSibling),
+    ArrowUp: () => focus(row.previousElementSibling),
+  });
+}
+
+/**
+ * A cost with its share, or in a comparison its change. The title has the exact number.
+ * @param {Selected} selected
+ * @param {number} weight
+ * @param {number} base
+ */
+function makeCostCell(selected, weight, base) {
+  const { written } = selected.metric;
+  const change = changeOf(weight, base);
+  const share = selected.isCompared ? shareOfChange(selected, change) : formatShare(weight, selected.weight);
+  const cost = selected.isCompared
+    ? withSign(change, formatCost(written, Math.abs(change)))
+    : formatCost(written, weight);
+  const kind = !selected.isCompared || change === 0 ? "" : change > 0 ? " gained" : " lost";
+  const cell = make(
+    "td",
+    `cost${kind}`,
+    selected.isApproximate ? "≈ " : "",
+    cost,
+    make("span", "muted", share),
+  );
+  cell.title = formatCount(selected.isCompared ? change : weight);
+  cell.style.setProperty("--share", share.replace(/^[+−]/, ""));
+  return cell;
 }
 
 export class Tables {
   /**
-   * @param {Selected} selected
-   * @param {(name: number) => void} onChoose
+   * @param {Trace} trace
+   * @param {() => View} currentView
+   * @param {Go} go
    */
-  constructor(selected, onChoose) {
-    this.selected = selected;
-    this.profile = selected.profile;
-    this.onChoose = onChoose;
-    /** @type {Set<number> | null} */
-    this.matches = null;
-    this.chosen = NONE;
-    this.order = "self";
-    this.isAscending = false;
+  constructor(trace, currentView, go) {
+    this.trace = trace;
+    this.go = go;
     this.inferred = new Set(
-      this.profile.frames.filter(({ grade }) => grade === "inferred").map(({ name }) => name),
+      trace.frames
+        .filter(({ grade }) => grade === "inferred")
+        .flatMap(({ name, method }) => [name, method ?? name]),
     );
     this.headings = [...find("#methods", HTMLTableElement).querySelectorAll("th")];
     for (const heading of this.headings)
-      heading.addEventListener("click", () => this.sortBy(heading.dataset.order ?? ""));
+      heading.addEventListener("click", () => {
+        const view = currentView();
+        const order = heading.dataset.order ?? "";
+        const ascending = order === view.order ? !view.ascending : order === "name" || order === "module";
+        go({ order, ascending }, "replace");
+      });
     find("#tables", HTMLElement).addEventListener("keydown", moveInTable);
-  }
 
-  /** @param {string} order */
-  sortBy(order) {
-    this.isAscending = order === this.order ? !this.isAscending : order === "name" || order === "module";
-    this.order = order;
-    this.showMethods();
-  }
-
-  /**
-   * @param {Cost} a
-   * @param {Cost} b
-   */
-  compare(a, b) {
-    if (this.order === "self" || this.order === "total") return a[this.order] - b[this.order];
-    const key = this.order === "name" ? "short" : "module";
-    const [left, right] = [a, b].map(({ name }) => this.profile.names[name][key].toLowerCase());
-    return Number(left > right) - Number(left < right);
-  }
-
-  /** @param {number} weight */
-  costCell(weight) {
-    const share = formatShare(weight, this.selected.weight);
-    const cell = make("td", "cost", formatCost(this.profile.written, weight), make("span", "muted", share));
-    cell.title = formatCount(weight);
-    cell.style.setProperty("--share", share);
-    return cell;
+    const fullName = find("#method-name", HTMLElement);
+    const copy = find("#copy", HTMLElement);
+    copy.addEventListener("click", async () => {
+      getSelection()?.selectAllChildren(fullName);
+      await navigator.clipboard.writeText(fullName.textContent ?? "");
+      copy.textContent = "Copied";
+    });
+    for (const key of /** @type {const} */ (["focus", "exclude"]))
+      find(`#${key}-method`, HTMLElement).addEventListener("click", () =>
+        go({ [key]: [...new Set([...currentView()[key], fullName.textContent])] }),
+      );
   }
 
   /** @param {number} name */
   nameCell(name) {
-    const { short, rest, full } = this.profile.names[name];
-    const cell = make("td", "", this.inferred.has(name) ? "~ " : "", short, make("span", "muted", rest));
+    const { signature, namespace, full } = this.trace.names[name];
+    const mark = this.inferred.has(name) ? "~ " : "";
+    const cell = make("td", "name", mark, signature, make("span", "muted", namespace));
     cell.title = full;
     return cell;
   }
@@ -89,13 +113,13 @@ export class Tables {
     body.replaceChildren();
     for (const cost of costs.slice(0, limit)) {
       const row = body.appendChild(make("tr", "", ...cellsOf(cost)));
-      row.dataset.name = String(cost.name);
-      row.addEventListener("click", () => this.onChoose(cost.name));
+      row.dataset.name = String(cost.id);
+      row.addEventListener("click", () => this.go({ method: cost.id }));
     }
     if (costs.length === 0 || costs.length > limit) {
       const text = costs.length === 0 ? "Nothing" : `Show more (${formatCount(costs.length - limit)} left)`;
       const cell = make("td", "muted", text);
-      cell.colSpan = find(`${table} thead tr`, HTMLTableRowElement).cells.length;
+      cell.colSpan = 3 - Number(table !== "#methods");
       body.appendChild(make("tr", "", cell)).addEventListener("click", () => {
         this.fill(table, costs, cellsOf, limit * 4);
         body.rows.item(limit)?.focus();
@@ -103,54 +127,82 @@ export class Tables {
     }
     [...body.rows].forEach((row, index) => (row.tabIndex = index === 0 ? 0 : -1));
     if (hadFocus) body.rows[0].focus({ preventScroll: true });
-    this.markChosen();
   }
 
-  markChosen() {
-    for (const row of find("#methods tbody", HTMLTableSectionElement).rows)
-      row.ariaCurrent = String(row.dataset.name === String(this.chosen));
-  }
-
-  showMethods() {
+  /**
+   * @param {Zoomed} zoomed
+   * @param {Set<number> | null} matches
+   * @param {View} view
+   */
+  showMethods({ selected, costs }, matches, { order, ascending }) {
+    const { names } = this.trace;
     for (const heading of this.headings)
-      heading.ariaSort =
-        heading.dataset.order !== this.order ? null : this.isAscending ? "ascending" : "descending";
-    const costs = this.selected.costs
-      .filter(({ name }) => this.matches?.has(name) ?? true)
-      .sort((a, b) => (this.isAscending ? this.compare(a, b) : this.compare(b, a)));
-    this.fill("#methods", costs, ({ name, self, total }) => [
-      this.costCell(self),
-      this.costCell(total),
-      this.nameCell(name),
-      make("td", "module muted", this.profile.names[name].module),
+      heading.ariaSort = heading.dataset.order !== order ? null : ascending ? "ascending" : "descending";
+    const tables = find("#tables", HTMLElement);
+    const longest = formatCost(selected.metric.written, Math.max(selected.weight, selected.base)).length;
+    const marks = Number(selected.isCompared) + 2 * Number(selected.isApproximate);
+    tables.style.setProperty("--digits", String(Math.max(longest, USUAL_DIGITS) + marks));
+    tables.classList.toggle("compared", selected.isCompared);
+    const keyOf = (/** @type {Cost} */ { id, self, total, baseSelf, baseTotal }) => {
+      if (order === "self" || order === "total")
+        return order === "self" ? self - baseSelf : total - baseTotal;
+      return names[id][order === "name" ? "signature" : "module"].toLowerCase();
+    };
+    const sorted = costs
+      .filter(({ id }) => matches?.has(id) ?? true)
+      .map((cost) => ({ cost, key: keyOf(cost) }))
+      .sort((a, b) => (Number(a.key > b.key) - Number(a.key < b.key)) * (ascending ? 1 : -1))
+      .map(({ cost }) => cost);
+    this.fill("#methods", sorted, ({ id, self, total, baseSelf, baseTotal }) => [
+      makeCostCell(selected, self, baseSelf),
+      makeCostCell(selected, total, baseTotal),
+      this.nameCell(id),
+      make("td", "module muted", names[id].module),
     ]);
+    find("#method-list", HTMLElement).scrollTop = 0;
   }
 
-  showChosen() {
-    const { profile, selected, chosen } = this;
-    const cost = selected.costs.find(({ name }) => name === chosen);
-    const summary = find("#method", HTMLElement);
-    find("#related", HTMLElement).hidden = !cost;
-    find("#method-name", HTMLElement).textContent = cost ? profile.names[chosen].full : "";
-    this.markChosen();
-    if (!cost) {
-      summary.replaceChildren(make("span", "muted", "Choose a method to see its callers and callees."));
-      return;
+  /** @param {number} chosen */
+  markChosen(chosen) {
+    for (const row of find("#methods tbody", HTMLTableSectionElement).rows)
+      row.ariaCurrent = String(row.dataset.name === String(chosen));
+  }
+
+  /**
+   * @param {Zoomed} zoomed
+   * @param {number} chosen
+   */
+  showChosen({ selected, paths, costs }, chosen) {
+    const cost = costs.find(({ id }) => id === chosen);
+    find("#chosen", HTMLElement).hidden = !cost;
+    find("#details", HTMLElement).scrollTop = 0;
+    if (!cost) return;
+    /** @type {Map<number, number>} */
+    const frames = new Map();
+    for (const path of paths) {
+      const innermost = path.frames.findLast((frame) => selected.nameOf[frame] === chosen);
+      if (innermost !== undefined) addTo(frames, innermost, path.weight);
     }
-    const frames = [...selected.frameWeights.entries()].filter(
-      ([frame, weight]) => weight > 0 && profile.frames[frame].name === chosen,
+    const name = this.trace.names[chosen];
+    find("#method-title", HTMLElement).textContent = name.signature;
+    find("#method-name", HTMLElement).textContent = name.full;
+    find("#copy", HTMLElement).textContent = "Copy name";
+    const sources = makeSources(
+      selected,
+      paths,
+      new Set([...frames.keys()].map((frame) => this.trace.methodNames[frame])),
     );
-    const [self, total] = [cost.self, cost.total].map(
-      (weight) => `${formatWeight(profile.written, weight)}, ${formatShare(weight, selected.weight)}`,
+    find("#method", HTMLElement).replaceChildren(
+      make("span", "", make("span", "muted", "Self "), describeCost(selected, cost.self, cost.baseSelf)),
+      make("span", "", make("span", "muted", "Total "), describeCost(selected, cost.total, cost.baseTotal)),
+      ...describeFrames(selected, frames),
     );
-    summary.replaceChildren(
-      make("strong", "", profile.names[chosen].short),
-      make("span", "", make("span", "muted", "Self "), self),
-      make("span", "", make("span", "muted", "Total "), total),
-      ...describeFrames(profile, new Map(frames)),
-    );
-    const cellsOf = (/** @type {Cost} */ { name, total }) => [this.costCell(total), this.nameCell(name)];
-    this.fill("#callers", selected.related(chosen, -1), cellsOf);
-    this.fill("#callees", selected.related(chosen, 1), cellsOf);
+    find("#sources", HTMLElement).replaceChildren(...sources);
+    const cellsOf = (/** @type {Cost} */ { id, total, baseTotal }) => [
+      makeCostCell(selected, total, baseTotal),
+      this.nameCell(id),
+    ];
+    this.fill("#callers", relatedCosts(selected, paths, chosen, -1), cellsOf);
+    this.fill("#callees", relatedCosts(selected, paths, chosen, 1), cellsOf);
   }
 }

@@ -1,12 +1,15 @@
 // Names and numbers as the page shows them.
-/** @import { Written } from "./data.js" */
+/** @import { Written, WrittenMetric } from "./written.js" */
 
 /**
  * @typedef {object} Name
- * @property {string} full as a report has it
- * @property {string} short Type.Method, without generic arguments
- * @property {string} brief what says most, where even that is too long
- * @property {string} rest the arguments
+ * @property {string} full as `report --full-names` has it
+ * @property {string} signature Type.Method(arguments)
+ * @property {string} qualified Namespace.Type.Method
+ * @property {string} short Type.Method
+ * @property {string} label the shortest of those that no other method has
+ * @property {string} brief what says most, where even `short` is too long
+ * @property {string} namespace
  * @property {string} module
  * @property {string} searched
  */
@@ -25,44 +28,38 @@ export function visible(text) {
 }
 
 /**
- * "A.B`1[C.D].E(F)" gives the parts A, B and E, and the rest "(F)". A dot inside <> parts nothing.
- * @param {string} method
+ * @param {Written["names"][0]} forms
+ * @returns {Name}
  */
-function splitMethod(method) {
-  const parts = [""];
-  let squares = 0;
-  let angles = 0;
-  let at = 0;
-  for (; at < method.length && (method[at] !== "(" || squares > 0 || angles > 0); at++) {
-    const character = method[at];
-    if (character === "[") squares++;
-    if (character === "<") angles++;
-    if (character === ">" && angles > 0) angles--;
-    if (squares > 0) squares -= character === "]" ? 1 : 0;
-    else if (character === "." && angles === 0 && parts.at(-1) !== "") parts.push("");
-    else parts[parts.length - 1] += character;
-  }
-  return { parts, rest: method.slice(at) };
+export function makeName(forms) {
+  const [full, signature, qualified, short] = forms.map(visible);
+  const module = full.slice(0, Math.max(full.indexOf("!"), 0));
+  const namespace = qualified.endsWith(short) ? qualified.slice(0, -short.length) : "";
+  const brief = /[^.! ]+(\.(lambda|get|set))*( .*)?$/.exec(short.replace(/ \[.*/, ""))?.[0] ?? short;
+  const searched = `${full}\n${namespace}${signature}\n${qualified}`.toLowerCase();
+  return {
+    full,
+    signature,
+    qualified,
+    short,
+    label: short,
+    brief: brief === "?" ? short : brief,
+    namespace: namespace.slice(0, -1),
+    module,
+    searched,
+  };
 }
 
 /**
+ * The name of something that is no code.
  * @param {string} text
- * @param {boolean} isCode whether it has the form module!Namespace.Type.Method(arguments)
  * @returns {Name}
  */
-export function splitName(text, isCode) {
+export function plainName(text) {
   const full = visible(text);
-  const bang = isCode ? full.indexOf("!") : -1;
-  const name = { full, short: full, brief: full, rest: "", module: full.slice(0, Math.max(bang, 0)) };
-  if (bang >= 0 && full.slice(bang) !== "!?") {
-    const { parts, rest } = splitMethod(full.slice(bang + 1));
-    name.short = parts.slice(-2).join(".").replace(/`\d+/g, "") || full;
-    // Every async method and iterator runs as the MoveNext of a type that is named after it.
-    const stateMachine = name.short.endsWith(".MoveNext") ? /\+<([^+]+)>d(__\d+)?\./.exec(name.short) : null;
-    name.brief = stateMachine?.[1] ?? (parts[parts.length - 1] || full);
-    name.rest = rest;
-  }
-  return { ...name, searched: `${full}\n${name.short}`.toLowerCase() };
+  const brief = full.replace(/^Process /, "").replace(/^\[blocked: (.*)\]$/, "[$1]");
+  const forms = { full, signature: full, qualified: full, short: full, label: full, brief };
+  return { ...forms, namespace: "", module: "", searched: full.toLowerCase() };
 }
 
 /**
@@ -91,13 +88,15 @@ export function formatCounted(count, noun) {
 }
 
 /**
+ * Three significant digits, as in a report.
  * @param {number} value
  * @param {string[]} units each a thousand of the one before
  */
 function formatScaled(value, units) {
   let unit = 0;
-  for (; value >= 1000 && unit + 1 < units.length; unit++) value /= 1000;
-  return `${formatCount(Number(value.toFixed(value < 10 ? 2 : 1)))} ${units[unit]}`;
+  for (; value >= 999.5 && unit + 1 < units.length; unit++) value /= 1000;
+  const decimals = unit === 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+  return `${decimals ? value.toFixed(decimals) : formatCount(Math.round(value))} ${units[unit]}`;
 }
 
 /** @param {number} nanoseconds */
@@ -106,20 +105,36 @@ export function formatDuration(nanoseconds) {
 }
 
 /**
+ * An instant of the trace.
+ * @param {number} seconds
+ */
+export function formatSeconds(seconds) {
+  return `${Number(seconds.toFixed(4))} s`;
+}
+
+/**
  * For a table, where a count needs no noun.
- * @param {Written} written
+ * @param {WrittenMetric} metric
  * @param {number} weight
  */
 export function formatCost({ unit }, weight) {
-  if (unit === "count") return formatCount(weight);
+  if (unit === "count") return formatCount(Number(weight.toFixed(weight < 10 ? 1 : 0)));
   return unit === "bytes" ? formatScaled(weight, ["B", "kB", "MB", "GB", "TB"]) : formatDuration(weight);
 }
 
 /**
- * @param {Written} written
+ * @param {WrittenMetric} metric
  * @param {number} weight
  */
-export function formatWeight(written, weight) {
-  if (written.unit !== "count") return formatCost(written, weight);
-  return formatCounted(weight, written.health.metric.replace(/s$/, ""));
+export function formatWeight(metric, weight) {
+  const noun = weight === 1 ? metric.name.replace(/s$/, "") : metric.name;
+  return formatCost(metric, weight) + (metric.unit === "count" ? ` ${noun}` : "");
+}
+
+/**
+ * @param {number} change
+ * @param {string} size
+ */
+export function withSign(change, size) {
+  return (change > 0 ? "+" : change < 0 ? "−" : "") + size;
 }

@@ -1,49 +1,69 @@
-// The trace's health, in the words of `report`.
-import { SHAPE_CUT } from "./data.js";
-import { find, make } from "./dom.js";
-import { formatCounted, formatShare, visible } from "./text.js";
-/** @import { Path, Selected } from "./selection.js" */
+// The trace's health and what a metric measures, in the words of `report`.
+import { find, make, withCode } from "./dom.js";
+import { formatCounted, formatSeconds, formatShare, visible } from "./text.js";
+/** @import { Metric, Trace } from "./data.js" */
 
 /** From this share of frames on, `report` gives advice unasked. */
 const PERCENT_WORTH_ADVICE = 5;
 
-/** @param {Selected} everything */
-function notesOn({ profile, paths, weight }) {
-  const weightOf = (/** @type {(path: Path) => boolean} */ isCounted) =>
-    paths.filter(isCounted).reduce((sum, path) => sum + path.weight, 0);
-  const cut = weightOf(({ stack }) => stack.shape === SHAPE_CUT);
-  const moved = weightOf(({ stack }) => stack.raw.at(-1) !== stack.folded.at(-1));
+/**
+ * A line that starts with spaces goes on from the one before.
+ * @param {string} verdict
+ */
+function linesOf(verdict) {
+  const lines = verdict.replace(/\n +/g, " ").matchAll(/^(\w+): +(.*)$/gm);
+  return Array.from(lines, ([, heading, text]) => ({ heading, text: visible(text) }));
+}
+
+/**
+ * @param {Trace} trace
+ * @param {Metric | undefined} metric
+ */
+function notesOn(trace, metric) {
+  const { health, steps } = trace.written;
   const notes = [];
-  if (profile.frames.some(({ grade }) => grade === "inferred"))
+  if (trace.frames.some(({ grade }) => grade === "inferred"))
     notes.push(
       "~ marks a name that is inferred, at least in part: the trace does not prove the code's size or lifetime.",
     );
-  const isUnfinished = profile.written.names.at(-2) === "[unfinished stack]";
-  const how = isUnfinished ? "that could not be unwound to their start" : "cut at the runtime's 100 frames";
-  if (cut > 0)
-    notes.push(`${formatShare(cut, weight)} is in stacks ${how}, so outer callers' totals are too low.`);
-  if (moved > 0)
-    notes.push(`${formatShare(moved, weight)} was in PollGC helpers and is charged to their callers.`);
-  const { markersLeftOut } = profile.written.health;
-  if (markersLeftOut > 0)
-    notes.push(`The timeline leaves out ${formatCounted(markersLeftOut, "marker")}, spread over the trace.`);
+  const { total = 0, inCutStacks, howCut, inHelpers, helperKind } = metric?.written ?? {};
+  if (inCutStacks)
+    notes.push(
+      `${formatShare(inCutStacks, total)} is in stacks ${howCut}, so outer callers' totals are too low.`,
+    );
+  if (inHelpers)
+    notes.push(
+      `${formatShare(inHelpers, total)} was in the runtime's ${helperKind} helpers and is charged to their callers.`,
+    );
+  if (health.markersLeftOut > 0)
+    notes.push(
+      `The timeline leaves out ${formatCounted(health.markersLeftOut, "marker")}, spread over the trace.`,
+    );
+  if (steps.skipsQuietStart)
+    notes.push(`Nothing happens before ${formatSeconds(trace.secondsAt(1))}, so the timeline starts there.`);
   return notes;
 }
 
-/** @param {Selected} everything */
-function showAdvice(everything) {
-  const { health } = everything.profile.written;
-  const causes = health.causes.filter(({ percent }) => percent > 0).sort((a, b) => b.percent - a.percent);
-  const notes = notesOn(everything);
+/**
+ * @param {Trace} trace
+ * @param {Metric | undefined} metric
+ */
+function showAdvice(trace, metric) {
+  const { health } = trace.written;
+  const causes = [...(metric?.written.causes ?? [])].sort((a, b) => b.percent - a.percent);
+  const notes = notesOn(trace, metric);
   const headline = (/** @type {typeof causes[0]} */ { percent, text }) =>
     `${percent.toFixed(1)}% of frames: ${text}`;
   const list = find("#advice ul", HTMLElement);
-  for (const cause of causes)
-    list.append(make("li", "", make("strong", "", `${headline(cause)}. `), cause.advice));
-  for (const warning of health.warnings)
-    list.append(make("li", "", make("strong", "", "Warning: "), visible(warning)));
-  for (const note of notes) list.append(make("li", "", note));
-
+  list.replaceChildren(
+    ...causes.map((cause) =>
+      make("li", "", make("strong", "", `${headline(cause)}. `), ...withCode(cause.advice)),
+    ),
+    ...health.warnings.map((warning) =>
+      make("li", "", make("strong", "", "Warning: "), ...withCode(visible(warning))),
+    ),
+    ...notes.map((note) => make("li", "", note)),
+  );
   const main = causes.find(({ key }) => key !== "native_without_symbols");
   find("#advice summary", HTMLElement).textContent = [
     causes.length > 0 && `Unnamed: ${headline(causes[0])}`,
@@ -55,22 +75,32 @@ function showAdvice(everything) {
     .join(" · ");
   const details = find("#advice", HTMLDetailsElement);
   details.hidden = list.childElementCount === 0;
-  details.open = !health.complete && main !== undefined && main.percent >= PERCENT_WORTH_ADVICE;
+  details.open ||= !health.isComplete && main !== undefined && main.percent >= PERCENT_WORTH_ADVICE;
 }
 
-/** @param {Selected} everything */
-export function showVerdict(everything) {
-  const { title, health } = everything.profile.written;
+/**
+ * @param {Trace} trace
+ * @param {Metric | undefined} metric
+ */
+export function showVerdict(trace, metric) {
+  const { title, health } = trace.written;
   document.title = `${visible(title)} – jitstack`;
   find("#title", HTMLElement).textContent = visible(title);
+  const lines = linesOf(metric?.written.verdict ?? health.verdict);
+  const state = lines.find(({ heading }) => heading === "Health")?.text ?? "";
   const badge = find("#badge", HTMLElement);
-  for (const [, heading, text] of health.verdict.matchAll(/^(\w+): +(.*)$/gm)) {
-    if (heading === "Health") badge.textContent = text;
-    else
-      find("#verdict", HTMLElement).append(
-        make("div", "", make("dt", "", heading), make("dd", "", visible(text))),
-      );
-  }
-  badge.className = !health.complete ? "bad" : badge.textContent === "complete" ? "good" : "fair";
-  showAdvice(everything);
+  badge.textContent = badge.title = state;
+  badge.className = !health.isComplete ? "bad" : state === "complete" ? "good" : "fair";
+  const ofBase = linesOf(metric?.written.base?.verdict ?? "").filter(({ heading }) =>
+    ["Trace", "Health"].includes(heading),
+  );
+  if (ofBase.length > 0) lines.push({ heading: "Base", text: ofBase.map(({ text }) => text).join("; ") });
+  find("#verdict", HTMLElement).replaceChildren(
+    ...lines
+      .filter(({ heading, text }) => heading !== "Health" || text !== "complete")
+      .map(({ heading, text }) =>
+        make("p", "finding", make("b", "", heading), make("span", "", ...withCode(text))),
+      ),
+  );
+  showAdvice(trace, metric);
 }

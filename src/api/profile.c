@@ -129,8 +129,8 @@ static bool finish_requests(struct profile *profile, const struct stack_choice *
     return ok;
 }
 
-static bool build(jst_profile *result, struct trace *trace, const jst_profile_options *given,
-                  struct error *error)
+bool api_build_profile(jst_profile *result, struct trace *trace, const jst_profile_options *given,
+                       struct error *error)
 {
     jst_profile_options options;
     struct filter_choice choice;
@@ -180,7 +180,7 @@ jst_error *jst_profile_create(jst_trace *trace, const jst_profile_options *optio
     API_REQUIRE(trace);
     struct error error = {0};
     *profile = calloc(1, sizeof **profile);
-    bool ok = *profile && build(*profile, &trace->state, options, &error);
+    bool ok = *profile && api_build_profile(*profile, &trace->state, options, &error);
     if (!ok) {
         jst_profile_destroy(*profile);
         *profile = NULL;
@@ -202,6 +202,15 @@ void jst_profile_destroy(jst_profile *profile)
 static bool is_of_kept_stack(const void *test, const struct state_span *wait)
 {
     return stack_test_keeps(test, wait->node);
+}
+
+struct findings_options api_findings_options(const jst_profile *profile)
+{
+    return (struct findings_options){
+        .processes = profile->processes,
+        .waits = {profile->profile.narrowed_by ? is_of_kept_stack : NULL, &profile->kept_stacks},
+        .names_callers = !profile->profile.is_only_user_code,
+    };
 }
 
 jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report_options *options,
@@ -230,12 +239,9 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
         .as_tree = known.tree,
         .style = {known.columns, known.full_names},
     };
-    struct findings_options findings = {
-        .style = report.style,
-        .processes = profile->processes,
-        .waits = {profile->profile.narrowed_by ? is_of_kept_stack : NULL, &profile->kept_stacks},
-        .names_callers = !known.tree && !known.inclusive && !profile->profile.is_only_user_code,
-    };
+    struct findings_options findings = api_findings_options(profile);
+    findings.style = report.style;
+    findings.names_callers &= !known.tree && !known.inclusive;
     report.findings = profile->profile.times && !known.method ? &findings : NULL;
     struct output output;
     bool ok = trace_open_output(profile->trace, &output, path, &error) &&
@@ -244,44 +250,53 @@ jst_error *jst_profile_write_report(const jst_profile *profile, const jst_report
     return api_finish_output(&output, ok, &error);
 }
 
+bool api_read_scale(jst_scale given, enum diff_scale *scale, struct error *error)
+{
+    static const enum diff_scale scales[] = {[JST_SCALE_TOTAL] = SCALE_TO_TOTAL,
+                                             [JST_SCALE_SECONDS] = SCALE_TO_SECONDS,
+                                             [JST_SCALE_NONE] = SCALE_NONE};
+    if ((size_t)given >= COUNT_OF(scales))
+        return error_set(error, ERROR_BAD_ARGUMENT, "unknown scale %d", (int)given);
+    *scale = scales[given];
+    return true;
+}
+
+bool api_open_output_beside(const struct trace *trace, const struct trace *base, struct output *output,
+                            const char *path, struct error *error)
+{
+    VECTOR(struct file_identity) inputs = {0};
+    const struct trace *traces[] = {trace, base};
+    bool ok = true;
+    for (size_t i = 0; i < COUNT_OF(traces); i++)
+        for (size_t k = 0; ok && k < traces[i]->inputs.count; k++)
+            ok = vector_push(&inputs, traces[i]->inputs.items[k]);
+    struct output_guard guard = {.inputs = inputs.items, .input_count = inputs.count, .force = trace->force};
+    ok = ok && output_open(output, path, guard, error);
+    vector_free(&inputs);
+    return ok;
+}
+
 jst_error *jst_profile_write_diff(const jst_profile *profile, const jst_profile *base,
                                   const jst_diff_options *options, const char *path)
 {
     API_REQUIRE(profile);
     API_REQUIRE(base);
     API_REQUIRE(path);
-    static const enum diff_scale scales[] = {[JST_SCALE_TOTAL] = SCALE_TO_TOTAL,
-                                             [JST_SCALE_SECONDS] = SCALE_TO_SECONDS,
-                                             [JST_SCALE_NONE] = SCALE_NONE};
     struct error error = {0};
     jst_diff_options known;
     if (!api_read_options(&known, sizeof known, options, &error))
         return api_result(false, &error);
-    if ((size_t)known.scale >= COUNT_OF(scales))
-        return api_result(error_set(&error, ERROR_BAD_ARGUMENT, "unknown scale %d", (int)known.scale),
-                          &error);
     struct diff_options diff = {
         .limit = known.limit ? known.limit : SIZE_MAX,
-        .scale = scales[known.scale],
         .by_total = known.inclusive,
         .is_raw = known.raw,
         .as_json = known.json,
         .style = {known.columns, known.full_names},
     };
-    VECTOR(struct file_identity) inputs = {0};
-    const struct trace *traces[] = {profile->trace, base->trace};
-    bool ok = true;
-    for (size_t i = 0; i < COUNT_OF(traces); i++)
-        for (size_t k = 0; ok && k < traces[i]->inputs.count; k++)
-            ok = vector_push(&inputs, traces[i]->inputs.items[k]);
     struct output output = {.descriptor = NO_FILE};
-    ok = ok &&
-         output_open(&output, path,
-                     (struct output_guard){
-                         .inputs = inputs.items, .input_count = inputs.count, .force = profile->trace->force},
-                     &error) &&
-         write_diff(&output.pending, subject_of(profile), subject_of(base), &diff, &error);
-    vector_free(&inputs);
+    bool ok = api_read_scale(known.scale, &diff.scale, &error) &&
+              api_open_output_beside(profile->trace, base->trace, &output, path, &error) &&
+              write_diff(&output.pending, subject_of(profile), subject_of(base), &diff, &error);
     return api_finish_output(&output, ok, &error);
 }
 

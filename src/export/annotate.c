@@ -29,6 +29,11 @@ static const struct {
                                 "The debug file has no checksum to prove that this text was compiled."},
 };
 
+const char *source_state_text(enum source_state state)
+{
+    return source_states[state].text;
+}
+
 struct writer {
     struct buffer *out;
     struct json json;

@@ -9,4 +9,7 @@
 void write_annotation(struct buffer *out, struct subject subject, const struct annotation *annotation,
                       bool by_offset, bool as_json);
 
+/* Why the text is not shown, or is not certain; empty if it is. */
+const char *source_state_text(enum source_state state);
+
 #endif

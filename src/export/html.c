@@ -2,169 +2,172 @@
 
 #include "base/text.h"
 #include "export/causes.h"
+#include "export/html_findings.h"
+#include "export/html_lanes.h"
 #include "export/html_shell.h"
-#include "export/html_steps.h"
-#include "export/labels.h"
 #include "export/text_layout.h"
 #include "export/verdict.h"
 #include "model/costs.h"
 
-#include <string.h>
-
 struct page {
     struct json json;
-    struct subject subject;
-    struct costs costs;
+    const struct page_content *content;
+    struct page_tables tables;
+    struct exit_order order;
     struct time_steps steps;
-    uint32_t *thread_numbers; /* from 1, of the threads that are written */
+    size_t next_cell;
     struct buffer scratch;
 };
 
-/* Writes what was gathered in the scratch buffer as a string. */
-static void write_scratch(struct page *page, const char *key)
+static void write_causes(struct page *page, struct subject subject)
 {
-    json_string(&page->json, key, buffer_string(&page->scratch));
-    page->scratch.size = 0;
-}
-
-/* NO_ID is -1. */
-static void write_id(struct json *json, const char *key, uint32_t id)
-{
-    json_key(json, key);
-    if (id == NO_ID)
-        buffer_text(json->out, "-1");
-    else
-        buffer_decimal(json->out, id);
-}
-
-static void write_text_if_known(struct page *page, const char *key, uint32_t text)
-{
-    if (text != NO_ID)
-        json_string(&page->json, key, intern_string(&page->subject.profile->stacks->texts, text));
-}
-
-static void write_causes(struct page *page, const struct frame_counts *frames)
-{
+    const struct frame_counts *frames = &subject.profile->frame_counts;
     struct json *json = &page->json;
     json_open(json, "causes", '[');
     for (int i = CAUSE_NONE + 1; i < CAUSE_COUNT; i++) {
         enum cause cause = (enum cause)i;
+        if (frames->by_cause[cause] == 0)
+            continue;
         json_open(json, NULL, '{');
         json_string(json, "key", cause_key(cause));
         json_string(json, "text", cause_text(cause));
-        json_string(json, "advice", cause_advice(cause, page->subject.overview));
+        json_string(json, "advice", cause_advice(cause, subject.overview));
         json_decimal(json, "percent", percent(frames->by_cause[cause], frames->total), 3);
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void write_health(struct page *page)
+static void write_subject_verdict(struct page *page, struct subject subject)
 {
-    struct json *json = &page->json;
-    struct frame_counts frames = page->subject.profile->frame_counts;
-    json_open(json, "health", '{');
-    write_verdict_json(json, page->subject, &frames);
-    write_verdict(&page->scratch, page->subject, &frames);
-    write_scratch(page, "verdict");
-    write_causes(page, &frames);
-    json_unsigned(json, "markersLeftOut", page->subject.profile->markers_left_out);
-    json_close(json, '}');
+    write_fitted_verdict(&page->scratch, subject, (struct text_style){0});
+    write_gathered(&page->json, "verdict", &page->scratch);
 }
 
-static void write_names(struct page *page)
+/* What the viewer needs to add costs up as a report does. The part's stacks must be in the page. */
+static void write_cost_rules(struct page *page, const struct profile *profile)
 {
     struct json *json = &page->json;
-    json_open(json, "names", '[');
-    for (size_t i = 0; i < page->costs.count; i++)
-        json_string(json, NULL, page->costs.by_id[i].name);
-    json_close(json, ']');
-    json_open(json, "helpers", '[');
-    for (size_t i = 0; i < page->costs.count; i++)
-        if (page->costs.is_hidden[i])
-            json_unsigned(json, NULL, i);
-    json_close(json, ']');
-}
-
-static void write_frames(struct page *page)
-{
-    const struct profile *profile = page->subject.profile;
-    struct json *json = &page->json;
-    json_open(json, "frames", '[');
-    for (size_t i = 0; i < profile->stacks->frames.count; i++) {
-        const struct frame *frame = &profile->stacks->frames.items[i];
-        json_open(json, NULL, '{');
-        json_unsigned(json, "name", frame->name);
-        json_string(json, "grade", frame->label != NO_ID ? "label" : grade_key(frame->grade));
-        if (frame->cause != CAUSE_NONE)
-            json_string(json, "cause", cause_key(frame->cause));
-        if (frame->tier != TIER_UNKNOWN)
-            json_string(json, "tier", tier_name(frame->tier));
-        write_text_if_known(page, "file", frame->file);
-        if (frame->line != NO_ID)
-            json_unsigned(json, "line", frame->line);
-        json_close(json, '}');
+    struct costs costs;
+    if (costs_init(&costs, profile, false)) {
+        json_open(json, "helpers", '[');
+        for (size_t i = 0; i < costs.count; i++) {
+            uint32_t name = costs.is_hidden[i] ? page_find_name(&page->tables, costs.by_id[i].name) : NO_ID;
+            if (name != NO_ID)
+                json_unsigned(json, NULL, name);
+        }
+        json_close(json, ']');
+        json_string(json, "helperKind", profile->metric->hides_throw_helpers ? "throw" : "PollGC");
+        json_unsigned(json, "inHelpers", costs.moved_weight);
+        json_string(json, "cutName", costs.by_id[costs.count - 2].name);
+        json_string(json, "howCut", cut_stacks_text(profile));
+        json_unsigned(json, "inCutStacks", costs.cut_weight);
+    } else {
+        page->tables.failed = true;
     }
-    json_close(json, ']');
+    costs_deinit(&costs);
 }
 
-static void write_nodes(struct page *page)
+static void write_rows(struct page *page, uint32_t metric)
 {
-    const struct stack_tree *tree = &page->subject.profile->stacks->tree;
-    json_open(&page->json, "nodes", '[');
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        const struct stack_node *node = &tree->nodes.items[i];
-        json_unsigned(&page->json, NULL, node->parent == ROOT_NODE ? i + 1 : i - node->parent);
-        json_unsigned(&page->json, NULL, node->frame);
-    }
-    json_close(&page->json, ']');
-}
-
-/* Only those with a cost: a page is passed on, and must not name what a filter left out. */
-static void write_threads(struct page *page)
-{
-    const struct profile *profile = page->subject.profile;
-    struct json *json = &page->json;
-    uint32_t count = 0;
-    json_open(json, "threads", '[');
-    for (size_t i = 0; i < page->steps.cells.count; i++) {
-        uint32_t id = profile->rows.items[page->steps.cells.items[i].row].thread;
-        if (page->thread_numbers[id] != 0)
-            continue;
-        page->thread_numbers[id] = ++count;
-        const struct stack_thread *thread = &profile->stacks->threads.items[id];
-        json_open(json, NULL, '{');
-        write_named_thread_label(&page->scratch, ESCAPE_TERMINAL, profile->stacks->timeline, thread->process,
-                                 thread->tid);
-        write_scratch(page, "label");
-        write_id(json, "process", thread->process);
-        write_process_label(&page->scratch, ESCAPE_TERMINAL, profile->stacks->timeline, thread->process);
-        write_scratch(page, "processLabel");
-        json_close(json, '}');
-    }
-    json_close(json, ']');
-}
-
-static void write_rows(struct page *page)
-{
-    const struct profile *profile = page->subject.profile;
+    struct page_nodes nodes = {.tables = &page->tables, .part = &page->content->metrics[metric].now};
+    const struct profile *profile = nodes.part->subject.profile;
     const struct step_cell *cells = page->steps.cells.items;
+    size_t count = page->steps.cells.count;
     struct json *json = &page->json;
     json_open(json, "rows", '[');
-    for (size_t first = 0, end = 0; first < page->steps.cells.count; first = end) {
-        const struct profile_row *row = &profile->rows.items[cells[first].row];
-        while (end < page->steps.cells.count && cells[end].row == cells[first].row)
+    while (page->next_cell < count && cells[page->next_cell].metric == metric) {
+        size_t first = page->next_cell;
+        size_t end = first;
+        while (end < count && cells[end].metric == metric && cells[end].row == cells[first].row)
             end++;
-        json_unsigned(json, NULL, page->thread_numbers[row->thread] - 1);
-        write_id(json, NULL, row->node);
+        const struct profile_row *row = &profile->rows.items[cells[first].row];
+        json_unsigned(json, NULL, page_thread(&page->tables, profile->stacks, row->thread));
+        write_page_id(json, NULL, page_node(&nodes, row->node));
         json_unsigned(json, NULL, row->shape);
         json_unsigned(json, NULL, end - first);
         for (size_t i = first; i < end; i++) {
+            if (cells[i].length > 1)
+                json_decimal(json, NULL, -(double)cells[i].length, 0);
             json_unsigned(json, NULL, cells[i].step - (i > first ? cells[i - 1].step : 0));
             json_unsigned(json, NULL, cells[i].weight);
         }
+        page->next_cell = end;
     }
     json_close(json, ']');
+    page_nodes_deinit(&nodes);
+}
+
+static bool write_base(struct page *page, const struct page_metric *metric, struct error *error)
+{
+    struct page_nodes nodes = {.tables = &page->tables, .part = &metric->base};
+    const struct profile *profile = metric->base.subject.profile;
+    struct json *json = &page->json;
+    double factor;
+    if (!describe_comparison(&page->scratch, metric->now.subject, metric->base.subject, page->content->scale,
+                             &factor, error))
+        return false;
+    json_open(json, "base", '{');
+    write_gathered(json, "comparison", &page->scratch);
+    write_subject_verdict(page, metric->base.subject);
+    json_decimal(json, "factor", factor, 12);
+    json_boolean(json, "isScaledToTotal", page->content->scale == SCALE_TO_TOTAL);
+    json_open(json, "rows", '[');
+    for (const struct profile_row *row = profile->rows.items; row < vector_end(&profile->rows); row++) {
+        write_page_id(json, NULL, page_node(&nodes, row->node));
+        json_unsigned(json, NULL, row->shape);
+        json_unsigned(json, NULL, row->weight);
+    }
+    json_close(json, ']');
+    write_cost_rules(page, profile);
+    json_close(json, '}');
+    page_nodes_deinit(&nodes);
+    return true;
+}
+
+static bool write_metrics(struct page *page, struct error *error)
+{
+    struct json *json = &page->json;
+    json_open(json, "metrics", '[');
+    for (uint32_t i = 0; i < page->content->metric_count; i++) {
+        const struct page_metric *metric = &page->content->metrics[i];
+        const struct profile *profile = metric->now.subject.profile;
+        json_open(json, NULL, '{');
+        json_string(json, "name", profile->metric->name);
+        json_string(json, "unit", metric_unit(profile->metric));
+        json_unsigned(json, "total", profile->weight);
+        json_boolean(json, "isOfThreadStates", profile->metric->is_of_thread_states);
+        json_boolean(json, "isExactInRange", is_exact_in_steps(metric->now.subject));
+        write_subject_verdict(page, metric->now.subject);
+        write_causes(page, metric->now.subject);
+        if (profile->keeps_order)
+            write_rows(page, i);
+        write_cost_rules(page, profile);
+        if (metric->base.subject.profile && !write_base(page, metric, error))
+            return false;
+        json_close(json, '}');
+    }
+    json_close(json, ']');
+    json_unsigned(json, "firstMetric", page->content->first_metric);
+    json_boolean(json, "opensWithMetric", page->content->opens_with_metric);
+    json_boolean(json, "splitsMethods", page->content->splits_methods);
+    return true;
+}
+
+static void write_health(struct page *page)
+{
+    struct subject subject = page->content->main.subject;
+    struct json *json = &page->json;
+    json_string(json, "title", path_base_name(subject.overview->files.items[0].name));
+    json_open(json, "health", '{');
+    json_boolean(json, "isComplete", subject.overview->is_complete);
+    write_subject_verdict(page, subject);
+    json_open(json, "warnings", '[');
+    for (size_t i = 0; i < subject.overview->warnings.count; i++)
+        json_string(json, NULL, subject.overview->warnings.items[i]);
+    json_close(json, ']');
+    json_unsigned(json, "markersLeftOut", subject.profile->markers_left_out);
+    json_close(json, '}');
 }
 
 static void write_time(struct page *page)
@@ -174,42 +177,64 @@ static void write_time(struct page *page)
                                         [MARKER_EXCEPTION] = "exception",
                                         [MARKER_RUNDOWN] = "rundown",
                                         [MARKER_LOSS] = "loss"};
-    const struct overview *overview = page->subject.overview;
+    struct subject subject = page->content->main.subject;
     struct json *json = &page->json;
     json_open(json, "steps", '{');
     json_decimal(json, "milliseconds", page->steps.milliseconds, 1);
     json_decimal(json, "first", page->steps.first, 1);
     json_unsigned(json, "count", page->steps.count);
+    json_boolean(json, "skipsQuietStart", page->steps.skips_quiet_start);
     json_close(json, '}');
     json_open(json, "markers", '[');
     for (size_t i = 0; i < page->steps.markers.count; i++) {
         const struct step_marker *group = &page->steps.markers.items[i];
+        uint32_t process = page_find_process(&page->tables, group->merged.process);
+        if (process == NO_ID && group->merged.process != NO_ID)
+            continue;
         json_open(json, NULL, '{');
         json_string(json, "kind", kinds[group->merged.kind]);
-        json_decimal(json, "start", milliseconds_into_trace(overview, group->merged.start), 3);
-        json_decimal(json, "end", milliseconds_into_trace(overview, group->merged.end), 3);
-        write_id(json, "process", group->merged.process);
+        json_decimal(json, "start", milliseconds_into_trace(subject.overview, group->merged.start), 3);
+        json_decimal(json, "end", milliseconds_into_trace(subject.overview, group->merged.end), 3);
+        write_page_id(json, "process", process);
         json_unsigned(json, "count", group->count);
-        write_text_if_known(page, "text", group->merged.text);
+        if (group->merged.text != NO_ID)
+            json_string(json, "text", intern_string(&subject.profile->stacks->texts, group->merged.text));
         json_close(json, '}');
     }
     json_close(json, ']');
 }
 
-static void write_profile(struct page *page)
+static void write_story(struct page *page)
 {
-    struct json *json = &page->json;
-    json_open(json, NULL, '{');
-    json_string(json, "title", path_base_name(page->subject.overview->files.items[0].name));
-    json_string(json, "unit", metric_unit(page->subject.profile->metric));
+    struct page_waits waits;
+    page_waits_init(&waits, &page->tables);
+    json_open(&page->json, "story", '{');
+    write_page_lanes(&waits, &page->json, &page->steps, &page->order);
+    write_page_findings(&waits, &page->json);
+    write_page_waits(&waits, &page->json);
+    json_close(&page->json, '}');
+    page_waits_deinit(&waits);
+}
+
+static bool write_data(struct page *page, struct error *error)
+{
+    struct subject main = page->content->main.subject;
+    struct process_choice choice = page->content->findings.processes;
+    struct time_span span = span_intersection(
+        main.profile->span, (struct time_span){main.overview->start_ticks, main.overview->end_ticks + 1});
+    json_open(&page->json, NULL, '{');
     write_health(page);
-    write_names(page);
-    write_frames(page);
-    write_nodes(page);
-    write_threads(page);
-    write_rows(page);
+    if (!exit_order_find(&page->order, main.profile->stacks->timeline, choice.is_taken, choice.count, span,
+                         main.overview->ticks_per_second) ||
+        !time_steps_init(&page->steps, page->content, page->order.first_activity) ||
+        !write_metrics(page, error))
+        return false;
+    if (main.profile->times)
+        write_story(page);
     write_time(page);
-    json_close(json, '}');
+    write_page_tables(&page->tables, &page->json);
+    json_close(&page->json, '}');
+    return !page->tables.failed;
 }
 
 /* Only a '<' can end a script element or change how it is read, and JSON has that only inside strings. */
@@ -226,25 +251,36 @@ static void write_inside_script(struct output *output, const char *json)
     }
 }
 
-bool export_html(struct output *output, struct subject subject)
+bool export_page(struct output *output, const struct page_content *content, struct error *error)
 {
     struct buffer text = {0};
-    struct page page = {.json = {.out = &text, .is_one_line = true}, .subject = subject};
-    page.thread_numbers =
-        allocate_zeroed(subject.profile->stacks->threads.count, sizeof *page.thread_numbers);
-    bool ok = page.thread_numbers && costs_init(&page.costs, subject.profile, false) &&
-              time_steps_init(&page.steps, subject);
+    struct page page = {
+        .json = {.out = &text, .is_one_line = true}, .content = content, .tables.content = content};
+    bool ok = write_data(&page, error);
     if (ok) {
-        write_profile(&page);
         buffer_append(&output->pending, html_shell_before.data, html_shell_before.size);
         write_inside_script(output, buffer_string(&text));
         buffer_append(&output->pending, html_shell_after.data, html_shell_after.size);
-        ok = !text.failed && !page.scratch.failed;
+        ok = !text.failed;
     }
-    free(page.thread_numbers);
     buffer_deinit(&page.scratch);
     time_steps_deinit(&page.steps);
-    costs_deinit(&page.costs);
+    vector_free(&page.order.ends);
+    page_tables_deinit(&page.tables);
     buffer_deinit(&text);
     return ok;
+}
+
+bool export_html(struct output *output, struct subject subject)
+{
+    /* Thread times refer to stacks that the table of an exported profile no longer has. */
+    struct profile profile = *subject.profile;
+    profile.times = NULL;
+    struct page_metric metric = {.now.subject = {subject.overview, &profile}};
+    struct page_content content = {.metrics = &metric,
+                                   .metric_count = 1,
+                                   .opens_with_metric = true,
+                                   .main = metric.now,
+                                   .splits_methods = true};
+    return export_page(output, &content, &(struct error){0});
 }

@@ -287,6 +287,35 @@ static void write_pauses(struct state_writer *writer, const struct runtime_summa
                       seconds_at(writer, runtime->longest_pauses[i].start));
 }
 
+static void write_missing_switches(struct state_writer *writer, const struct exit_order *order)
+{
+    if (order->exit_count > 0 && writer->times->source == STATES_FROM_WAIT_EVENTS &&
+        writer->overview->is_etw) {
+        say(writer, "Without context switches, the trace cannot show what it waited for. `jitstack "
+                    "wpr-profile` records them.");
+        end_sentence(writer, "          ");
+    }
+}
+
+static void write_stories(struct state_writer *writer, const struct exit_order *order)
+{
+    if (order->exit_count > 0)
+        write_story(writer, order, order->exit_count - 1);
+    if (order->is_shutdown && order->slowest != order->exit_count - 1)
+        write_story(writer, order, order->slowest);
+}
+
+void write_shutdown_stories(struct state_writer *writer, struct process_choice choice)
+{
+    struct exit_order order = {0};
+    writer->sentence.failed |= !find_order(&order, writer, choice);
+    if (order.is_shutdown) {
+        write_missing_switches(writer, &order);
+        write_stories(writer, &order);
+    }
+    vector_free(&order.ends);
+}
+
 static void write_text(struct state_writer *writer, struct subject subject, const struct exit_order *order)
 {
     write_fitted_health(writer->out, subject, writer->style);
@@ -298,17 +327,9 @@ static void write_text(struct state_writer *writer, struct subject subject, cons
     }
     if (order->exit_count > 0)
         write_summary(writer, order);
-    if (order->exit_count > 0 && writer->times->source == STATES_FROM_WAIT_EVENTS &&
-        subject.overview->is_etw) {
-        say(writer, "Without context switches, the trace cannot show what it waited for. `jitstack "
-                    "wpr-profile` records them.");
-        end_sentence(writer, "          ");
-    }
+    write_missing_switches(writer, order);
     write_deadlocks(writer);
-    if (order->exit_count > 0)
-        write_story(writer, order, order->exit_count - 1);
-    if (order->is_shutdown && order->slowest != order->exit_count - 1)
-        write_story(writer, order, order->slowest);
+    write_stories(writer, order);
     write_last_waits(writer);
     write_pending_awaits(writer, MOST_WAITS);
     write_processes(writer, order);

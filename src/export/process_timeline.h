@@ -12,4 +12,7 @@ bool write_process_timeline(struct buffer *out, struct subject subject, struct p
 /* The lines that open it, if the trace is of a shutdown. */
 void write_shutdown_summary(struct state_writer *writer, struct process_choice choice);
 
+/* What it goes on to say of a shutdown's last and slowest processes. */
+void write_shutdown_stories(struct state_writer *writer, struct process_choice choice);
+
 #endif
