@@ -8,7 +8,7 @@ from pathlib import Path
 from struct import pack
 
 from clr import DYNAMIC, JITTED, utf16
-from harness import driver
+from harness import CORPUS, driver, needs_corpus
 from image_harness import ImageCase
 from image_traces import Trace
 from nettrace_builder import Nettrace
@@ -133,6 +133,24 @@ class Compiled(ImageCase):
                 self.assertGreater(len(other.items() & x64.items()), 0.8 * len(x64))
 
 
+@needs_corpus
+@needs_publishing
+class WithoutTheProgram(ImageCase):
+    """Traces of a single-file program, with only the installed runtime's copies of its DLLs at hand."""
+
+    SYMBOLS = ("--symbols", SDK / "shared/Microsoft.NETCore.App")
+
+    def test_killed(self):
+        grades = self.info(CORPUS / "faults/single-file-killed.nettrace.xz", *self.SYMBOLS)["grades"]
+        self.assertLess(grades["unnamed"], sum(grades.values()) / 1000)
+
+    def test_with_a_rundown(self):
+        words = (CORPUS / "faults/single-file-rundown.nettrace.xz", "--il")
+        self.assertEqual(self.jitstack("report", *words, *self.SYMBOLS).err, "")
+        with_dlls, without = (str(self.folded(*words, *more)).count("+IL_") for more in (self.SYMBOLS, ()))
+        self.assertGreater(with_dlls, without)
+
+
 @needs_publishing
 class Recorded(Recording):
     @classmethod
@@ -205,7 +223,7 @@ class Recorded(Recording):
                     recorder = self.record("-p", target.pid, "--sampler", sampler, "--rundown", "none")
                     self.await_samples(recorder.trace, "System.Number.FormatFloat")
                     recorder.terminate()
-                    recorder.wait(timeout=60)
+                    self.assertIn("frames named", self.finish(recorder))
                     lines = self.jitstack("events", recorder.trace, "--json", "--event", "Jitstack:Image").out
                     images = [json.loads(line)["fields"] for line in lines.splitlines()]
                     bases = {Path(image["FileName"]).name: int(image["ImageBase"], 16) for image in images}

@@ -109,6 +109,11 @@ class SingleFile(SymbolCase):
         self.assertEqual(self.stacks(trace), NAMED)
         self.assertEqual(self.modules(trace)["Cart"]["symbols_note"], f"{program}/Cart.dll")
 
+    def test_a_dll_is_not_tried_where_every_load_was_seen_and_it_had_none(self):
+        trace = killed_trace(self.IN_PLACE, None)
+        trace.module(1, path="/nowhere/System.Private.CoreLib.dll", pdb=(OTHER_GUID, "Core.pdb"))
+        self.assertEqual(self.stacks(trace, "--symbols", self.program()), UNNAMED)
+
     def test_a_compressed_dll_is_aligned_as_usual(self):
         self.assertEqual(self.stacks(killed_trace(BASE), "--symbols", self.program(compressed=True)), NAMED)
 

@@ -121,6 +121,8 @@ def readytorun_files(case):
         image = keep("image", case.small_image(machine))
     keep_streams(read_msf(case.write("pdb", image).read_bytes()))
     keep("text", b"m" + case.write("r2rmap", image).read_bytes())
+    for data in (*case.small_composite().values(), *case.small_bundles()):
+        keep("image", data)
 
 
 def unwinding_inputs():
