@@ -3,6 +3,7 @@
 #include "base/cursor.h"
 #include "base/escape.h"
 #include "base/text.h"
+#include "collect/aot_process.h"
 #include "collect/shared_sockets.h"
 #include "os/file.h"
 #include "os/places.h"
@@ -109,7 +110,7 @@ static bool visit_in_sight(dotnet_process_visitor *visit, void *context, struct 
         struct dotnet_process process;
         ok =
             read_process(&process, all.pids.items[i], false) &&
-            (process.socket.size == 0 ||
+            ((process.socket.size == 0 && !aot_is_program(all.pids.items[i])) ||
              ((!sockets || is_windows_host() || note_socket(sockets, &process)) && visit(context, &process)));
         dotnet_process_deinit(&process);
     }
@@ -223,7 +224,7 @@ bool dotnet_process_find(uint32_t pid, struct dotnet_process *process, struct er
 {
     if (!read_process(process, pid, true))
         return false;
-    if (process->socket.size > 0)
+    if (process->socket.size > 0 || (process->running.owner_pid == 0 && aot_is_loaded(pid)))
         return true;
     /* A runtime in sight is the one that is meant, even if it cannot be recorded. */
     bool is_runtime = process->running.owner_pid == 0 && running_has_runtime(pid);

@@ -22,11 +22,11 @@ uint32_t dotnet_process_id(const struct dotnet_process *process);
 struct bytes dotnet_process_name(const struct running_process *process);
 
 typedef bool dotnet_process_visitor(void *context, struct dotnet_process *process);
-/* Visits those that have a socket: by rising id, and then those that are known only by a socket in our
- * TMPDIR. */
+/* Visits those that have a socket or are NativeAOT programs: by rising id, and then those that are known only
+ * by a socket in our TMPDIR. */
 bool dotnet_processes_visit(dotnet_process_visitor *visit, void *context);
 
-/* These two fail unless they find exactly one with a socket. Call dotnet_process_deinit also then. The id is
+/* These two fail unless they find exactly one of those. Call dotnet_process_deinit also then. The id is
  * the one that we see or, if the socket is in our TMPDIR, the one in its container. */
 bool dotnet_process_find(uint32_t pid, struct dotnet_process *process, struct error *error);
 /* By its name or its program. */

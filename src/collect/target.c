@@ -10,9 +10,12 @@
 static bool use_process(struct target *target, const struct target_choice *choice, struct error *error)
 {
     struct dotnet_process process;
-    bool ok = (choice->name ? dotnet_process_find_named(choice->name, &process, error)
-                            : dotnet_process_find(choice->pid, &process, error)) &&
-              endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), process.running.pid);
+    bool ok =
+        (choice->name ? dotnet_process_find_named(choice->name, &process, error)
+                      : dotnet_process_find(choice->pid, &process, error)) &&
+        (process.socket.size > 0
+             ? endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), process.running.pid)
+             : endpoint_use_stand_in(&target->endpoint, process.running.pid, false));
     if (ok && process.running.pid == 0) {
         struct bytes name = dotnet_process_name(&process.running);
         buffer_append(&target->name, name.data, name.size);

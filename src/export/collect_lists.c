@@ -52,7 +52,8 @@ static bool write_process(void *context, struct dotnet_process *process)
     json_string(&listing->json, "name", name);
     json_string(&listing->json, "command_line", command_line);
     json_string(&listing->json, "socket",
-                valid_text(listing, buffer_bytes(&process->socket), &listing->text));
+                process->socket.size > 0 ? valid_text(listing, buffer_bytes(&process->socket), &listing->text)
+                                         : NULL);
     json_close(&listing->json, '}');
     return true;
 }

@@ -21,11 +21,13 @@ static bool warn_of_missing_details(struct trace *trace, const struct profile *p
     bool has_offsets = false;
     bool has_lines = false;
     bool has_doubts = false;
+    bool has_nativeaot = false;
     for (size_t i = 0; i < profile->stacks->frames.count; i++) {
         const struct frame *frame = &profile->stacks->frames.items[i];
         has_offsets |= frame->il_offset != NO_ID;
         has_lines |= frame->line != NO_ID;
         has_doubts |= frame->may_be_rewritten;
+        has_nativeaot |= frame->image != NO_ID && trace->timeline.images.items[frame->image].is_nativeaot;
     }
     for (size_t i = 0; i < rewrites->methods.count; i++)
         if (!rewrites->methods.items[i].is_used &&
@@ -41,6 +43,11 @@ static bool warn_of_missing_details(struct trace *trace, const struct profile *p
                                  "runtime how, their offsets and lines need --il-map");
     if (profile->count == 0 || !profile->stacks->keeps_offsets || has_lines)
         return true;
+    if (has_nativeaot)
+        return trace_warn(trace, wanted.lines
+                                     ? "no frame has a source line; give the folder of the NativeAOT "
+                                       "program's .dbg file with --symbols"
+                                     : "a NativeAOT program has no IL offsets; --lines gives its lines");
     if (trace->evidence.il_maps.count == 0 && !has_offsets)
         return trace_warn(trace, "the trace has no IL maps; record with the runtime's keyword 0x20000 at "
                                  "level 5, as `jitstack collect` does");

@@ -2,10 +2,12 @@
  *
  *   elf_dump demangle                names
  *   elf_dump file PATH [ROOT]        hexadecimal file offsets; with ROOT, installed debug files are used
+ *   elf_dump lines PATH              hexadecimal addresses of a NativeAOT program
  *   elf_dump kernel PATH             hexadecimal addresses */
 #include "base/text.h"
 #include "image/demangle.h"
 #include "image/kernel_symbols.h"
+#include "image/line_table.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -59,6 +61,31 @@ static bool show_file(const char *path, const char *root)
     return ok;
 }
 
+static bool show_lines(const char *path)
+{
+    struct error error = {0};
+    struct elf *elf = elf_open(path, &error);
+    struct elf_symbols *symbols = elf ? elf_symbols_create(elf) : NULL;
+    struct line_table *table = symbols ? line_table_open_nativeaot(elf, &error) : NULL;
+    bool ok = table;
+    for (uint64_t address; ok && read_address(&address);) {
+        struct native_symbol method;
+        struct source_line found;
+        ok = elf_symbols_find_address(symbols, address, &method);
+        struct rva_range code = {(uint32_t)method.start, (uint32_t)method.size};
+        if (method.name && line_table_find_offset(table, code, (uint32_t)(address - method.start), &found))
+            printf("%s:%u\n", line_table_document(table, found.document)->path, found.line);
+        else
+            puts("?");
+    }
+    if (!ok)
+        fprintf(stderr, "%s\n", error.message);
+    line_table_destroy(table);
+    elf_symbols_destroy(symbols);
+    elf_destroy(elf);
+    return ok;
+}
+
 static bool show_kernel(const char *path)
 {
     struct kernel_symbols *symbols = kernel_symbols_read(path);
@@ -75,6 +102,8 @@ int main(int count, char **arguments)
         return !show_names();
     if (count >= 3 && strcmp(arguments[1], "file") == 0)
         return !show_file(arguments[2], arguments[3]);
+    if (count == 3 && strcmp(arguments[1], "lines") == 0)
+        return !show_lines(arguments[2]);
     if (count == 3 && strcmp(arguments[1], "kernel") == 0)
         return !show_kernel(arguments[2]);
     return 2;

@@ -1,5 +1,7 @@
-/* ELF files, C++ names and the kernel's list of symbols. An input's first bytes tell which it is. */
+/* ELF files with NativeAOT's tables and lines, C++ names and the kernel's list of symbols. An input's first
+ * bytes tell which it is. */
 #include "fuzz.h"
+#include "image/aot_tables.h"
 #include "image/demangle.h"
 #include "image/elf_debug.h"
 #include "image/file.h"
@@ -33,6 +35,15 @@ static void read_elf(struct bytes content)
             check(symbol, offset);
         }
     }
+    const struct elf_section *managed = aot_managed_code(elf);
+    for (uint64_t step = 0; managed && step < LOOKUPS; step++) {
+        struct native_symbol symbol;
+        require(elf_symbols_find_address(symbols, managed->address + step * STEP, &symbol));
+        check(symbol, managed->address + step * STEP);
+    }
+    struct line_table *lines = line_table_open_nativeaot(elf, &error);
+    fuzz_explained(lines != NULL, &error);
+    exercise_lines(lines);
     elf_symbols_destroy(symbols);
     elf_destroy(elf);
 }

@@ -17,6 +17,7 @@ from unittest import mock
 import harness
 import request_traces
 import task_traces
+import test_aot_files
 import test_elf
 import test_image_damage
 import test_nettrace
@@ -195,6 +196,7 @@ def elf_inputs():
         test_elf.stripped(),
         test_elf.debug_file(),
         test_elf.with_plt(),
+        *test_aot_files.examples(),
         test_elf.with_mini_debug_info(),
     ):
         keep("elf", bytes(file))
