@@ -45,6 +45,7 @@ void endpoint_deinit(struct endpoint *endpoint)
         channel_close(endpoint->other_connections.items[i]);
     vector_free(&endpoint->other_connections);
     intern_deinit(&endpoint->cookies);
+    id_map_deinit(&endpoint->adopted);
     stand_in_destroy(endpoint->stand_in);
     buffer_deinit(&endpoint->socket);
     buffer_deinit(&endpoint->port);
@@ -76,12 +77,14 @@ bool resume_over(int channel)
 
 /* The target's children inherit the port, and wait to be resumed. Their next connection is left idle, because
  * closing it would only bring another. */
-static bool resume_other_runtime(struct endpoint *endpoint, int channel, bool is_new)
+static bool resume_other_runtime(struct endpoint *endpoint, int channel, uint32_t runtime, bool is_new)
 {
     close_dead_connections(endpoint);
     if (is_new && endpoint->adopt && endpoint->adopt(endpoint->adopt_context, channel))
-        return true;
-    bool ok = (!is_new || resume_over(channel)) && vector_push(&endpoint->other_connections, channel);
+        return id_map_put(&endpoint->adopted, runtime, 0);
+    bool may_wait = is_new || id_map_get(&endpoint->adopted, runtime) != NO_ID;
+    id_map_remove(&endpoint->adopted, runtime);
+    bool ok = (!may_wait || resume_over(channel)) && vector_push(&endpoint->other_connections, channel);
     if (!ok)
         channel_close(channel);
     return ok;
@@ -104,7 +107,7 @@ bool endpoint_accept(struct endpoint *endpoint)
         return cookie.size == 0;
     }
     if (runtime > 0 || endpoint->socket.size > 0 || endpoint->has_no_target)
-        return resume_other_runtime(endpoint, channel, runtime == known);
+        return resume_other_runtime(endpoint, channel, runtime, runtime == known);
     channel_close(endpoint->spare);
     endpoint->spare = channel;
     endpoint->pid = channel_peer(channel);

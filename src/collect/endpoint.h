@@ -3,6 +3,7 @@
 #ifndef JITSTACK_COLLECT_ENDPOINT_H
 #define JITSTACK_COLLECT_ENDPOINT_H
 
+#include "base/id_map.h"
 #include "base/intern.h"
 #include "collect/protocol.h"
 
@@ -29,6 +30,7 @@ struct endpoint {
     /* If set, it is offered the first connection of each of the others, and returns whether it took it. */
     bool (*adopt)(void *context, int channel);
     void *adopt_context;
+    struct id_map adopted; /* runtimes to resume at their next connection, in case the adopter did not */
 };
 
 /* With a pid that is not 0, a socket that another process listens on is refused. */
@@ -40,7 +42,8 @@ void endpoint_deinit(struct endpoint *endpoint);
 /* `stream`, unless NULL, receives the connection of a command that succeeded. */
 bool endpoint_command(struct endpoint *endpoint, struct buffer *message, struct reply *reply, int *stream,
                       struct error *error);
-/* Lets the runtime run that has made this connection to a port. False when out of memory. */
+/* Lets the runtime run that has made this connection to a port, unless the connection is closed before
+ * the runtime has read it. False when out of memory. */
 bool resume_over(int channel);
 /* Call it when the listener can be read: keeps the runtime's next connection, and lets other runtimes run. */
 bool endpoint_accept(struct endpoint *endpoint);

@@ -21,11 +21,9 @@ static struct progress_answer report_progress(void *context, const struct collec
     return (struct progress_answer){.request = atomic_load(&member->board->request)};
 }
 
-/* However the recording went, the runtime must not be left waiting. */
+/* A runtime that is still waiting then connects to the port again, and is resumed there. */
 static void let_run(struct member *member)
 {
-    if (member->place.connection != NO_CHANNEL)
-        resume_over(member->place.connection);
     channel_close(member->place.connection);
     member->place.connection = NO_CHANNEL;
 }

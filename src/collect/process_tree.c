@@ -1,5 +1,6 @@
 #include "collect/process_tree.h"
 
+#include "collect/aot_process.h"
 #include "os/now.h"
 
 enum {
@@ -150,14 +151,32 @@ static bool has_socket(uint32_t pid)
     return found;
 }
 
+/* NativeAOT programs mostly have none, nor has a runtime whose diagnostics are off. They take more work to
+ * recognize, so that is tried ever more seldom. */
+static bool is_runtime_without_socket(struct seen_process *process, double now)
+{
+    unsigned probes = ++process->probes;
+    if (probes == 1 || (probes & (probes - 1)) != 0)
+        return false;
+    if (process->runtime_since == 0 && running_has_runtime(process->pid))
+        process->runtime_since = now;
+    return process->runtime_since > 0 ? now - process->runtime_since >= CONNECTION_SECONDS
+                                      : aot_is_program(process->pid);
+}
+
 struct seen_process *process_tree_next_runtime(struct process_tree *tree)
 {
     for (struct seen_process *process = tree->seen.items; process < vector_end(&tree->seen); process++) {
         if (!is_due_for_probe(tree, process))
             continue;
         process->last_probed = tree->last_look;
-        if (!process_tree_has_running(tree, process) || !has_socket(process->pid))
+        if (!process_tree_has_running(tree, process))
             continue;
+        if (!has_socket(process->pid)) {
+            if ((process->is_runtime = is_runtime_without_socket(process, tree->last_look)))
+                return process;
+            continue;
+        }
         process->socket_since = process->socket_since > 0 ? process->socket_since : tree->last_look;
         if (tree->port && tree->last_look - process->socket_since < CONNECTION_SECONDS &&
             running_environment_has(process->pid, tree->port))

@@ -12,8 +12,10 @@ struct seen_process {
     double first_seen;
     double last_seen;
     double last_probed;
-    double socket_since; /* 0 until it is seen to have one */
+    double socket_since;  /* 0 until it is seen to have one */
+    double runtime_since; /* likewise, to have loaded the runtime */
     unsigned looks;
+    unsigned probes;
     bool is_in_tree;
     bool is_orphan;  /* its parent had ended before it was seen */
     bool is_runtime; /* it has been given out as one, or the caller has set this */
@@ -33,7 +35,7 @@ void process_tree_deinit(struct process_tree *tree);
 bool process_tree_look(struct process_tree *tree);
 /* NULL if the id was not seen. This and the next are valid until the next look. */
 struct seen_process *process_tree_find(const struct process_tree *tree, uint32_t pid);
-/* A process of the tree that has a diagnostics socket, and was not given out before; or NULL. One that will
+/* A process of the tree that runs .NET, and was not given out before; or NULL. One that will
  * connect to the port is left to do so. */
 struct seen_process *process_tree_next_runtime(struct process_tree *tree);
 /* The nearest of its ancestors that is a runtime, or 0. */
