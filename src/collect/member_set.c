@@ -8,7 +8,7 @@
 
 enum {
     MAX_PROBLEMS_SIZE = 4096,
-    LEAST_SIZE_SHARE = 250000,
+    LEAST_SIZE_SHARE = 2000000, /* less would be filled by the names of its code */
 };
 
 static void note_problem(struct member_set *set, struct member *member, const char *what, const char *cause)
@@ -65,8 +65,8 @@ static struct mirrored_file *oldest_finished_file(const struct member_set *set, 
     return oldest;
 }
 
-/* Half of the size limit is left for replaced parts, which stay in the bundle until it is written anew. The
- * processes that have ended may have half of the rest, as long as others are recorded. */
+/* A fifth of the size limit is left for replaced parts, which stay in the bundle until it is written anew.
+ * The processes that have ended may have a quarter, as long as others are recorded. */
 static void keep_within_limits(struct member_set *set)
 {
     struct window_limits limits = set->collection->limits;
@@ -86,7 +86,7 @@ static void keep_within_limits(struct member_set *set)
     if (limits.bytes == 0)
         return;
     uint64_t share =
-        (limits.bytes / 2 - min_u64(finished_size, limits.bytes / 4)) / max_u64(1, set->members.count);
+        (limits.bytes / 5 * 4 - min_u64(finished_size, limits.bytes / 4)) / max_u64(1, set->members.count);
     atomic_store(&set->board.size_share, max_u64(share, LEAST_SIZE_SHARE));
     set->collection->status.has_outgrown_limit |= set->mirror.output.written > limits.bytes;
 }
@@ -181,6 +181,8 @@ static void add_result(struct collect_status *sum, const struct collect_status *
     sum->snapshot_attempts = (uint32_t)max_u64(sum->snapshot_attempts, own->snapshot_attempts);
     sum->was_abandoned |= own->was_abandoned;
     sum->is_cut_short |= own->is_cut_short;
+    sum->has_outgrown_limit |= own->has_outgrown_limit;
+    sum->kept_seconds = own->kept_seconds > sum->kept_seconds ? own->kept_seconds : sum->kept_seconds;
     sum->tree.died += own->stop_cause == STOP_TARGET_DIED;
 }
 

@@ -25,6 +25,23 @@ static bool use_process(struct target *target, const struct target_choice *choic
     return ok;
 }
 
+/* Only the very process will do, and not one that has its id in another container. */
+static bool use_member(struct target *target, const struct target_choice *choice, struct error *error)
+{
+    struct dotnet_process process;
+    bool ok = dotnet_process_read(&process, choice->pid);
+    if (ok && process.socket.size > 0)
+        ok = endpoint_use_socket(&target->endpoint, buffer_string(&process.socket), choice->pid);
+    else if (ok && aot_is_program(choice->pid))
+        ok = endpoint_use_stand_in(&target->endpoint, choice->pid, false);
+    else if (ok && running_has_runtime(choice->pid))
+        ok = use_process(target, choice, error); /* which says why it has no socket */
+    else if (ok)
+        ok = error_set(error, ERROR_TARGET, "it has ended already, or belongs to another user");
+    dotnet_process_deinit(&process);
+    return ok;
+}
+
 static bool use_port(struct target *target, const char *port, struct error *error)
 {
     bool connects = text_ends_with(port, ",connect");
@@ -47,6 +64,8 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
         return launch_start(&target->launch, choice->command, choice->setting, choice->io, choice->grace,
                             &target->endpoint, error) &&
                aot_search_step(&target->aot_search, &target->launch, &target->endpoint);
+    if (choice->place)
+        return use_member(target, choice, error);
     if (choice->port)
         return use_port(target, choice->port, error);
     return use_process(target, choice, error);
