@@ -64,7 +64,7 @@ static bool has_socket_code(const struct elf *elf)
         elf_read_if_there(elf, constants->offset + at,
                           min_u64(CHUNK_SIZE + sizeof name, constants->size - at), &chunk);
         for (size_t i = 0; !is_found && i + strlen(name) <= chunk.size; i++)
-            is_found = chunk.data[i] == *name && memcmp(chunk.data + i, name, strlen(name)) == 0;
+            is_found = chunk.data[i] == (uint8_t)*name && memcmp(chunk.data + i, name, strlen(name)) == 0;
     }
     buffer_deinit(&chunk);
     return is_found;

@@ -2,11 +2,13 @@
 
 #include "base/text.h"
 #include "image/aot_tables.h"
+#include "image/file.h"
 
 #include <stdio.h>
 
 enum {
     MAX_TEXT_SIZE = 4096,
+    LARGEST_VDSO = 64 << 10,
     LABEL_RADIUS = 8,
     MAX_KNOWN_ADDRESSES = 1 << 17,
 };
@@ -164,6 +166,22 @@ static bool unmap(struct native_code *code, size_t index, int64_t time)
     return add_event(code, &unload_type, time);
 }
 
+/* The kernel's library has no file, but is a whole ELF image in memory. */
+static struct elf *read_vdso(const struct native_code *code, const struct mapping *mapping)
+{
+    struct source *memory = process_memory_open(code->pid);
+    struct buffer image = {0};
+    struct error ignored = {0};
+    struct elf *elf =
+        memory && mapping->end - mapping->start <= LARGEST_VDSO &&
+                file_read(memory, mapping->start, mapping->end - mapping->start, &image, &ignored)
+            ? elf_from_bytes(buffer_bytes(&image), mapping->path, &ignored)
+            : NULL;
+    source_destroy(memory);
+    buffer_deinit(&image);
+    return elf;
+}
+
 /* A single-file program holds the runtime, and its assemblies past the end of its segments. */
 static bool open_library(const struct native_code *code, const struct mapping *mapping,
                          struct library *library)
@@ -175,6 +193,8 @@ static bool open_library(const struct native_code *code, const struct mapping *m
                     : strcmp(name, "libcoreclr.so") == 0 || strncmp(name, "libclrgc", strlen("libclrgc")) == 0
                         ? CODE_RUNTIME
                         : CODE_NATIVE;
+    if (strcmp(name, "[vdso]") == 0)
+        library->elf = read_vdso(code, mapping);
     if (!source)
         return strcmp(name, "[vdso]") == 0 || strstr(name, ".so");
     library->elf = elf_create(source, &ignored);
@@ -185,7 +205,7 @@ static bool open_library(const struct native_code *code, const struct mapping *m
 
 static void write_path(const struct library *library, struct buffer *path)
 {
-    if (library->elf)
+    if (library->elf && library->elf->source->descriptor != NO_FILE)
         buffer_format(path, "/proc/self/fd/%d", library->elf->source->descriptor);
 }
 

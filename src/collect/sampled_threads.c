@@ -354,13 +354,23 @@ static bool note_killed(struct sampled_threads *threads)
     return true;
 }
 
+/* The end of a process can be noticed late, and its threads did not run on until then. */
+static int64_t end_of_last_thread(const struct sampled_threads *threads, int64_t now)
+{
+    int64_t last = 0;
+    for (const struct sampled_thread *thread = threads->list.items; thread < vector_end(&threads->list);
+         thread++)
+        last = max_i64(last, state_of(thread) == SWITCH_EXITED ? thread->logged.since + 1 : now);
+    return last > 0 ? min_i64(last, now) : now;
+}
+
 bool sampled_threads_end(struct sampled_threads *threads, int64_t time, bool has_process_ended)
 {
     const struct sampled_thread *main_thread = find(threads, threads->pid);
     if ((has_process_ended || (main_thread && state_of(main_thread) == SWITCH_EXITED)) &&
         !note_killed(threads))
         return false;
-    threads->end = time;
+    time = threads->end = end_of_last_thread(threads, time);
     for (struct sampled_thread *thread = threads->list.items; thread < vector_end(&threads->list); thread++) {
         struct logged_state last = thread->logged.current;
         bool was_killed = id_map_get(&threads->killed, thread->logged.own_tid) != NO_ID;

@@ -21,7 +21,8 @@ static const struct {
                            "Record with more or larger buffers, or fewer providers."},
     [CAUSE_PRECOMPILED] =
         {"precompiled_without_image", "precompiled code without its image",
-         "Its names are in the DLL. Give the folder of the program or runtime that was recorded with "
+         "Its names are in the DLL, or in the .dbg file of a NativeAOT program. Give the folder of the "
+         "program or runtime that was recorded with "
          "--symbols.",
          "Its names are in the image or its PDB. Give their folder with --symbols; `jitstack modules "
          "--need-symbols` lists them, and `jitstack symbols` helps with NGEN images."},

@@ -50,6 +50,11 @@ class Recordings(NativeAot):
         recorder = self.begin("--rate", 5000, "--", self.program, 0)
         self.assertRegex(self.finish(recorder), "The target exited.*100.00% of managed frames named")
         self.assertGreater(samples_with(self.folded(recorder.trace), NAMESPACE + "Prices.Hot"), 0)
+        # Nothing is charged for the time until the recorder notices the end.
+        unexplained = sum(
+            ns for stack, ns in self.folded(recorder.trace, "--metric", "cpu").items() if not stack[2:]
+        )
+        self.assertLess(unexplained, 30e6)
         self.assertEqual(self.jitstack("report", "--strict", recorder.trace).err, "")
 
     def test_attaching_shows_the_waits_that_began_before(self):
@@ -119,7 +124,7 @@ class WithSocket(NativeAot):
         self.kill(recorder, recorder.pid_of_program)
         self.check_calls(recorder.trace)
         allocations = self.folded(recorder.trace, "--metric", "allocations", "--no-symbols")
-        self.assertGreater(samples_with(allocations, NAMESPACE + "Prices.Format"), 0)
+        self.assertIn(("Program.Main", "Program.Round", "Prices.Format"), map(own_methods, allocations))
 
     def test_its_own_sampler_serves_without_privilege(self):
         trace = self.folder / "own.nettrace"
