@@ -165,7 +165,8 @@ class Case(unittest.TestCase):
         references += [f"-r:{shutil.copy(path, self.folder)}" for path in libraries]
         compiler = next(SDK.glob("sdk/*/Roslyn/bincore/csc.dll"))
         self.execute(
-            [DOTNET, compiler, "-nologo", "-optimize", "-unsafe", f"-out:{program}", *references, source]
+            [DOTNET, compiler, "-nologo", "-optimize", "-unsafe", f"-out:{program}", *references, source],
+            env={**self.environment, "DOTNET_gcServer": "0"},  # which is cheaper for one small file
         )
         name = "Microsoft.AspNetCore.App" if web else "Microsoft.NETCore.App"
         options = {"rollForward": "Major", "framework": {"name": name, "version": framework}}

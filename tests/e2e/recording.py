@@ -1,5 +1,6 @@
 """Starts real .NET programs and records them. Each has the test's own TMPDIR."""
 
+import functools
 import json
 import os
 import re
@@ -26,14 +27,22 @@ def no_core_dumps():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
 
+@functools.cache
+def compiled(source, assembly):
+    compiler = next(dotnet("10").parent.glob("sdk/*/Roslyn/bincore/csc.dll"))
+    references = [f"-r:{path}" for path in dotnet("3.1").parent.glob("shared/*/*/System.*.dll")]
+    with tempfile.TemporaryDirectory() as folder:
+        program = Path(folder) / assembly
+        command = [dotnet("10"), compiler, "-nologo", "-optimize", "-nostdlib", f"-out:{program}"]
+        environment = {**os.environ, "TMPDIR": folder, "DOTNET_gcServer": "0"}
+        subprocess.run([*command, *references, source], check=True, env=environment)
+        return program.read_bytes()
+
+
 def build_program(name, folder):
     """Builds for the oldest runtime, so that the program runs on all. No other test has its name."""
     program = folder / f"{name}{os.getpid()}.dll"
-    compiler = next(dotnet("10").parent.glob("sdk/*/Roslyn/bincore/csc.dll"))
-    references = [f"-r:{path}" for path in dotnet("3.1").parent.glob("shared/*/*/System.*.dll")]
-    source = Path(__file__).with_name(f"{name}.cs")
-    command = [dotnet("10"), compiler, "-nologo", "-optimize", "-nostdlib", f"-out:{program}"]
-    subprocess.run([*command, *references, source], check=True, env={**os.environ, "TMPDIR": str(folder)})
+    program.write_bytes(compiled(Path(__file__).with_name(f"{name}.cs"), program.name))
     framework = {"name": "Microsoft.NETCore.App", "version": "3.1.0"}
     options = {"runtimeOptions": {"rollForward": "LatestMajor", "framework": framework}}
     program.with_suffix(".runtimeconfig.json").write_text(json.dumps(options))

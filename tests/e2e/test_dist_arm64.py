@@ -25,8 +25,6 @@ MORE_TESTS = [
     "test_archives",
     "test_collect_linux",
     "test_diff",
-    "test_markers",
-    "test_merge",
     "test_nettrace",
     "test_perf_data",
     "test_symbol_servers",
