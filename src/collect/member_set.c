@@ -34,6 +34,11 @@ static void note_failure(struct member_set *set, struct member *member)
     if (!set->has_failure || (stops_all && set->stop_cause == STOP_NONE))
         set->failure = *error;
     set->has_failure = true;
+    /* The user knows nothing of the member's own file. */
+    if (status->stop_cause == STOP_OUTPUT_FAILED && set->stop_cause == STOP_NONE &&
+        strrchr(error->message, ':'))
+        error_set(&set->failure, ERROR_IO, "cannot write all of %s%s",
+                  printable(buffer_string(&set->collection->path)).text, strrchr(error->message, ':'));
     if (stops_all && set->stop_cause == STOP_NONE)
         set->stop_cause = status->stop_cause == STOP_OUTPUT_FAILED ? STOP_OUTPUT_FAILED : STOP_ERROR;
     else if (!stops_all)

@@ -34,7 +34,10 @@ class SeveralProcesses(Case):
         """{(process id, method): samples}"""
         found = {}
         for stack, count in self.folded(*words).items():
-            key = int(stack[0].split("(")[-1].split(")")[0]), method_of(stack[-1]).split(".")[-1] if "!" in stack[-1] else "?"
+            key = (
+                int(stack[0].split("(")[-1].split(")")[0]),
+                method_of(stack[-1]).split(".")[-1] if "!" in stack[-1] else "?",
+            )
             found[key] = found.get(key, 0) + count
         return found
 
@@ -102,7 +105,9 @@ class Together(SeveralProcesses):
         snapshot = Nettrace(pid=1)
         snapshot.module(2, RUNDOWN, 154, module=0x2000, path="/dotnet/System.Private.CoreLib.dll")
         snapshot.rundown(2, [Method("B", ADDRESS)])
-        self.assertEqual(self.work(samples(0x1000), samples(0x2000), snapshot), {(1, "?"): 1, (10000001, "B"): 1})
+        self.assertEqual(
+            self.work(samples(0x1000), samples(0x2000), snapshot), {(1, "?"): 1, (10000001, "B"): 1}
+        )
         merged = self.write("merge", samples(0x1000), samples(0x2000), snapshot)
         self.assertEqual(self.work(merged), {(1, "?"): 1, (10000001, "B"): 1})
 
@@ -111,7 +116,9 @@ class Together(SeveralProcesses):
         unknown.sample(500, ADDRESS + 8)
         traces = [self.save(process("A", 1, core=0x1000)), self.save(process("B", 1, core=0x2000))]
         for place in range(3):
-            error = self.error("report", *traces[:place], self.save(unknown, "either.nettrace"), *traces[place:])
+            error = self.error(
+                "report", *traces[:place], self.save(unknown, "either.nettrace"), *traces[place:]
+            )
             self.assertRegex(error, r"nothing shows which of them \S*either.nettrace is of")
 
     def test_a_perf_map_names_only_the_process_that_it_can_be_of(self):
@@ -123,7 +130,9 @@ class Together(SeveralProcesses):
             self.work(*traces, "--perf-map", self.save(names, "perf-6.map")), {(5, "?"): 1, (6, "Mapped"): 1}
         )
         twins = [process("A", 6, core=0x1000), process("B", 6, core=0x2000)]
-        self.assertIn("several processes", self.error("report", *twins, "--perf-map", self.folder / "perf-6.map"))
+        self.assertIn(
+            "several processes", self.error("report", *twins, "--perf-map", self.folder / "perf-6.map")
+        )
 
     def test_different_boots_are_refused(self):
         self.assertIn("boots", self.error("report", process("A", 5), process("B", 6, day=6)))
