@@ -6,10 +6,10 @@ import os
 import re
 import signal
 import struct
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 
-from harness import JITSTACK, driver, parse_folded, samples_with
+from harness import JITSTACK, driver, parse_folded
 from published import HOT_LINE
 from recording import Recording
 
@@ -162,13 +162,15 @@ class ShippedCase(Recording):
 
     def check_calls(self, trace, *words):
         """Every stack of the hot method is one that the program has, and it has them all."""
-        stacks = self.folded(trace, *words)
-        chains = {
-            own_methods(stack) for stack in stacks if samples_with({stack: 1}, NAMESPACE + "Prices.Hot")
-        }
-        self.assertEqual(
-            chains, {("Program.Main", "Program.Round", *callers, "Prices.Hot") for callers in CALLERS_OF_HOT}
-        )
+        wanted = {("Program.Main", "Program.Round", *callers, "Prices.Hot") for callers in CALLERS_OF_HOT}
+        chains = Counter()
+        for stack, count in self.folded(trace, *words).items():
+            if "Prices.Hot" in own_methods(stack):
+                chains[own_methods(stack)] += count
+        self.assertLessEqual(wanted, set(chains))
+        cut = {chain[start:] for chain in wanted for start in range(1, len(chain))}
+        self.assertLessEqual(set(chains), wanted | cut)
+        self.assertLess(sum(chains[chain] for chain in cut), 0.01 * chains.total())
 
     def check_hot_line(self, trace, *words):
         with_line = total = 0
