@@ -1,6 +1,7 @@
 #include "collect_console.h"
 #include "sizes.h"
 #include "times.h"
+#include "triggers.h"
 #include "trimming.h"
 
 #include <ctype.h>
@@ -187,7 +188,7 @@ static enum exit_status record(jst_collect_options *collect, const char *path, j
 static enum exit_status record_with_filters(const struct arguments *arguments, jst_collect_options collect,
                                             const char *path, jst_format format)
 {
-    for (size_t group = 1;
+    for (size_t group = 2;
          !collect.etw_session && group < MAX_OPTION_GROUPS && arguments->command->groups[group]; group++)
         for (const struct option_spec *spec = arguments->command->groups[group]; spec->name; spec++)
             if (option_value(arguments, spec->name))
@@ -228,7 +229,8 @@ static enum exit_status run(struct arguments *arguments)
         !read_time(arguments, "duration", &collect.seconds) ||
         !read_time(arguments, "keep-last", &collect.keep_last_seconds) ||
         !read_size(arguments, "max-size", &collect.max_bytes) ||
-        !read_time(arguments, "kill-after", &collect.kill_after))
+        !read_time(arguments, "kill-after", &collect.kill_after) ||
+        !read_trigger_options(arguments, &collect))
         return EXIT_USAGE;
     const char *path = option_value(arguments, "output");
     if (path && !trace_output_path(arguments))
@@ -242,7 +244,12 @@ static enum exit_status run(struct arguments *arguments)
                            format_name);
     if (format != JST_FORMAT_NONE && message_stream(path) != stdout)
         return usage_error(arguments, "--format needs a file to convert, not a stream");
+    if (format != JST_FORMAT_NONE && collect.max_lives > 1)
+        return usage_error(arguments,
+                           "--format is for one recording; with --follow, use `jitstack convert` on each");
 
+    char *exceptions = joined_values(arguments, "save-on-exception");
+    collect.save_on_exceptions = exceptions;
     char *profiles = joined_values(arguments, "profile");
     char *providers = joined_values(arguments, "providers");
     collect.profiles = profiles;
@@ -255,6 +262,7 @@ static enum exit_status run(struct arguments *arguments)
                           "--format would write to the recording's own name; end -o with .nettrace")
             : record_with_filters(arguments, collect, path, format);
     free(converted);
+    free(exceptions);
     free(profiles);
     free(providers);
     return status;
@@ -265,7 +273,7 @@ const struct command collect_command = {
     .summary = "Records a .NET process into a trace that survives a kill.",
     .usage = "(-p PID | -n NAME | --diagnostic-port PATH | --etw-session NAME | -- COMMAND...) [options]",
     .example = "-n MyService --duration 30s -o app.nettrace",
-    .groups = {options, etw_options, filter_options, trim_options + 1},
+    .groups = {options, trigger_options, etw_options, filter_options, trim_options + 1},
     .optional_values = {"show-child-io", "resume-runtime", "rundown"},
     .run = run,
 };

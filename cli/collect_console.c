@@ -122,9 +122,61 @@ static void announce_sources(const jst_collect_status *status)
             "program: `jitstack collect --profile inlines -- COMMAND`");
 }
 
+static void announce_ways_to_save(const struct console *console, const jst_collect_status *status)
+{
+    unsigned pid = host_process_id();
+    if (status->takes_save_requests)
+        fprintf(stderr, "`jitstack save -p %u`%s saves the window\n", pid,
+                console->has_save_signal ? " or SIGUSR1" : "");
+    else if (console->has_save_signal)
+        fprintf(stderr, "SIGUSR1 to process %u saves the window\n", pid);
+}
+
+static void announce_saves(struct console *console, const jst_collect_status *status)
+{
+    if (status->saves != console->saves && status->saved_path) {
+        clear_live_line(console);
+        fflush(stderr);
+        fprintf(console->results, "Saved %s, because %s.\n", status->saved_path, status->save_reason);
+        fflush(console->results);
+        console->last_save_failure[0] = 0;
+    }
+    if (status->failed_saves != console->failed_saves && status->save_failure &&
+        strncmp(status->save_failure, console->last_save_failure, sizeof console->last_save_failure - 1) !=
+            0) {
+        clear_live_line(console);
+        print_warning("%s", status->save_failure);
+        snprintf(console->last_save_failure, sizeof console->last_save_failure, "%s", status->save_failure);
+    }
+    console->saves = status->saves;
+    console->failed_saves = status->failed_saves;
+}
+
+static void announce_waiting(struct console *console, const jst_collect_status *status)
+{
+    if (!console->awaited_name || console->has_announced_waiting || status->phase != JST_PHASE_WAITING ||
+        status->pid != 0)
+        return;
+    console->has_announced_waiting = true;
+    fprintf(stderr, "Waiting for %s to %s; %sCtrl+C stops\n", console->awaited_name,
+            status->life > 1 ? "start again" : "start", console->watches_input ? "Enter or " : "");
+}
+
+static void close_life(struct console *console, const jst_collect_status *result)
+{
+    console_close(console, result);
+    console->closed_life = result->life;
+    console->has_announced = console->has_announced_waiting = console->has_announced_size = false;
+}
+
 static jst_collect_wish show_progress(void *context, const jst_collect_status *status)
 {
     struct console *console = context;
+    if (status->phase == JST_PHASE_DONE) {
+        close_life(console, status);
+        return JST_GO_ON;
+    }
+    announce_waiting(console, status);
     if (console->awaited_port && status->phase == JST_PHASE_WAITING)
         fprintf(stderr, "Waiting for a runtime that is started with DOTNET_DiagnosticPorts=%.*s\n",
                 (int)strcspn(console->awaited_port, ","), console->awaited_port);
@@ -141,8 +193,10 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
                 console->results == stdout ? status->path : "standard output",
                 console->watches_input ? "Enter or " : "");
         announce_sources(status);
+        announce_ways_to_save(console, status);
     }
     announce_tree(console, status);
+    announce_saves(console, status);
     announce_end_of_command(console, status);
     announce_outgrown_limit(console, status);
     if (console->is_live && console->has_announced) {
@@ -157,6 +211,8 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
     int interruptions = host_interruptions();
     if (interruptions > 0 || console->saw_enter)
         return interruptions > 1 ? JST_ABANDON : JST_STOP;
+    if (host_take_save_signal())
+        return JST_SAVE;
     return console->saw_end && console->has_command ? JST_END_INPUT : JST_GO_ON;
 }
 
@@ -164,6 +220,9 @@ void console_init(struct console *console, jst_collect_options *options, const c
 {
     *console = (struct console){
         .awaited_port = options->port && !strstr(options->port, ",connect") ? options->port : NULL,
+        .awaited_name = options->wait ? options->name : NULL,
+        .max_lives = options->max_lives,
+        .has_save_signal = options->take_save_requests && host_watch_save_signal(),
         .is_etw = options->etw_session,
         .has_command = options->command,
         .is_of_tree = options->children,
@@ -213,7 +272,7 @@ void console_close(struct console *console, const jst_collect_status *result)
     };
     clear_live_line(console);
     fflush(stderr);
-    if (!result)
+    if (!result || (result->life > 0 && result->life == console->closed_life))
         return;
     announce_tree(console, result);
     announce_other_runtimes(result);
@@ -227,9 +286,10 @@ void console_close(struct console *console, const jst_collect_status *result)
     if (result->was_abandoned)
         print_warning("the runtime's last events were not waited for");
     FILE *out = console->results;
-    fprintf(out, "%s. Recorded ",
+    fprintf(out, "%s%s. Recorded ",
             console->is_etw && result->stop_cause == JST_STOP_TARGET_EXITED ? "The session ended"
-                                                                            : causes[result->stop_cause]);
+                                                                            : causes[result->stop_cause],
+            result->exit_phrase ? result->exit_phrase : "");
     if (console->is_of_tree)
         print_processes(out, result);
     print_amounts(out, result);
@@ -246,5 +306,8 @@ void console_close(struct console *console, const jst_collect_status *result)
         fputs("`jitstack timeline` lists the processes, and `jitstack trim --process` writes one for other "
               "tools.\n",
               out);
+    if (console->max_lives > 1 && result->life == console->max_lives &&
+        (result->stop_cause == JST_STOP_TARGET_EXITED || result->stop_cause == JST_STOP_TARGET_DIED))
+        fprintf(out, "Stopped following after %" PRIu32 " lives (--max-lives).\n", result->life);
     fflush(out);
 }

@@ -6,7 +6,14 @@
 
 struct console {
     const char *awaited_port; /* until it has been announced */
+    const char *awaited_name; /* or NULL */
     FILE *results;
+    uint32_t max_lives;
+    uint32_t closed_life; /* the last one whose closing line was printed */
+    uint32_t saves;       /* these two have been announced */
+    uint32_t failed_saves;
+    char last_save_failure[200];
+    bool has_save_signal;
     bool is_etw;
     bool has_command;
     bool watches_input;
@@ -22,6 +29,7 @@ struct console {
     bool awaits_first_process; /* until that has been announced */
     bool has_announced_leftovers;
     size_t announced_problems; /* in bytes */
+    bool has_announced_waiting;
 };
 
 /* Takes over the signals, and makes itself the options' progress callback. */

@@ -65,6 +65,7 @@ extern const struct command repair_command;
 extern const struct command merge_command;
 extern const struct command trim_command;
 extern const struct command collect_command;
+extern const struct command save_command;
 extern const struct command ps_command;
 extern const struct command list_profiles_command;
 extern const struct command wpr_profile_command;

@@ -31,6 +31,11 @@ void host_count_interruptions(void);
 /* 0, 1, or 2 after a person's second Ctrl+C. */
 int host_interruptions(void);
 void host_ignore_one_interruption(void);
+/* From now on SIGUSR1 is noted instead of ending the program. False on Windows, which has no such signal. */
+bool host_watch_save_signal(void);
+/* Whether it has come since the last call. */
+bool host_take_save_signal(void);
+unsigned host_process_id(void);
 
 /* Whether standard input is a terminal or a pipe. */
 bool host_has_input(void);

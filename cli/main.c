@@ -4,23 +4,13 @@
 #include <stdio.h>
 #include <string.h>
 
-static const struct command *const commands[] = {&report_command,
-                                                 &threads_command,
-                                                 &timeline_command,
-                                                 &info_command,
-                                                 &convert_command,
-                                                 &events_command,
-                                                 &annotate_command,
-                                                 &modules_command,
-                                                 &symbols_command,
-                                                 &repair_command,
-                                                 &merge_command,
-                                                 &trim_command,
-                                                 &collect_command,
-                                                 &ps_command,
-                                                 &list_profiles_command,
-                                                 &wpr_profile_command,
-                                                 NULL};
+static const struct command *const commands[] = {
+    &report_command,        &threads_command,     &timeline_command,
+    &info_command,          &convert_command,     &events_command,
+    &annotate_command,      &modules_command,     &symbols_command,
+    &repair_command,        &merge_command,       &trim_command,
+    &collect_command,       &save_command,        &ps_command,
+    &list_profiles_command, &wpr_profile_command, NULL};
 
 static void print_overview(FILE *out)
 {

@@ -649,13 +649,24 @@ typedef struct jst_collect_status {
     uint32_t skipped_processes; /* that could not be recorded */
     bool awaits_leftovers;      /* the root has ended, and processes that it started have not */
     uint32_t other_runtimes;    /* without `children`: the .NET processes that were seen under the target */
+    /* Once it is done: what follows "died" or "exited", such as " of SIGKILL", for a terminal; or NULL. */
+    const char *exit_phrase;
+    uint32_t life; /* of a process that is followed, from 1 */
+    /* Of the windows that were saved. The texts are of the latest, and are set only for `progress`. */
+    bool takes_save_requests;
+    uint32_t saves;
+    uint32_t failed_saves;
+    const char *saved_path;
+    const char *save_reason; /* what follows "because" */
+    const char *save_failure;
 } jst_collect_status;
 
 typedef enum jst_collect_wish {
     JST_GO_ON = 0,
-    JST_STOP = 1,     /* a command is asked to end, and recorded until it has */
-    JST_ABANDON = 2,  /* stop without waiting for the runtime, and give a command 5 seconds at most */
-    JST_END_INPUT = 3 /* go on, and end the silent input that a command has in place of a terminal */
+    JST_STOP = 1,      /* a command is asked to end, and recorded until it has */
+    JST_ABANDON = 2,   /* stop without waiting for the runtime, and give a command 5 seconds at most */
+    JST_END_INPUT = 3, /* go on, and end the silent input that a command has in place of a terminal */
+    JST_SAVE = 4       /* go on, and save the window to a new file */
 } jst_collect_wish;
 
 typedef enum jst_sampling {
@@ -716,6 +727,21 @@ typedef struct jst_collect_options {
     uint64_t max_bytes;       /* at least 2,000,000 */
 
     bool children; /* every .NET process under the pid, name or command; see docs/process-trees.md */
+
+    /* Each of these that is set saves the window to a new file, and goes on; see docs/crashes.md. */
+    const char *save_on_exceptions; /* types between commas, or "*" */
+    double save_on_gc_pause_seconds;
+    double save_on_stall_seconds;
+    double save_on_cpu_percent; /* of one processor */
+    double cpu_seconds;         /* over which that is measured; 0 is 5 */
+    double save_gap_seconds;    /* the least time between two saves for one trigger; 0 is 60 */
+    uint32_t max_saves;         /* for triggers, and as many again on request; 0 is 10 */
+    bool take_save_requests;    /* those of jst_request_save; only one recording of a process can */
+
+    bool wait; /* for a process of that `name` to appear */
+    /* If over 1, it also waits for restarts. `progress` sees each life but the last end with JST_PHASE_DONE,
+     * and the collection is that of the last one recorded. */
+    uint32_t max_lives;
 } jst_collect_options;
 
 typedef struct jst_collection jst_collection;
@@ -728,6 +754,10 @@ typedef struct jst_collection jst_collection;
 jst_error *jst_collect(const jst_collect_options *options, const char *path, jst_collection **collection);
 const jst_collect_status *jst_collection_get_status(const jst_collection *collection);
 void jst_collection_destroy(jst_collection *collection);
+
+/* Makes the recorder with that process id, or with 0 the only one, save its window, and waits for that.
+ * `path`, unless NULL, receives the new file's path for jst_text_destroy. */
+jst_error *jst_request_save(uint32_t recorder_pid, char **path);
 
 typedef struct jst_list_options {
     size_t size;

@@ -17,6 +17,7 @@
 #endif
 
 static volatile sig_atomic_t interruptions;
+static volatile sig_atomic_t has_save_signal;
 
 #if defined(__GLIBC__) && defined(MADV_HUGEPAGE)
 static bool has_unlimited_memory(void)
@@ -127,6 +128,31 @@ void host_ignore_one_interruption(void)
 {
     struct sigaction action = {.sa_handler = let_pass, .sa_flags = (int)(SA_RESETHAND | SA_RESTART)};
     sigaction(SIGINT, &action, NULL);
+}
+
+static void note_save_signal(int number)
+{
+    (void)number;
+    has_save_signal = true;
+}
+
+bool host_watch_save_signal(void)
+{
+    struct sigaction action = {.sa_handler = note_save_signal, .sa_flags = SA_RESTART};
+    return sigaction(SIGUSR1, &action, NULL) == 0;
+}
+
+bool host_take_save_signal(void)
+{
+    if (!has_save_signal)
+        return false;
+    has_save_signal = false;
+    return true;
+}
+
+unsigned host_process_id(void)
+{
+    return (unsigned)getpid();
 }
 
 bool host_has_input(void)

@@ -211,6 +211,21 @@ void host_ignore_one_interruption(void)
     InterlockedExchange(&tolerated, 1);
 }
 
+bool host_watch_save_signal(void)
+{
+    return false;
+}
+
+bool host_take_save_signal(void)
+{
+    return false;
+}
+
+unsigned host_process_id(void)
+{
+    return GetCurrentProcessId();
+}
+
 bool host_has_input(void)
 {
     return host_is_terminal(stdin) || GetFileType(handle_of(stdin)) == FILE_TYPE_PIPE;

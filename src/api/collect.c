@@ -1,7 +1,7 @@
 #include "api/trim.h"
 #include "collect/from_etw.h"
-#include "collect/from_runtime.h"
 #include "collect/from_tree.h"
+#include "collect/lives.h"
 #include "os/folder.h"
 
 enum {
@@ -20,7 +20,8 @@ static jst_collect_status public_status(const struct collect_status *status)
     static const jst_collect_phase phases[] = {[PHASE_WAITING] = JST_PHASE_WAITING,
                                                [PHASE_STARTING] = JST_PHASE_WAITING,
                                                [PHASE_RECORDING] = JST_PHASE_RECORDING,
-                                               [PHASE_STOPPING] = JST_PHASE_STOPPING};
+                                               [PHASE_STOPPING] = JST_PHASE_STOPPING,
+                                               [PHASE_DONE] = JST_PHASE_DONE};
     static const jst_stop_cause causes[] = {[STOP_ASKED] = JST_STOP_ASKED,
                                             [STOP_DURATION] = JST_STOP_DURATION,
                                             [STOP_EVENT] = JST_STOP_EVENT,
@@ -62,6 +63,14 @@ static jst_collect_status public_status(const struct collect_status *status)
         .problems = status->tree.problems,
         .awaits_leftovers = status->tree.awaits_leftovers,
         .other_runtimes = status->other_runtimes,
+        .exit_phrase = status->exit_phrase,
+        .life = status->life,
+        .takes_save_requests = status->saves.takes_commands,
+        .saves = status->saves.count,
+        .failed_saves = status->saves.failures,
+        .saved_path = status->saves.path,
+        .save_reason = status->saves.reason,
+        .save_failure = status->saves.failure,
     };
 }
 
@@ -75,6 +84,8 @@ static struct progress_answer report_progress(void *context, const struct collec
         return (struct progress_answer){.request = REQUEST_NONE};
     case JST_END_INPUT:
         return (struct progress_answer){.request = REQUEST_NONE, .ends_input = true};
+    case JST_SAVE:
+        return (struct progress_answer){.request = REQUEST_NONE, .saves_window = true};
     case JST_STOP:
         return (struct progress_answer){.request = REQUEST_STOP};
     default:
@@ -103,6 +114,38 @@ static bool check_options(const jst_collect_options *options, struct error *erro
                          "the children of an ETW session's processes are chosen in its trim options");
     return !options->trim || options->etw_session ||
            error_set(error, ERROR_BAD_ARGUMENT, "only an ETW session can be trimmed as it is recorded");
+}
+
+static struct trigger_options triggers_of(const jst_collect_options *options)
+{
+    return (struct trigger_options){.rules = {.exception_types = options->save_on_exceptions,
+                                              .gc_pause_seconds = options->save_on_gc_pause_seconds,
+                                              .stall_seconds = options->save_on_stall_seconds,
+                                              .cpu_percent = options->save_on_cpu_percent,
+                                              .cpu_seconds = options->cpu_seconds},
+                                    .takes_commands = options->take_save_requests,
+                                    .max_saves = options->max_saves,
+                                    .quiet_seconds = options->save_gap_seconds};
+}
+
+static bool check_triggers(const jst_collect_options *options, struct error *error)
+{
+    struct trigger_options triggers = triggers_of(options);
+    const struct trigger_choice *rules = &triggers.rules;
+    if (!(rules->gc_pause_seconds >= 0 && rules->stall_seconds >= 0 && rules->cpu_percent >= 0 &&
+          rules->cpu_seconds >= 0 && triggers.quiet_seconds >= 0))
+        return error_set(error, ERROR_BAD_ARGUMENT, "a limit of a trigger is out of range");
+    if (rules->cpu_seconds > 0 && rules->cpu_seconds < 1)
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "the use of the processor is measured over a second at least");
+    if ((options->wait || options->max_lives > 1) && !options->name)
+        return error_set(error, ERROR_BAD_ARGUMENT, "--wait and --follow need the name of a process (-n)");
+    if (options->children && (trigger_choice_is_set(rules) || options->take_save_requests || options->wait ||
+                              options->max_lives > 1))
+        return error_set(error, ERROR_BAD_ARGUMENT,
+                         "saved windows, --wait and --follow are for one process, not for --children");
+    return !options->etw_session || !trigger_choice_is_set(rules) ||
+           error_set(error, ERROR_BAD_ARGUMENT, "triggers are for a .NET process, not for an ETW session");
 }
 
 static bool check_later_output(const jst_collect_options *options, struct error *error)
@@ -162,8 +205,13 @@ static bool record_runtime(struct collection *collection, const jst_collect_opti
         .stop_event = options->stop_event,
         .stop_fields = options->stop_fields,
     };
-    return (options->children ? collect_from_tree : collect_from_runtime)(collection, &converted, path,
-                                                                          error);
+    if (options->children)
+        return collect_from_tree(collection, &converted, path, error);
+    struct lives_options lives = {.runtime = converted,
+                                  .triggers = triggers_of(options),
+                                  .waits = options->wait || options->max_lives > 1,
+                                  .max_lives = options->max_lives};
+    return collect_lives(collection, &lives, path, error);
 }
 
 static bool record_etw_session(struct collection *collection, const jst_collect_options *options,
@@ -190,7 +238,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
     struct error error = {0};
     jst_collect_options known;
     bool ok = api_read_options(&known, sizeof known, options, &error) && check_options(&known, &error) &&
-              check_later_output(&known, &error);
+              check_triggers(&known, &error) && check_later_output(&known, &error);
     jst_collection *result = ok ? malloc(sizeof *result) : NULL;
     if (!result)
         return api_result(false, &error);

@@ -1,16 +1,10 @@
 #include "collect/collection.h"
 
 #include "base/text.h"
-#include "os/file.h"
+#include "collect/numbered_path.h"
 #include "os/folder.h"
-#include "os/now.h"
 
-#include <errno.h>
 #include <string.h>
-
-enum {
-    MAX_NAME_ATTEMPTS = 1000
-};
 
 void collection_deinit(struct collection *collection)
 {
@@ -18,6 +12,7 @@ void collection_deinit(struct collection *collection)
         path_remove(buffer_string(&collection->path));
     buffer_deinit(&collection->path);
     buffer_deinit(&collection->name);
+    buffer_deinit(&collection->exit_phrase);
     buffer_deinit(&collection->problems);
 }
 
@@ -30,39 +25,26 @@ bool check_recording_path(const struct collection *collection, const char *path,
                              "a recording is a .nettrace, not %s; `jitstack merge` zips one afterwards",
                              other_formats[i]);
     struct window_limits limits = collection->limits;
-    struct file_status status;
-    if ((limits.seconds > 0 || limits.bytes > 0) && path &&
-        (strcmp(path, "-") == 0 || (path_get_status(path, &status) && status.kind != FILE_KIND_REGULAR &&
-                                    status.kind != FILE_KIND_FOLDER)))
+    if ((limits.seconds > 0 || limits.bytes > 0) && path && path_is_stream(path))
         return error_set(error, ERROR_BAD_ARGUMENT,
                          "--keep-last and --max-size need a file, since a stream cannot take events back");
     return true;
 }
 
+/* If that fails, opening the output explains it. */
 static void claim_default_path(struct collection *collection, const char *extension)
 {
-    char stamp[32] = "";
-    struct tm local;
-    if (local_time_now(&local))
-        strftime(stamp, sizeof stamp, "%Y%m%d_%H%M%S", &local);
+    struct buffer stem = {0};
     const char *name = buffer_string(&collection->name);
     name += strspn(name, ".-");
-    struct buffer *path = &collection->path;
-    buffer_format(path, "%.100s_%s", *name ? name : "trace", stamp);
-    for (char *at = (char *)buffer_string(path); (at = strpbrk(at, "\\/:*?\"<>|"));)
+    buffer_format(&stem, "%.100s", *name ? name : "trace");
+    append_time_stamp(&stem);
+    for (char *at = (char *)buffer_string(&stem); (at = strpbrk(at, "\\/:*?\"<>|"));)
         *at = '_';
-    size_t stem = path->size;
-    for (int attempt = 1; attempt <= MAX_NAME_ATTEMPTS; attempt++) {
-        path->size = stem;
-        if (attempt > 1)
-            buffer_format(path, "_%d", attempt);
-        buffer_format(path, ".%s", extension);
-        int file = path->failed ? NO_FILE : file_create_new(buffer_string(path));
-        collection->has_claimed_path = file != NO_FILE;
-        file_close(file);
-        if (file != NO_FILE || path->failed || errno != EEXIST) /* opening the output explains a failure */
-            break;
-    }
+    collection->path.failed |= stem.failed;
+    collection->has_claimed_path = claim_numbered_path(
+        &collection->path, collection->stem ? collection->stem : buffer_string(&stem), extension);
+    buffer_deinit(&stem);
 }
 
 bool collection_set_path(struct collection *collection, const char *path, const char *extension)
@@ -72,4 +54,9 @@ bool collection_set_path(struct collection *collection, const char *path, const 
     else
         claim_default_path(collection, extension);
     return !collection->path.failed;
+}
+
+bool path_is_stream(const char *path)
+{
+    return strcmp(path, "-") == 0 || (path_exists(path) && !path_is_file(path) && !path_is_folder(path));
 }

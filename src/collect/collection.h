@@ -15,7 +15,12 @@ struct collection {
     struct progress_answer (*on_progress)(void *context, const struct collect_status *status);
     void *context;
 
+    /* For a later life of a process that is followed. */
+    double deadline;  /* in steady seconds, in place of `seconds`; 0 for none */
+    const char *stem; /* of the default path, which is then only numbered */
+
     struct collect_status status;
+    struct buffer exit_phrase;
     struct buffer path;
     struct buffer name;     /* of the process or session; safe to print on a terminal */
     struct buffer problems; /* holds those of the status */
@@ -31,5 +36,7 @@ bool check_recording_path(const struct collection *collection, const char *path,
 /* With a NULL path, it makes one from the name in dotnet-trace's pattern, and creates an empty file there so
  * that no other recorder takes the same. False when out of memory. */
 bool collection_set_path(struct collection *collection, const char *path, const char *extension);
+/* Whether an output there is a pipe or a device. */
+bool path_is_stream(const char *path);
 
 #endif

@@ -129,7 +129,7 @@ bool dotnet_processes_visit(dotnet_process_visitor *visit, void *context)
 }
 
 struct matches {
-    struct buffer name;
+    const char *name;
     uint32_t own_pid;
     struct dotnet_process first;
     size_t count;
@@ -138,7 +138,6 @@ struct matches {
 
 static void matches_deinit(struct matches *matches)
 {
-    buffer_deinit(&matches->name);
     buffer_deinit(&matches->choices);
     dotnet_process_deinit(&matches->first);
 }
@@ -167,13 +166,19 @@ static void take_match(struct matches *matches, struct dotnet_process *process)
     matches->first = (struct dotnet_process){0};
 }
 
+bool dotnet_process_has_name(const struct dotnet_process *process, const char *name)
+{
+    char wanted[1024];
+    snprintf(wanted, sizeof wanted, "%.*s", (int)path_module_name(name).size,
+             (const char *)path_module_name(name).data);
+    return text_equal_folded(dotnet_process_name(&process->running), wanted) ||
+           text_equal_folded(program_name(&process->running), wanted);
+}
+
 static bool add_if_named(void *context, struct dotnet_process *process)
 {
     struct matches *matches = context;
-    const char *name = buffer_string(&matches->name);
-    bool is_named = text_equal_folded(dotnet_process_name(&process->running), name) ||
-                    text_equal_folded(program_name(&process->running), name);
-    return !is_named || add_match(matches, process);
+    return !dotnet_process_has_name(process, matches->name) || add_match(matches, process);
 }
 
 static bool add_if_own_pid(void *context, struct dotnet_process *process)
@@ -235,8 +240,8 @@ bool dotnet_process_find_named(const char *name, struct dotnet_process *process,
 {
     struct matches matches = {0};
     *process = (struct dotnet_process){0};
-    buffer_append(&matches.name, path_module_name(name).data, path_module_name(name).size);
-    bool ok = !matches.name.failed && dotnet_processes_visit(add_if_named, &matches);
+    matches.name = name;
+    bool ok = dotnet_processes_visit(add_if_named, &matches);
     if (ok && matches.count == 0)
         ok = error_set(error, ERROR_TARGET,
                        "no .NET process is named \"%s\"; `jitstack ps` lists those that can be recorded",

@@ -20,6 +20,9 @@ void dotnet_process_deinit(struct dotnet_process *process);
 uint32_t dotnet_process_id(const struct dotnet_process *process);
 /* The program, or the DLL that `dotnet` runs, without folder or extension. */
 struct bytes dotnet_process_name(const struct running_process *process);
+/* Whether that is its name or its program's. A folder, ".dll" and ".exe" in it are ignored, and so is case.
+ */
+bool dotnet_process_has_name(const struct dotnet_process *process, const char *name);
 
 typedef bool dotnet_process_visitor(void *context, struct dotnet_process *process);
 /* Visits those that have a socket or are NativeAOT programs: by rising id, and then those that are known only

@@ -2,6 +2,7 @@
 
 #include "base/escape.h"
 #include "collect/ending.h"
+#include "collect/exit_note.h"
 #include "collect/final_waits.h"
 #include "collect/other_runtimes.h"
 #include "os/channel.h"
@@ -12,11 +13,14 @@ enum {
     READER_CHECK_MS = 50
 };
 
+static const double LEAST_SECONDS = 0.1; /* of a life that begins as the duration ends */
+
 struct collector {
     const struct runtime_options *options;
     struct collection *result;
     struct collect_plan plan;
     struct stop_rule stop_rule;
+    struct trigger_rules trigger_rules;
     struct journal journal;
     struct recorder recorder;
     struct other_runtimes others;
@@ -48,6 +52,8 @@ static void update_status(struct collector *collector)
     status->seconds_until_kill =
         launch->asked_at > 0 && launch_is_running(launch) ? launch_time_left(launch) : 0;
     status->was_killed = launch->was_killed;
+    if (collector->options->triggers)
+        status->saves = collector->options->triggers->status;
     status->sampler = collector->plan.sampler;
     status->kernel_refusal = recorder->kernel_refusal;
     status->is_late_for_inlines =
@@ -63,9 +69,14 @@ static enum stop_request ask(void *context)
 {
     struct collector *collector = context;
     struct collection *result = collector->result;
+    struct triggers *triggers = collector->options->triggers;
+    if (triggers)
+        triggers_tick(triggers, &collector->recorder, buffer_string(&result->path));
     update_status(collector);
     struct progress_answer answer = result->on_progress(result->context, &result->status);
     collector->journal.limits = result->limits;
+    if (answer.saves_window && triggers)
+        triggers_request(triggers);
     if (answer.ends_input)
         child_end_input(&collector->recorder.target.launch.child);
     return answer.request;
@@ -99,10 +110,19 @@ static bool find_target(struct collector *collector, struct error *error)
         choice.setting = INLINES_SETTING;
     if (collector->options->shows_child_io)
         choice.io = collector->journal.output.is_stream ? CHILD_IO_TO_STDERR : CHILD_IO_SHARED;
-    if (!target_init(&recorder->target, &choice, recorder_waiter(recorder), error) ||
+    struct arrival *arrival = collector->options->arrival;
+    if ((arrival && !arrival_await(arrival, &choice, recorder, error)) ||
+        !target_init(&recorder->target, &choice, recorder_waiter(recorder), error) ||
         !recorder_await_target(recorder, error))
         return false;
     escape_text(&collector->result->name, ESCAPE_TERMINAL, buffer_string(&recorder->target.name));
+    if (collector->trigger_rules.choice.cpu_percent > 0 && recorder->target.endpoint.pid == 0)
+        return error_set(error, ERROR_TARGET,
+                         "--save-on-cpu needs a process that is in sight, to read its processor time");
+    if (collector->result->deadline > 0) {
+        double left = collector->result->deadline - steady_seconds();
+        recorder->duration = left > LEAST_SECONDS ? left : LEAST_SECONDS;
+    }
     return true;
 }
 
@@ -126,19 +146,34 @@ static bool finish_output(struct collector *collector, struct error *error)
     return error_from_errno(error, "write all of", buffer_string(&collector->result->path));
 }
 
+static bool describe_exit(struct collector *collector)
+{
+    struct collection *result = collector->result;
+    const struct exit_cause *cause = exit_note_cause(&collector->recorder);
+    if (cause)
+        write_exit_phrase(&result->exit_phrase, cause, collector->recorder.stop_cause == STOP_TARGET_DIED);
+    result->status.exit_phrase = result->exit_phrase.size > 0 ? buffer_string(&result->exit_phrase) : NULL;
+    return !result->exit_phrase.failed;
+}
+
 static bool collect(struct collector *collector, const char *path, struct error *error)
 {
     const struct runtime_options *options = collector->options;
     bool ok = collect_plan_make(&collector->plan, &options->events, error) &&
               stop_rule_init(&collector->stop_rule, options->stop_provider, options->stop_event,
                              options->stop_fields, error) &&
+              (!options->triggers ||
+               trigger_rules_init(&collector->trigger_rules, &options->triggers->options.rules,
+                                  &collector->plan, error)) &&
               (!path || open_journal(collector, path, error)) && find_target(collector, error) &&
               (path || open_journal(collector, NULL, error)) && recorder_run(&collector->recorder, error);
     struct error later = {0};
+    if (collector->journal.writer && options->triggers)
+        triggers_finish(options->triggers, &collector->recorder);
     if (collector->journal.writer)
         ok = finish_output(collector, ok ? error : &later) && ok;
     collector->result->status.exit_status = await_command(&collector->recorder);
-    return ok;
+    return describe_exit(collector) && ok;
 }
 
 bool collect_from_runtime(struct collection *collection, const struct runtime_options *options,
@@ -147,7 +182,9 @@ bool collect_from_runtime(struct collection *collection, const struct runtime_op
     struct collector collector = {.options = options, .result = collection};
     collector.recorder = (struct recorder){
         .target.endpoint = {.listener = NO_CHANNEL, .spare = NO_CHANNEL},
-        .merger = {.plan = &collector.plan, .stop_rule = &collector.stop_rule},
+        .merger = {.plan = &collector.plan,
+                   .stop_rule = &collector.stop_rule,
+                   .trigger_rules = &collector.trigger_rules},
         .duration = collection->seconds,
         .resumes = !options->keeps_suspended,
         .ask = ask,
@@ -161,6 +198,7 @@ bool collect_from_runtime(struct collection *collection, const struct runtime_op
     if (has_journal)
         journal_deinit(&collector.journal);
     process_tree_deinit(&collector.others.tree);
+    trigger_rules_deinit(&collector.trigger_rules);
     stop_rule_deinit(&collector.stop_rule);
     collect_plan_deinit(&collector.plan);
     return ok;

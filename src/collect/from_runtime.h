@@ -2,9 +2,10 @@
 #ifndef JITSTACK_COLLECT_FROM_RUNTIME_H
 #define JITSTACK_COLLECT_FROM_RUNTIME_H
 
+#include "collect/arrival.h"
 #include "collect/collection.h"
 #include "collect/plan.h"
-#include "collect/target.h"
+#include "collect/triggers.h"
 
 /* What a command needs in its environment for its inlined methods to be recorded. */
 #define INLINES_SETTING "DOTNET_RichDebugInfo=1"
@@ -17,6 +18,8 @@ struct runtime_options {
     const char *stop_provider; /* these three are as for stop_rule_init */
     const char *stop_event;
     const char *stop_fields;
+    struct triggers *triggers; /* or NULL, like the next */
+    struct arrival *arrival;   /* to wait for the target's name */
 };
 
 /* A NULL path names the file after the process. */

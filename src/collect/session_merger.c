@@ -94,7 +94,9 @@ static bool write_queued(struct session_merger *merger, int64_t until)
 {
     for (const struct event *event;
          merger->journal->writer && (event = event_queue_pop(&merger->queue, until));)
-        if (!write_event(merger, event))
+        if (!trigger_rules_see(merger->trigger_rules, event, &merger->sessions[0].reader->header.clock,
+                               merger->journal->writer->losses.events_lost) ||
+            !write_event(merger, event))
             return false;
     return true;
 }

@@ -13,6 +13,7 @@
 #include "collect/round_folder.h"
 #include "collect/stop_rule.h"
 #include "collect/thread_watch.h"
+#include "collect/trigger_rules.h"
 #include "decode/recorded_run.h"
 #include "event/event_queue.h"
 
@@ -41,6 +42,7 @@ struct session_merger {
     struct collect_plan *plan;
     struct journal *journal;
     struct stop_rule *stop_rule;
+    struct trigger_rules *trigger_rules;
     struct session sessions[MAX_SESSIONS];
     size_t session_count;
     struct buffer target_name; /* UTF-16 */

@@ -16,6 +16,7 @@ enum phase {
     PHASE_STARTING,
     PHASE_RECORDING,
     PHASE_STOPPING,
+    PHASE_DONE, /* with one life of a process that is followed */
 };
 
 enum stop_cause {
@@ -51,6 +52,16 @@ struct tree_status {
     bool awaits_leftovers; /* the root has ended */
 };
 
+/* Of the windows that were saved. The texts are of the last one, and NULL until there is one. */
+struct save_status {
+    bool takes_commands;
+    uint32_t count;
+    const char *path;
+    const char *reason; /* what follows "because" */
+    uint32_t failures;
+    const char *failure;
+};
+
 struct collect_status {
     enum phase phase;
     enum stop_cause stop_cause;
@@ -75,15 +86,19 @@ struct collect_status {
     bool has_outgrown_limit;  /* the names leave too little of the size for events */
     struct tree_status tree;
     uint32_t other_runtimes; /* seen under a target that is recorded alone */
+    struct save_status saves;
+    uint32_t life; /* counts from 1 */
 
     /* These are known at the end. */
-    uint64_t frames; /* of samples */
+    const char *exit_phrase; /* what follows "died" or "exited"; or NULL */
+    uint64_t frames;         /* of samples */
     uint64_t named_frames;
     int exit_status; /* of a command that ended by itself; otherwise -1 */
 };
 
 struct progress_answer {
     enum stop_request request;
+    bool saves_window;
     bool ends_input; /* that a command has in place of a terminal */
 };
 

@@ -6,10 +6,6 @@
 #include "event/event.h"
 #include "model/exit_cause.h"
 
-enum {
-    JITSTACK_EXIT = 20
-};
-
 /* As in struct exit_cause, but the texts are UTF-16. */
 struct recorded_exit {
     enum exit_reason reason;

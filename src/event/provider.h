@@ -58,6 +58,8 @@ enum {
     JITSTACK_LOSS = 11,        /* records of the Linux kernel that were lost */
     JITSTACK_RANGE = 12,       /* for which time a trimmed file has its context switches and awaits */
     JITSTACK_SILENCE = 13,     /* a rolling recording went on, though nothing happened */
+    JITSTACK_EXIT = 20,        /* what ended the recorded process */
+    JITSTACK_TRIGGER = 21,     /* why a window was saved */
 };
 
 /* In the byte order of trace files. */

@@ -4,6 +4,7 @@
 #include "export/cost_text.h"
 #include "export/exit_text.h"
 #include "export/text_layout.h"
+#include "export/trigger_text.h"
 
 static const char HEADER_ONLY_ADVICE[] =
     "With DOTNET_EnableEventPipe, the runtime writes its events only at a normal exit, so a kill or a crash "
@@ -96,6 +97,7 @@ static void write_trace_lines(struct buffer *out, struct subject subject, const 
     write_health(out, overview, frames, columns);
     if (!write_exit_lines(out, subject.profile->stacks->timeline))
         write_ending(out, overview);
+    write_trigger_line(out, subject);
 }
 
 static void write_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
@@ -180,6 +182,7 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
                                           [RUN_RECORDER_FAILED] = "recorder_failed"};
     json_string(json, "ending", endings[overview->ending]);
     write_first_death_json(json, subject.profile->stacks->timeline);
+    write_trigger_json(json, subject);
     json_string(json, "advice", overview->is_header_only ? HEADER_ONLY_ADVICE : NULL);
     json_unsigned(json, "events", overview->events);
     json_unsigned(json, "events_lost", overview->events_lost);

@@ -10,6 +10,7 @@
 #include "model/inline_chain.h"
 #include "model/processes.h"
 #include "model/threads.h"
+#include "model/trigger.h"
 
 #include <string.h>
 
@@ -69,6 +70,7 @@ struct timeline {
     struct code_map code;
     struct code_finder finder;    /* zeroed if there is none */
     struct inline_finder inliner; /* zeroed unless the trace has inline trees */
+    struct trigger trigger;       /* for which a recorder saved the trace */
     uint64_t lowest_kernel_address;
     bool has_linux_samples; /* the kernel's, whose stacks are cut where unwinding failed */
 };

@@ -55,6 +55,8 @@ struct running_state {
 };
 
 struct running_state running_state_of(uint32_t pid);
+double processor_seconds(uint64_t processor_time);
+uint32_t own_process_id(void);
 /* When a process with those ticks started, in 100 ns since 1601 UTC; 0 if unknown. */
 int64_t running_start_filetime(uint64_t start_ticks);
 

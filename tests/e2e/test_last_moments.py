@@ -8,45 +8,13 @@ import subprocess
 from pathlib import Path
 from struct import pack
 
+from crashing import LIGHT, THROW_EVENT, Crashing
 from harness import JITSTACK, Case, needs_runtimes
 from nettrace_builder import Nettrace
-from recording import VERSIONS, Recording, build_program, dotnet, needs_root
+from recording import VERSIONS, needs_root
 
 THROWN = ("System.InvalidOperationException", "order 42 has no customer")
-# Few events and no names, so that each recording is cheap.
-LIGHT = ("--profile", "none", "--clrevents", "exception")
 KERNEL = tuple(map(int, os.uname().release.split("-")[0].split(".")[:2]))
-
-
-class Crashing(Recording):
-    @classmethod
-    def build(cls, folder):
-        return build_program("Crash", folder)
-
-    def command(self, *words, version="10"):
-        return [str(dotnet(version)), str(self.program), *words]
-
-    def start(self, *wrapper, **options):
-        target = self.spawn([*wrapper, *self.command()], **options)
-        self.assertEqual(self.tell(target, "sleep 0"), "done")
-        return target
-
-    def attach(self, target, *words):
-        """Returns once the file is there."""
-        recorder = self.record("-p", target.pid, *words)
-        self.eventually(recorder.trace.exists)
-        return recorder
-
-    def death(self, trace):
-        info = self.info(trace)
-        [process] = info["processes"]
-        self.assertEqual(info["death"], process["death"])
-        return {"ending": process["ending"], "exit_code": process["exit_code"], **(process["death"] or {})}
-
-    def assert_death(self, trace, **expected):
-        death = self.death(trace)
-        self.assertEqual({key: death.get(key) for key in expected}, expected)
-        return death
 
 
 @needs_runtimes
@@ -115,15 +83,20 @@ class Launched(Crashing):
 
     def test_a_handled_exception_or_a_quoted_death_is_no_cause(self):
         quoted = "say Unhandled exception. Some.Other: of a child\\n   at Child.Main()"
+        late = self.record(*LIGHT, "--", *self.command(quoted, "sleep 8000", "abort"))
         for commands, status, ending, cause in (
             ((quoted, "handle", "kill"), 137, "died", "signal"),
             ((quoted, "handle", "exit 134"), 134, "exited", None),
             (("handle", "abort"), 134, "died", "signal"),
-            ((quoted, "sleep 7500", "abort"), 134, "died", "signal"),
         ):
             with self.subTest(commands=commands):
                 trace = self.run_command(*self.command(*commands), status=status).trace
                 self.assert_death(trace, ending=ending, exit_code=status, cause=cause, exception_type=None)
+        self.assertIn("The target died of SIGABRT.", self.finish(late, 134))
+
+    def test_a_heap_at_its_limit(self):
+        self.environment["DOTNET_GCHeapHardLimit"] = "2000000"
+        self.assert_death(self.run_command(*self.command("oom")).trace, cause="out_of_memory")
 
     def test_other_output_stays_out_of_the_trace(self):
         script = f"{shlex.join(self.command(*['flood'] * 3, 'throw'))}; echo $1ret >&2"
@@ -162,13 +135,7 @@ class Launched(Crashing):
         command = shlex.join(self.command(version="8"))
         recorder = self.record(*LIGHT, "--", "sh", "-c", f"{command}; true")
         print("on-sigterm failfast", "handle", sep="\n", file=recorder.stdin, flush=True)
-        self.eventually(
-            lambda: (
-                recorder.trace.exists()
-                and self.count(recorder.trace, "Exception/Start")
-                or print("handle", file=recorder.stdin, flush=True)
-            )
-        )
+        self.eventually(lambda: recorder.trace.exists() and self.count(recorder.trace, THROW_EVENT))
         recorder.terminate()
         self.assertIn(
             "died in Environment.FailFast", self.finish(recorder, 134 if KERNEL >= (6, 15) else 143)
@@ -274,7 +241,7 @@ class Attached(Crashing):
             for handled in range(1, 4 * survives):  # each takes several of the recorder's looks to arrive
                 self.tell(target, "handle")
                 self.eventually(
-                    lambda trace=trace, handled=handled: self.count(trace, "Exception/Start") == handled
+                    lambda trace=trace, handled=handled: self.count(trace, THROW_EVENT) == handled
                 )
             target.send_signal(how)
             os.waitid(os.P_PID, target.pid, os.WEXITED | os.WNOWAIT)

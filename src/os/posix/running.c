@@ -160,3 +160,13 @@ bool running_has_runtime(uint32_t pid)
     buffer_deinit(&maps);
     return found;
 }
+
+double processor_seconds(uint64_t processor_time)
+{
+    return (double)processor_time / (double)sysconf(_SC_CLK_TCK);
+}
+
+uint32_t own_process_id(void)
+{
+    return (uint32_t)getpid();
+}

@@ -152,3 +152,13 @@ int64_t running_start_filetime(uint64_t start_ticks)
 {
     return (int64_t)start_ticks;
 }
+
+double processor_seconds(uint64_t processor_time)
+{
+    return (double)processor_time / 1e7;
+}
+
+uint32_t own_process_id(void)
+{
+    return GetCurrentProcessId();
+}

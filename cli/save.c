@@ -1,0 +1,36 @@
+#include "command.h"
+
+#include <stdio.h>
+
+static const struct option_spec options[] = {
+    {"process-id", 'p', "PID", "the recorder's own id, as it printed it (default: the only recorder)"},
+    {0},
+};
+
+static enum exit_status run(struct arguments *arguments)
+{
+    if (arguments->operand_count > 0)
+        return usage_error(arguments, "unexpected \"%s\"; a recorder is chosen with -p PID",
+                           arguments->operands[0]);
+    const char *text = option_value(arguments, "process-id");
+    uint64_t pid = 0;
+    if (text && !parse_count(arguments, "process-id", text, &pid))
+        return EXIT_USAGE;
+    if (text && (pid == 0 || pid > INT32_MAX))
+        return usage_error(arguments, "--process-id is out of range: %s", text);
+    char *path;
+    enum exit_status status = status_of(jst_request_save((uint32_t)pid, &path));
+    if (status == EXIT_DONE)
+        printf("%s\n", path);
+    jst_text_destroy(path);
+    return status;
+}
+
+const struct command save_command = {
+    .name = "save",
+    .summary = "Makes a running recorder save its window, and prints the new file's path.",
+    .usage = "[-p PID]",
+    .example = "-p 4711",
+    .groups = {options},
+    .run = run,
+};
