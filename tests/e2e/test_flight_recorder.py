@@ -1,0 +1,444 @@
+"""Rolling recordings of a program whose stacks show what each frame is. The long soak is in bench."""
+
+import json
+import os
+import random
+import re
+import shutil
+import signal
+import socket
+import struct
+import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from clr import DYNAMIC, JITTED, Method
+from harness import IS_SANITIZED, JITSTACK, Case, needs_judge, needs_runtimes
+from nettrace_builder import Nettrace
+from recording import Recording, build_program, dotnet
+from tools import DOTNET_TRACE
+
+MADE = re.compile(r"\bMade([^_]+)_(\d+)")
+SPIN = re.compile(r"Churn\.Spin(\w+)\(")
+SAMPLERS = ("auto", "runtime")  # the first is the kernel's where that is allowed
+
+
+def weight_under(stacks, text):
+    return sum(weight for frames, weight in stacks.items() if text in ";".join(frames))
+
+
+def seconds_between(info, later_info):
+    start, later = (datetime.fromisoformat(each["start_time"]) for each in (info, later_info))
+    return (later - start).total_seconds()
+
+
+def start_of(trace):
+    """The date and the ticks in the header, which each roll-over changes."""
+    if isinstance(trace, bytes):
+        return trace[53:77]
+    with trace.open("rb") as file:
+        return start_of(file.read(100))
+
+
+def memory_of(process, name):
+    return int(Path(f"/proc/{process.pid}/status").read_text().split(f"{name}:")[1].split()[0]) * 1024
+
+
+def is_rolling_over(recorder):
+    """Whether it holds a second file in the folder, which has no name yet."""
+    names = set()
+    for link in Path(f"/proc/{recorder.pid}/fd").iterdir():
+        with suppress(OSError):
+            if link.readlink().parent == recorder.trace.parent and link.is_file():
+                names.add(link.stat().st_ino)
+    return len(names) > 1
+
+
+class Rolling(Recording):
+    @classmethod
+    def build(cls, folder):
+        return build_program("Churn", folder)
+
+    def churn(self, rate, work=100, sleepers=2, version="10"):
+        target = self.spawn([dotnet(version), self.program, rate, work, sleepers])
+        self.assertEqual(target.stdout.readline(), "ready\n")
+        return target
+
+    def await_roll_overs(self, recorder, count=1):
+        self.eventually(recorder.trace.exists)
+        headers = set()
+
+        def has_rolled():
+            headers.add(start_of(recorder.trace))
+            return len(headers) > count
+
+        self.eventually(has_rolled)
+
+    def stop(self, recorder):
+        recorder.send_signal(signal.SIGINT)
+        return self.finish(recorder)
+
+    def seconds(self, trace):
+        return self.info("--no-symbols", trace)["seconds"]
+
+    def threads(self, trace):
+        return json.loads(self.jitstack("threads", "--json", trace).out)["threads"]
+
+    def check_callers(self, stacks):
+        """Counts the samples under made methods, each of which calls only the Spin of its own number."""
+        counts = Counter()
+        for stack, count in stacks.items():
+            for caller, callee in zip(stack, stack[1:], strict=False):
+                if (spin := SPIN.search(callee)) and not caller.endswith("?"):
+                    made = MADE.search(caller)
+                    self.assertEqual(made and made[1], spin[1], stack)
+                    counts["old" if spin[1] == "Old" else "new"] += count
+                elif spin:
+                    counts["unnamed"] += count
+        return counts
+
+    def check_names(self, trace):
+        stacks = self.folded(trace)
+        counts = self.check_callers(stacks)
+        self.assertGreater(counts["new"], 0)
+        self.assertGreater(counts["old"], 0)
+        self.assertEqual(counts["unnamed"], 0)
+        return stacks
+
+    def check_blocked_threads(self, trace, least_seconds):
+        seconds = self.info(trace)["seconds"]
+        threads = self.threads(trace)
+        for name, method in (("locked out", "Churn.WaitAtGate"), ("sleeper", "Churn.SleepForEver")):
+            thread = next(thread for thread in threads if thread["name"] == name)
+            self.assertIn(method, ";".join(thread["doing"]["stack"]))
+            self.assertGreater(thread["blocked_ns"] / 1e9, least_seconds)
+        for thread in threads:
+            self.assertGreaterEqual(thread["from"], 0)
+            total = thread["running_ns"] + thread["ready_ns"] + thread["blocked_ns"]
+            self.assertLess(total / 1e9, seconds + 0.1, thread)
+
+
+@needs_runtimes
+class Windows(Rolling):
+    @needs_judge
+    def test_a_short_soak_keeps_every_name_and_drops_those_of_code_that_is_gone(self):
+        target = self.churn(500, 300)
+        recorders = [self.record("-p", target.pid, "--keep-last", 2, "--sampler", name) for name in SAMPLERS]
+        for recorder in recorders:
+            self.await_roll_overs(recorder, 1 + (recorder is recorders[0]))
+            unfinished = shutil.copy(recorder.trace, self.folder / "unfinished.nettrace")
+            self.check_names(unfinished)
+            self.check_blocked_threads(unfinished, 1.5)
+            self.assertTrue(IS_SANITIZED or memory_of(recorder, "VmHWM") < 40e6)
+        for recorder in recorders:
+            self.assertRegex(self.stop(recorder), r"kept the last [2-9]\.\d s")
+        target.kill()
+        for recorder in recorders:
+            info = self.info(recorder.trace)
+            self.assertEqual((info["complete"], info["warnings"]), (True, []))
+            self.assertGreater(self.named_share_of(self.check_names(recorder.trace), info["sampling"]), 0.995)
+            self.check_blocked_threads(recorder.trace, 1.5)
+            self.assertLess(
+                max(thread["to"] for thread in self.threads(recorder.trace)), info["seconds"] + 0.1
+            )
+
+            events = self.jitstack(
+                "events", recorder.trace, "--provider", "runtime", "--provider", "rundown"
+            ).out
+            serials = {int(serial) for kind, serial in MADE.findall(events) if kind != "Old"}
+            self.assertGreater(min(serials), 200)
+            self.assertNotIn("OfMade0_0", events)
+            notes = self.jitstack("events", recorder.trace, "--provider", "Jitstack").out
+            self.assertGreater(min(map(int, re.findall(r'"batch (\d+)"', notes)), default=99), 20)
+
+            counts = self.check_callers(self.judge_folded(recorder.trace))
+            self.assertGreater(counts["old"], 0)
+            # PerfView misses some methods of assemblies that were freed, in any recording.
+            self.assertGreater(counts["new"], 5 * counts["unnamed"])
+            report = self.execute(
+                [*DOTNET_TRACE, "report", recorder.trace, "topN", "-n", "100", "--inclusive"]
+            )
+            self.assertIn("Churn.SleepForEver", report.out)
+
+    def test_a_launched_program_that_is_killed_has_its_old_code_and_il_maps_on_each_runtime(self):
+        words = ("--keep-last", 1, "--sampler", "runtime", "--")
+        recorders = [
+            self.record(*words, dotnet(version), self.program, 300, 500, 1) for version in ("3.1", "8", "10")
+        ]
+        for recorder in recorders:
+            self.await_roll_overs(recorder, 2)
+            os.kill(self.info(recorder.trace)["processes"][0]["pid"], signal.SIGKILL)
+            self.assertIn("The target died", self.finish(recorder, status=128 + signal.SIGKILL))
+        for recorder in recorders:
+            self.check_names(recorder.trace)
+            stacks = self.folded("--no-symbols", recorder.trace)
+            self.assertGreater(weight_under(stacks, "StreamReader.ReadLine"), 0)
+            frames = {frame for stack in self.folded("--il", recorder.trace) for frame in stack}
+            self.assertRegex(next(frame for frame in frames if "SleepForEver" in frame), r"IL_[0-9a-f]{4}")
+
+    def test_the_window_of_a_hung_process_moves_on_and_has_no_time_from_before(self):
+        words = ("--keep-last", 1, "--show-child-io", "--profile", "contention")
+        command = ("--", dotnet("10"), self.program, 0, 0, 1)
+        choices = (("--sampler", "auto"), ("--sampler", "runtime"), ("--sampling", "off"))
+        recorders = [self.record(*words, *choice, *command) for choice in choices]
+        for recorder in recorders:
+            self.assertEqual(recorder.stdout.readline(), "ready\n")
+        for recorder in recorders:
+            self.eventually(lambda trace=recorder.trace: self.seconds(trace) > 3.5, pause=0.3)
+        self.assertEqual(self.tell(recorders[2], ""), "released")
+        recorders[2].stdin.close()
+        self.finish(recorders[2])
+        seconds = self.info(recorders[2].trace)["seconds"]
+        waits = self.folded("--metric", "contention", recorders[2].trace)
+        self.assertLess(0, weight_under(waits, "Churn.WaitAtGate"))
+        self.assertLessEqual(sum(waits.values()), seconds * 1e9)
+        for recorder in recorders[:2]:
+            os.kill(self.info(recorder.trace)["processes"][0]["pid"], signal.SIGKILL)
+            self.assertIn("kept the last", self.finish(recorder, status=128 + signal.SIGKILL))
+            self.check_blocked_threads(recorder.trace, 0.2)
+            self.assertIn("held by thread", self.jitstack("threads", recorder.trace).out)
+
+    def test_idle_rounds_of_the_runtimes_sampler_are_folded_and_give_the_same_figures(self):
+        target = self.churn(0, sleepers=28)
+        plain, folded = (
+            self.record("-p", target.pid, "--sampler", "runtime", *w) for w in ((), ("--keep-last", "1h"))
+        )
+        self.eventually(lambda: folded.trace.exists() and self.seconds(folded.trace) > 3, pause=0.5)
+        self.stop(folded)
+        self.stop(plain)
+
+        self.assertLess(
+            self.count(folded.trace, "Microsoft-DotNETCore-SampleProfiler:0") * 3,
+            self.count(plain.trace, "Microsoft-DotNETCore-SampleProfiler:0"),
+        )
+        # The plain recording began earlier and ended later.
+        lead = seconds_between(self.info(plain.trace), self.info(folded.trace))
+        for metric in ("samples", "time", "blocked"):
+            totals = [
+                weight_under(
+                    self.folded("--metric", metric, "--from", start, "--to", start + 2.5, trace), "Sleep"
+                )
+                for trace, start in ((plain.trace, 0.4 + lead), (folded.trace, 0.4))
+            ]
+            self.assertAlmostEqual(totals[1] / totals[0], 1, delta=0.08, msg=metric)
+
+    def test_max_size_holds_at_every_instant(self):
+        target = self.churn(1500, 0)
+        recorder = self.record("-p", target.pid, "--max-size", "7MB")
+        self.eventually(recorder.trace.exists)
+        sizes = []
+
+        def has_shrunk_twice():
+            sizes.append(recorder.trace.stat().st_size)
+            return sum(after < before for before, after in zip(sizes, sizes[1:], strict=False)) >= 2
+
+        self.eventually(has_shrunk_twice, pause=0.01)
+        self.assertIn("kept the last", self.stop(recorder))
+        self.assertNotIn("--max-size", recorder.err)
+        self.assertLess(max(*sizes, recorder.trace.stat().st_size), 7e6)
+        self.assertEqual(self.check_callers(self.folded("--metric", "time", recorder.trace))["unnamed"], 0)
+
+    def test_a_trace_that_took_the_name_is_never_replaced(self):
+        target = self.churn(500)
+        recorder = self.record("-p", target.pid, "--keep-last", 1, "--sampler", "runtime")
+        self.await_snapshot(recorder)
+        recorder.send_signal(signal.SIGSTOP)
+        moved = recorder.trace.rename(self.folder / "moved.nettrace")
+        other = shutil.copy(moved, recorder.trace).read_bytes()
+        recorder.send_signal(signal.SIGCONT)
+        self.eventually(lambda: self.seconds(moved) > 3, pause=0.3)
+        self.stop(recorder)
+        self.assertEqual(recorder.trace.read_bytes(), other)
+        self.assertTrue(self.info(moved)["complete"])
+
+    def test_the_ending_of_a_plain_recording_does_not_hold_freed_methods(self):
+        target = self.churn(4000, 0)
+        peak, trace = self.folder / "peak", self.folder / "plain.nettrace"
+        words = ("collect", "-p", target.pid, "--sampler", "runtime", "-o", trace)
+        timer = self.spawn(["time", "-f", "%M", "-o", peak, JITSTACK, *words])
+        self.eventually(lambda: trace.exists() and trace.stat().st_size > 16e6)
+        self.assertRegex(self.tell(timer, ""), r"; (100\.00|99\.9\d)% of frames named")
+        self.finish(timer)
+        target.kill()
+        self.assertTrue(IS_SANITIZED or int(peak.read_text()) < 20_000, peak.read_text())
+
+
+class Replay:
+    """A diagnostics socket that sends a trace as the stream of each session, at a steady pace."""
+
+    def __init__(self, path, stream, seconds, stays_open=False):
+        self.stream, self.seconds, self.stays_open, self.sent = stream, seconds, stays_open, 0
+        self.listener = socket.create_server(str(path), family=socket.AF_UNIX)
+        self.words = ("--diagnostic-port", f"{path},connect", "--profile", "none")
+        threading.Thread(target=self.serve, daemon=True).start()
+
+    def serve(self):
+        with suppress(OSError), self.listener:
+            while not self.sent:
+                with self.listener.accept()[0] as connection:
+                    if connection.recv(65536)[16:17] == b"\x02":  # a command of EventPipe's
+                        self.send(connection)
+
+    def send(self, connection):
+        connection.sendall(b"DOTNET_IPC_V1\0" + struct.pack("<HBBHQ", 28, 0xFF, 0, 0, 1))
+        step = len(self.stream) // int(self.seconds * 25) + 1
+        while self.sent < len(self.stream):
+            connection.sendall(self.stream[self.sent : self.sent + step])
+            self.sent += step
+            time.sleep(0.04)
+        if self.stays_open:
+            connection.recv(1)
+
+
+@needs_runtimes
+class Kills(Rolling):
+    WINDOW, SECONDS = 1.2, 6
+
+    def replay_and_kill(self, stream, number):
+        """Returns the trace, and whether a roll-over was under way."""
+        folder = self.folder / str(number)
+        folder.mkdir()
+        replay = Replay(folder / "socket", stream, 2, stays_open=True)
+        trace = folder / "killed.nettrace"
+        recorder = self.spawn([JITSTACK, "collect", *replay.words, "--keep-last", self.WINDOW, "-o", trace])
+        recorder.trace = trace
+        chance = random.Random(number)
+        goal = chance.uniform(0.6, 0.95) * len(stream)
+        self.eventually(lambda: replay.sent > goal and trace.exists())
+        self.eventually(lambda: start_of(trace) != start_of(stream) or is_rolling_over(recorder))
+        time.sleep(chance.uniform(0, 0.1))
+        recorder.send_signal(signal.SIGSTOP)
+        was_rolling = is_rolling_over(recorder)
+        recorder.kill()
+        recorder.communicate()
+        return trace, was_rolling
+
+    def test_a_recorder_that_is_killed_at_100_random_instants_leaves_the_window_as_it_was_recorded(self):
+        target = self.churn(150, 500)
+        recorder = self.record("-p", target.pid)
+        self.eventually(
+            lambda: recorder.trace.exists() and self.seconds(recorder.trace) > self.SECONDS, pause=0.5
+        )
+        recorder.kill()
+        target.kill()
+        whole = self.info(recorder.trace)
+        stream = recorder.trace.read_bytes()
+        with ThreadPoolExecutor(25) as pool:
+            kills = list(pool.map(lambda number: self.replay_and_kill(stream, number), range(100)))
+        self.assertEqual({was_rolling for _, was_rolling in kills}, {False, True})
+
+        def check(trace):
+            info = self.info("--no-symbols", trace)
+            self.assertGreaterEqual(info["seconds"], self.WINDOW - 0.01)
+            lead = seconds_between(whole, info)
+            # The last round of the runtime's sampler can be incomplete.
+            length = min(info["seconds"], whole["seconds"] - lead) - 0.05
+            stacks = self.folded("--no-symbols", "--il", "--to", length, trace)
+            recorded = self.folded(
+                "--no-symbols", "--il", "--from", lead, "--to", lead + length, recorder.trace
+            )
+            self.assertEqual(set(stacks), set(recorded))
+            self.assertTrue(whole["sampling"] != "cpu_time" or stacks == recorded)
+            return self.check_callers(stacks)
+
+        with ThreadPoolExecutor(2) as pool:
+            counts = sum(pool.map(check, [trace for trace, _ in kills]), Counter())
+        self.assertEqual((counts["unnamed"], counts["old"] > 0, counts["new"] > 0), (0, True, True))
+
+
+class MadeUpHistories(Case):
+    """The window must name each address as the whole recording does."""
+
+    count = Recording.count
+
+    def history(self, seed, version, loses):
+        chance = random.Random(seed)
+        trace = Nettrace(version)
+        steady = [Method(f"Steady{i}", 0x10000 + 0x100 * i) for i in range(3)]
+        first_used = Method("FirstUsed", 0x8000, flags=0)
+        plugin = None
+        alive = []
+        trace.module(1, module=0x100, path="/app/System.Private.CoreLib.dll")
+        trace.module(1)
+        trace.entry(2, first_used)
+        for method in steady:
+            trace.load(3, method)
+            trace.il_map(3, method, {0: 7})
+        for now in range(100, 10_000, 60):
+            start = 0x20000 + 0x80 * chance.randrange(12)
+            method = Method(f"Made{now}", start, 0x80 * chance.randint(1, 3), JITTED | DYNAMIC)
+            gone = [old for old in alive if old.start < start + method.size and start < old.start + old.size]
+            for old in gone:
+                alive.remove(old)
+                if loses and now < 5000 and chance.random() < 0.2:
+                    trace.lose(1)
+                else:
+                    trace.unload(now, old)
+            if chance.random() < 0.7:
+                trace.load(now + 1, method)
+                alive.append(method)
+            if chance.random() < 0.05:
+                trace.capture_state(now + 2, alive + steady, tid=77)
+            if chance.random() < 0.1 and plugin:
+                trace.module(now + 3, event=153, module=0x900, path=plugin, tid=78)
+                trace.assembly(now + 3, 155, 0x900, 8, tid=78)
+                plugin = None
+            elif chance.random() < 0.05 and not plugin:
+                plugin = f"/app/Plugin{now}.dll"
+                trace.module(now + 3, module=0x900, path=plugin)
+                trace.assembly(now + 3, 154, 0x900, 8)
+                trace.load(
+                    now + 3, Method(f"Plugged{now}", 0x30000 + 0x100 * chance.randrange(2), module=0x900)
+                )
+            addresses = [0x20010 + 0x80 * chance.randrange(14), 0x30010, 0x30110, first_used.inside]
+            trace.sample(now + 30, *addresses, chance.choice(steady).inside)
+            trace.sequence_point()
+        return bytes(trace)
+
+    def check(self, seed):
+        loses = seed % 3 == 0
+        whole = self.save(self.history(seed, (4, 6)[seed % 2], loses), f"whole{seed}.nettrace")
+        replay = Replay(self.folder / f"socket{seed}", Path(whole).read_bytes(), 1)
+        trace = self.folder / f"window{seed}.nettrace"
+        self.jitstack("collect", *replay.words, "--keep-last", 2, "-o", trace)
+        info = self.info(trace)
+        self.assertTrue(1.99 < info["seconds"] < 6, info["seconds"])
+        lead = seconds_between(self.info(whole), info)
+        self.assertEqual(
+            dict(self.folded("--il", trace)), dict(self.folded("--il", "--from", lead, whole)), seed
+        )
+        self.assertEqual((info["events_lost"], self.count(trace, "Jitstack:Gaps")), (0, loses))
+        made = re.findall(
+            r'MethodName="(?:Made|Plugged)', self.jitstack("events", trace, "--provider", "rundown").out
+        )
+        self.assertLess(len(made), 14)
+
+    def test_with_reused_addresses_false_unloads_and_lost_events(self):
+        with ThreadPoolExecutor(6) as pool:
+            list(pool.map(self.check, range(12)))
+
+
+class Options(Case):
+    def test_a_stream_cannot_roll(self):
+        self.assertIn(
+            "need a file", self.error("collect", "-n", "nothing", "--keep-last", 5, "-o", "-", status=(1, 2))
+        )
+
+    def test_sizes_are_checked(self):
+        for text in ("big", "5 bananas", "-5MB", "0", "1e9", "0x400000", "nan"):
+            self.assertIn(
+                "needs a size",
+                self.error("collect", "-n", "nothing", "--max-size", text, "-o", "-", status=2),
+            )
+        for text in ("100", "1.9MB", "1900 kb", "1MiB"):
+            self.assertIn(
+                "at least 2MB",
+                self.error("collect", "-n", "nothing", "--max-size", text, "-o", "-", status=(1, 2)),
+            )
+        for text in ("2MB", "2m", "1.95MiB", "1 GB", "3000000"):
+            words = ("collect", "--max-size", text, "-o", "-", "--", "nothing")
+            self.assertIn("need a file", self.error(*words, status=(1, 2)))
