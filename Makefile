@@ -26,7 +26,7 @@ test-tools:
 	@scripts/install-tools test
 
 bench: all
-	@for part in compare scaling symbols recording recording_overhead awaits page; do python3 -B bench/$$part.py $(BUILD)/jitstack || exit; done
+	@for part in compare scaling symbols recording recording_overhead flight_recorder awaits page; do python3 -B bench/$$part.py $(BUILD)/jitstack || exit; done
 
 lint:
 	scripts/lint $(BUILD)

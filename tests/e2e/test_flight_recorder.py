@@ -44,10 +44,6 @@ def start_of(trace):
         return start_of(file.read(100))
 
 
-def memory_of(process, name):
-    return int(Path(f"/proc/{process.pid}/status").read_text().split(f"{name}:")[1].split()[0]) * 1024
-
-
 def is_rolling_over(recorder):
     """Whether it holds a second file in the folder, which has no name yet."""
     names = set()
@@ -79,7 +75,14 @@ class Rolling(Recording):
         self.eventually(has_rolled)
 
     def stop(self, recorder):
+        """Sets the recorder's `peak` of memory, as last seen. A child's own count would include Python's."""
         recorder.send_signal(signal.SIGINT)
+        recorder.peak = 0
+        status = Path(f"/proc/{recorder.pid}/status")
+        deadline = time.monotonic() + 120
+        while time.monotonic() < deadline and (found := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
+            recorder.peak = int(found[1]) * 1024
+            time.sleep(0.005)
         return self.finish(recorder)
 
     def seconds(self, trace):
@@ -133,9 +136,9 @@ class Windows(Rolling):
             unfinished = shutil.copy(recorder.trace, self.folder / "unfinished.nettrace")
             self.check_names(unfinished)
             self.check_blocked_threads(unfinished, 1.5)
-            self.assertTrue(IS_SANITIZED or memory_of(recorder, "VmHWM") < 40e6)
         for recorder in recorders:
             self.assertRegex(self.stop(recorder), r"kept the last [2-9]\.\d s")
+            self.assertTrue(IS_SANITIZED or recorder.peak < 40e6, recorder.peak)
         target.kill()
         for recorder in recorders:
             info = self.info(recorder.trace)
@@ -257,14 +260,10 @@ class Windows(Rolling):
 
     def test_the_ending_of_a_plain_recording_does_not_hold_freed_methods(self):
         target = self.churn(4000, 0)
-        peak, trace = self.folder / "peak", self.folder / "plain.nettrace"
-        words = ("collect", "-p", target.pid, "--sampler", "runtime", "-o", trace)
-        timer = self.spawn(["time", "-f", "%M", "-o", peak, JITSTACK, *words])
-        self.eventually(lambda: trace.exists() and trace.stat().st_size > 16e6)
-        self.assertRegex(self.tell(timer, ""), r"; (100\.00|99\.9\d)% of frames named")
-        self.finish(timer)
-        target.kill()
-        self.assertTrue(IS_SANITIZED or int(peak.read_text()) < 20_000, peak.read_text())
+        recorder = self.record("-p", target.pid, "--sampler", "runtime")
+        self.eventually(lambda: recorder.trace.exists() and recorder.trace.stat().st_size > 16e6)
+        self.assertRegex(self.stop(recorder), r"; (100\.00|99\.9\d)% of frames named")
+        self.assertTrue(IS_SANITIZED or recorder.peak < 20e6, recorder.peak)
 
 
 class Replay:
