@@ -36,7 +36,8 @@ static bool append_names(struct recorder *recorder, struct collect_status *statu
                                 .tally = &journal->names,
                                 .end = recorder->merger.latest[0],
                                 .writer = journal->writer,
-                                .output = &journal->output};
+                                .output = &journal->output,
+                                .held_files = &recorder->merger.held_files};
     bool ok = file && final_names_append(&names, error);
     status->frames = names.frames;
     status->named_frames = names.named_frames;

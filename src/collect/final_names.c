@@ -25,11 +25,15 @@ bool final_names_append(struct final_names *names, struct error *error)
     struct freed_methods freed = {0};
     struct trace trace = {0};
     struct repair_plan plan = {0};
-    /* The kernel sees precompiled stubs of calls into native code, which no event describes. */
+    /* The kernel sees precompiled stubs of calls into native code, which no event describes. A container's
+     * DLLs may be gone when the trace is read. */
+    bool uses_dlls =
+        names->tally->has_native_code || (names->held_files && names->held_files->sources.count > 0);
     struct symbol_options dlls = {.uses_files = true};
-    bool ok = (!names->tally->has_native_code || trace_prepare_symbols(&trace, NULL, 0, &dlls, error)) &&
+    bool ok = (!uses_dlls || trace_prepare_symbols(&trace, NULL, 0, &dlls, error)) &&
               (names->tally->freed_methods <= FEW_FREED_METHODS ||
                freed_methods_hide(&freed, names->file, &trace.recording, error));
+    trace.symbolizer.finder.recorded_paths.held = names->held_files;
     if (!ok)
         source_destroy(names->file);
     ok =

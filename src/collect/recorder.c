@@ -3,6 +3,7 @@
 #include "collect/exit_note.h"
 #include "collect/stand_in.h"
 #include "os/channel.h"
+#include "os/process_root.h"
 #include "os/running.h"
 
 enum {
@@ -242,6 +243,8 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
         launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
     merger->target_pid = target->own_pid;
     merger->target_origin = target->origin;
+    merger->target_origin.has_own_files =
+        target->endpoint.pid != 0 ? process_has_own_files(target->endpoint.pid) : target->own_pid != 0;
     clock_watch_init(&merger->clocks, target->endpoint.pid, target->own_pid);
     text_to_utf16(&recorder->converter, buffer_bytes(&target->name), &merger->target_name);
     return !merger->target_name.failed && open_sampler(recorder, error) &&

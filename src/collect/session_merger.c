@@ -24,6 +24,7 @@ void session_merger_deinit(struct session_merger *merger)
     buffer_deinit(&merger->target_name);
     image_watch_deinit(&merger->images);
     aot_names_deinit(&merger->aot);
+    source_list_deinit(&merger->held_files);
     thread_watch_deinit(&merger->threads);
     kernel_sampler_destroy(merger->sampler);
     clock_watch_deinit(&merger->clocks);
@@ -151,8 +152,12 @@ static bool take_event(struct session_merger *merger, struct session *session, s
 static bool look_for_images(struct session_merger *merger)
 {
     const struct reader *first = merger->sessions[0].reader;
-    return !first || merger->latest[0] == 0 ||
-           image_watch_look(&merger->images, &first->header, merger->latest[0], &merger->queue);
+    struct image_watch *images = &merger->images;
+    if (!first || merger->latest[0] == 0 || !images->is_due)
+        return true;
+    return image_watch_look(images, &first->header, merger->latest[0], &merger->queue) &&
+           (images->is_due || !merger->target_origin.has_own_files ||
+            held_files_update(&merger->held_files, &images->mappings, images->pid));
 }
 
 static bool look_for_threads(struct session_merger *merger, bool is_last)

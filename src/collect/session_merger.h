@@ -6,6 +6,7 @@
 
 #include "collect/aot_names.h"
 #include "collect/clock_watch.h"
+#include "collect/held_files.h"
 #include "collect/image_watch.h"
 #include "collect/journal.h"
 #include "collect/kernel_sampler.h"
@@ -50,6 +51,7 @@ struct session_merger {
     struct recorded_origin target_origin;
     struct image_watch images;
     struct aot_names aot;
+    struct source_list held_files;
     struct thread_watch threads;
     uint64_t roll_overs;            /* of the journal, when the threads were last looked at */
     struct kernel_sampler *sampler; /* or NULL */

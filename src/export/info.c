@@ -231,6 +231,10 @@ static void write_process_json(struct json *json, const struct info *info,
     const struct process *process = timeline_process(timeline, summary->process);
     json_open(json, NULL, '{');
     write_process_identity(json, timeline, summary->process, "name");
+    if (process->host_pid != 0)
+        json_unsigned(json, "host_pid", process->host_pid);
+    else
+        json_string(json, "host_pid", NULL);
     json_string(json, "command_line",
                 process->command_line == NO_ID ? NULL : timeline_string(timeline, process->command_line));
     write_life_json(json, info->subject.overview, process);

@@ -8,5 +8,7 @@
  * followed as the process would follow them, so none leads out of its root. `way` is left empty if they go in
  * a circle, and on Windows. */
 bool process_root_resolve(uint32_t pid, const char *path, struct buffer *way);
+/* Whether it has another root, or has mapped a file that is not the one at that path here. */
+bool process_has_own_files(uint32_t pid);
 
 #endif

@@ -11,14 +11,22 @@ static bool is_called(const char *wanted, const char *name)
            (text_equal_folded(bytes_of(wanted), name) || text_equal_folded(path_module_name(wanted), name));
 }
 
+static bool is_id(const char *wanted, uint32_t pid)
+{
+    char digits[12];
+    snprintf(digits, sizeof digits, "%u", pid);
+    return strcmp(wanted, digits) == 0;
+}
+
 bool filter_takes_process(const struct filter *filter, const struct timeline *timeline, uint32_t process)
 {
     const struct process *found = timeline_process(timeline, process);
-    char pid[12];
-    snprintf(pid, sizeof pid, "%u", found->pid);
     for (size_t i = 0; i < filter->process_count; i++) {
         const char *wanted = filter->processes[i];
-        if (strcmp(wanted, pid) == 0 || is_called(wanted, timeline_string(timeline, found->name)) ||
+        if (is_id(wanted, found->pid) ||
+            (found->host_pid != 0 &&
+             (is_id(wanted, found->host_pid) || is_id(wanted, found->container_pid))) ||
+            is_called(wanted, timeline_string(timeline, found->name)) ||
             is_called(wanted, timeline_string(timeline, found->other_name)))
             return true;
     }

@@ -1,7 +1,6 @@
 #include "symbols/bundle_search.h"
 
 #include "base/text.h"
-#include "os/places.h"
 #include "symbols/name_index.h"
 
 #include <string.h>
@@ -28,6 +27,20 @@ static bool note_path(struct bundle_set *set, const char *path, bool *is_new)
     return id != NO_ID;
 }
 
+/* Takes over the source, which is NULL if it could not be opened. */
+static bool add_source(struct bundle_set *set, struct source *source, struct error *error)
+{
+    if (!source)
+        return error->kind != ERROR_OUT_OF_MEMORY;
+    struct bundle bundle;
+    bool ok = bundle_init(&bundle, source, error) ||
+              (error->kind != ERROR_OUT_OF_MEMORY && warner_say(set->warner, "%s", error->message));
+    if (ok && bundle.entries.count > 0 && (ok = vector_push(&set->bundles, bundle)))
+        return true;
+    bundle_deinit(&bundle);
+    return ok;
+}
+
 bool bundle_set_add_file(struct bundle_set *set, const char *path)
 {
     bool is_new;
@@ -38,22 +51,22 @@ bool bundle_set_add_file(struct bundle_set *set, const char *path)
         status.kind != FILE_KIND_REGULAR || !may_be_bundle(path, status.size))
         return true;
     struct error error = {0};
-    struct source *source = source_open(path, &error);
-    if (!source)
-        return error.kind != ERROR_OUT_OF_MEMORY;
-    struct bundle bundle;
-    bool ok = bundle_init(&bundle, source, &error) ||
-              (error.kind != ERROR_OUT_OF_MEMORY && warner_say(set->warner, "%s", error.message));
-    if (ok && bundle.entries.count > 0 && (ok = vector_push(&set->bundles, bundle)))
-        return true;
-    bundle_deinit(&bundle);
-    return ok;
+    return add_source(set, source_open(path, &error), &error);
+}
+
+bool bundle_set_add_open_file(struct bundle_set *set, const struct source *file)
+{
+    bool is_new;
+    struct error error = {0};
+    return note_path(set, file->name, &is_new) &&
+           (!is_new || set->bundles.count == MOST_BUNDLES || !may_be_bundle(file->name, file->size) ||
+            add_source(set, source_duplicate(file, &error), &error));
 }
 
 bool bundle_set_add_beside(struct bundle_set *set, const char *assembly_path)
 {
     if (set->files_listed >= MOST_FILES_LISTED || !text_ends_with(assembly_path, ".dll") ||
-        !path_is_local(assembly_path) || path_exists(assembly_path))
+        path_exists(assembly_path))
         return true;
     struct buffer path = {0};
     struct name_list list = {0};

@@ -17,8 +17,9 @@ struct bundle_set {
 void bundle_set_deinit(struct bundle_set *set);
 /* Passes over any other kind of file, and warns of a damaged one. */
 bool bundle_set_add_file(struct bundle_set *set, const char *path);
+bool bundle_set_add_open_file(struct bundle_set *set, const struct source *file);
 /* The runtime reports an assembly of a single-file program as if it lay beside the program. So for the path
- * of a DLL that is not there, this adds the programs in its folder. The path is untrusted. */
+ * of a DLL that is not there, this adds the programs in its folder. */
 bool bundle_set_add_beside(struct bundle_set *set, const char *assembly_path);
 
 /* Offers the files of the search's name. */

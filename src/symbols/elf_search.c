@@ -69,7 +69,7 @@ static bool seek_on_system(struct looking *looking)
 {
     const char *path = looking->wanted->path;
     if (!looking->is_for_debug_file)
-        return (!path_is_local(path) || search_offer_path(looking->search, path, true)) &&
+        return recorded_paths_offer(&looking->finder->recorded_paths, path, looking->search, true) &&
                seek_in_runtimes(looking);
     char name[LONGEST_TEXT];
     snprintf(name, sizeof name, "%.2s/%s.debug", looking->id, looking->id + 2);

@@ -9,6 +9,7 @@
 void finder_deinit(struct finder *finder)
 {
     servers_deinit(&finder->servers);
+    recorded_paths_deinit(&finder->recorded_paths);
     name_list_deinit(&finder->folders);
     name_list_deinit(&finder->files);
     name_index_deinit(&finder->any_in_folders);
@@ -239,19 +240,20 @@ static bool search_archives(const struct finder *finder, struct search *search)
     return true;
 }
 
-static bool search_recorded_paths(struct search *search)
+static bool search_recorded_paths(const struct finder *finder, struct search *search)
 {
     const char *path = search->path;
     return (!search->beside || search_offer_path(search, search->beside, false)) &&
-           (!path || !is_symbol_file_name(path) || !path_is_local(path) ||
-            search_offer_path(search, path, false));
+           (!path || !is_symbol_file_name(path) ||
+            recorded_paths_offer(&finder->recorded_paths, path, search, false));
 }
 
 static bool search_bundles(struct finder *finder, struct search *search)
 {
     return search_is_over(search) || !is_symbol_file_name(search->name) ||
            (open_bundles(finder) &&
-            (!search->path || bundle_set_add_beside(&finder->bundles, search->path)) &&
+            (!search->path ||
+             recorded_paths_add_bundles(&finder->recorded_paths, search->path, &finder->bundles)) &&
             bundle_set_search(&finder->bundles, search));
 }
 
@@ -259,7 +261,7 @@ bool finder_search(struct finder *finder, struct search *search)
 {
     return search->name[0] == 0 ||
            (index_folders(finder) && search_index(&finder->in_folders, search, false) &&
-            search_archives(finder, search) && search_recorded_paths(search) &&
+            search_archives(finder, search) && search_recorded_paths(finder, search) &&
             search_bundles(finder, search) && index_runtimes(finder) &&
             search_index(&finder->in_runtimes, search, true) &&
             (search->stays_local || servers_search(&finder->servers, search)));
@@ -277,7 +279,7 @@ bool finder_search_any_file(struct finder *finder, struct search *search, bool i
 bool finder_search_bundled(struct finder *finder, struct search *search, uint64_t offset, uint64_t size)
 {
     return open_bundles(finder) &&
-           (!path_is_local(search->path) || bundle_set_add_file(&finder->bundles, search->path)) &&
+           recorded_paths_add_bundles(&finder->recorded_paths, search->path, &finder->bundles) &&
            bundle_set_offer_range(&finder->bundles, search, offset, size);
 }
 

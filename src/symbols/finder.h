@@ -8,12 +8,14 @@
 #include "symbols/bundle_search.h"
 #include "symbols/installed_runtimes.h"
 #include "symbols/name_index.h"
+#include "symbols/recorded_paths.h"
 #include "symbols/servers.h"
 
 /* Zero it and set the warner, here, in the servers and in the bundles. */
 struct finder {
     struct warner warner;
     struct servers servers;
+    struct recorded_paths recorded_paths;
     struct name_list folders;
     struct name_list files; /* that were given one by one */
     const struct source_list *archives;

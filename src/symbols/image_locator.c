@@ -2,7 +2,6 @@
 
 #include "base/search.h"
 #include "image/load_address.h"
-#include "os/places.h"
 #include "symbols/companions.h"
 
 enum {
@@ -459,7 +458,8 @@ static bool has_file_at_recorded_path(const struct image_locator *locator)
                   end = modules_before(timeline, locator->process + 1);
          i < end; i++) {
         const char *path = timeline_string(timeline, timeline->modules.items[i].path);
-        if (is_symbol_file_name(path) && path_is_local(path) && path_is_file(path))
+        if (is_symbol_file_name(path) &&
+            recorded_path_may_have_file(&locator->binaries->finder->recorded_paths, path))
             return true;
     }
     return false;
@@ -472,8 +472,9 @@ static bool add_bundles_at_recorded_paths(const struct image_locator *locator)
     for (uint32_t i = modules_before(timeline, locator->process),
                   end = modules_before(timeline, locator->process + 1);
          ok && i < end; i++)
-        ok = bundle_set_add_beside(&locator->binaries->finder->bundles,
-                                   timeline_string(timeline, timeline->modules.items[i].path));
+        ok = recorded_paths_add_bundles(&locator->binaries->finder->recorded_paths,
+                                        timeline_string(timeline, timeline->modules.items[i].path),
+                                        &locator->binaries->finder->bundles);
     return ok;
 }
 
@@ -517,9 +518,10 @@ static bool search_everywhere(struct image_locator *locator)
         const char *path = timeline_string(timeline, module->path);
         if (id_map_get(&locator->anchored_modules, i) != NO_ID)
             continue;
-        ok = pdb_id_is_known(&module->il_pdb) ? try_module(&calls, i)
-                                              : !is_symbol_file_name(path) || !path_is_local(path) ||
-                                                    search_offer_path(&files, path, true);
+        ok = pdb_id_is_known(&module->il_pdb)
+                 ? try_module(&calls, i)
+                 : !is_symbol_file_name(path) ||
+                       recorded_paths_offer(&finder->recorded_paths, path, &files, true);
     }
     ok = ok && place_identified(&calls, BASES_OF_THIS_FILE) && place_identified(&calls, BASES_OF_ANY_BUNDLE);
     if (ok && locator->returns.addresses.count >= FEWEST_DECISIVE_CALLS)

@@ -1,7 +1,5 @@
 #include "symbols/line_files.h"
 
-#include "os/places.h"
-
 /* Only the DLL has a portable PDB's checksum. NuGet's server refuses a request that has none, but finds the
  * file by its key. */
 static const char UNKNOWN_CHECKSUM[] =
@@ -138,7 +136,9 @@ bool line_files_of_module(struct line_files *files, const struct managed_module 
             return false;
         seeking.pe = found.binary ? &found.binary->pe : NULL;
         seeking.wanted = seeking.pe && seeking.pe->il_pdb.is_present ? seeking.pe->il_pdb : seeking.wanted;
-        seeking.image_path = seeking.pe ? seeking.pe->name : path_is_local(path) ? path : NULL;
+        seeking.image_path = seeking.pe ? seeking.pe->name
+                             : recorded_path_is_usable(&files->binaries->finder->recorded_paths, path) ? path
+                                                                                                       : NULL;
     }
     return find(files, &seeking, table);
 }

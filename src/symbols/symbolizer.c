@@ -329,5 +329,6 @@ bool symbolizer_attach(struct symbolizer *symbolizer, struct evidence *evidence,
     if (uses_files)
         evidence->timeline->finder = (struct code_finder){find_code, symbolizer};
     inline_chains_attach(&symbolizer->inline_chains, &symbolizer->binaries, evidence);
-    return index_modules(&symbolizer->modules, evidence->timeline);
+    return recorded_paths_init(&symbolizer->finder.recorded_paths, evidence) &&
+           index_modules(&symbolizer->modules, evidence->timeline);
 }

@@ -65,8 +65,11 @@ bool trace_need_timeline_for(struct trace *trace, const struct filter_choice *ch
 {
     bool needs_timeline =
         trace->recording.has_read_live || choice->last_seconds > 0 || choice->thread_name_count > 0;
+    /* Another id than the stream's own can be the one that its process has outside its container. */
+    uint32_t pid = trace->recording.files.items[0].header.pid;
     for (size_t i = 0; i < choice->process_count; i++)
-        needs_timeline |= choice->processes[i][strspn(choice->processes[i], "0123456789")] != 0;
+        needs_timeline |= choice->processes[i][strspn(choice->processes[i], "0123456789")] != 0 ||
+                          (pid != NO_PID && strtoul(choice->processes[i], NULL, 10) != pid);
     return !needs_timeline || trace_need_timeline(trace, error);
 }
 

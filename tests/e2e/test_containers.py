@@ -4,12 +4,18 @@ import json
 import os
 import re
 import signal
+from collections import Counter
 from pathlib import Path
 
-from harness import JITSTACK, needs_runtimes
+from harness import JITSTACK, needs_runtimes, parse_folded
 from recording import Recording, dotnet, needs_root
 
 CONTAINER = ["unshare", "--mount", "--pid", "--net", "--fork", "--kill-child", "--mount-proc"]
+
+
+def end(container):
+    os.kill(container.host_pid, signal.SIGKILL)
+    container.wait()
 
 
 @needs_runtimes
@@ -122,13 +128,83 @@ class Sockets(Containers):
         self.assertEqual((len(ports), "stale" in refusal), (2, False))
         self.assert_recorded("--diagnostic-port", ports[0], run=self.sidecar)
 
-        def end(container):
-            os.kill(container.host_pid, signal.SIGKILL)
-            container.wait()
-
         end(first)
         self.assertEqual(len(json.loads(self.sidecar("ps", "--json").out)), 1)
         self.assertIn("after the duration", self.sidecar("collect", "-p", 1, "--duration", "0.3").out)
         end(second)
         self.assertEqual(json.loads(self.sidecar("ps", "--json").out), [])
         self.assertIn("stale", self.sidecar("collect", "-p", 1, status=1).err)
+
+
+class Files(Containers):
+    def record_with_own_runtime(self, sampler):
+        """Only the container has a runtime in `self.root`. No event names the library's code, which is
+        precompiled and was in use before the recording."""
+        self.root = self.new_folder(sampler)
+        script = f'mount --bind {dotnet("10").parent} {self.root} && shift && set -- {self.root}/dotnet "$@"'
+        container = self.contain(script, DOTNET_TieredCompilation="0")
+        self.tell(container, "precompiled 1")
+        # No installed runtime may stand in for the container's.
+        self.environment.update(HOME=str(self.folder), DOTNET_ROOT="", PATH=str(self.folder))
+        words = ["-p", container.host_pid, "--sampler", sampler, "--rundown", "none"]
+        recorder = self.record(*words, env=self.environment)
+        self.eventually(
+            lambda: self.tell(container, "precompiled 100") and self.numerics(recorder.trace)[0] > 5
+        )
+        return container, recorder
+
+    def numerics(self, *words):
+        """The frames in that library with a name, and those without."""
+        done = self.jitstack("convert", "--format", "folded", "-o", "-", *words, status=(0, 1))
+        counts = Counter()
+        for stack, count in parse_folded(done.out).items():
+            for frame in stack:
+                if frame.startswith("System.Runtime.Numerics!"):
+                    counts[frame.endswith("!?")] += count
+        return counts[False], counts[True]
+
+    def test_both_ids_choose_the_process(self):
+        container = self.contain()
+        recorder = self.record("-p", container.host_pid, "--sampler", "runtime")
+        self.tell(container, "late 200")
+        self.await_samples(recorder.trace, "Subject.Late")
+        recorder.terminate()
+        self.finish(recorder)
+        (process,) = self.info(recorder.trace)["processes"]
+        self.assertEqual((process["pid"], process["host_pid"]), (1, container.host_pid))
+        everything = self.folded(recorder.trace)
+        for pid in (1, container.host_pid):
+            self.assertEqual(self.folded(recorder.trace, "--process", pid), everything)
+            self.assertTrue(self.jitstack("events", recorder.trace, "--process", pid).out)
+            piped = self.jitstack("events", "-", "--process", pid, input=recorder.trace.read_bytes())
+            self.assertTrue(piped.out)
+            copy = self.folder / f"{pid}.nettrace"
+            self.jitstack("trim", recorder.trace, "--process", pid, "-o", copy)
+            self.assertEqual(self.folded(copy), everything)
+        self.assertEqual(self.report(recorder.trace, "--process", container.host_pid + 1)["total"], 0)
+
+    def test_dlls_are_found_through_the_root_and_never_on_the_host(self):
+        container, recorder = self.record_with_own_runtime("runtime")
+        recorder.kill()
+        recorder.wait()
+        self.assertEqual(self.numerics(recorder.trace, "--no-symbols")[0], 0)
+        named, unnamed = self.numerics(recorder.trace)
+        self.assertEqual(unnamed, 0)
+        end(container)
+        (library,) = dotnet("10").parent.glob("shared/*/*/System.Runtime.Numerics.dll")
+        same_path = self.root / library.relative_to(dotnet("10").parent)
+        same_path.parent.mkdir(parents=True)
+        same_path.write_bytes(library.read_bytes())
+        self.assertEqual(self.numerics(recorder.trace)[0], 0)
+        self.assertEqual(self.numerics(recorder.trace, "--symbols", self.root), (named, 0))
+
+    def test_a_trace_keeps_the_names_of_a_container_that_is_killed(self):
+        path = self.environment["PATH"]
+        for sampler in ("runtime", "auto"):
+            with self.subTest(sampler):
+                self.environment["PATH"] = path
+                container, recorder = self.record_with_own_runtime(sampler)
+                end(container)
+                self.finish(recorder)
+                named, unnamed = self.numerics(recorder.trace, "--no-symbols")
+                self.assertGreater(named, 5 + 10 * unnamed)

@@ -74,10 +74,12 @@ static struct source *open_if_mapped(const char *path, const struct mapping *map
 struct source *mapping_open(const struct mapping *mapping, uint32_t pid)
 {
     struct buffer in_its_root = {0};
-    buffer_format(&in_its_root, "/proc/%u/root%s", pid, mapping->path);
+    process_root_resolve_mapped(pid, mapping->path, &in_its_root);
     char link[80]; /* only root may follow it, but it leads even to a deleted file */
     snprintf(link, sizeof link, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, pid, mapping->start, mapping->end);
-    const char *ways[] = {buffer_string(&in_its_root), mapping->path, link};
+    /* In other mounts than ours, an equal inode at that path here would be chance. */
+    const char *ways[] = {buffer_string(&in_its_root), process_shares_our_mounts(pid) ? mapping->path : "",
+                          link};
     struct source *source = NULL;
     for (size_t i = 0; !source && i < COUNT_OF(ways); i++)
         source = open_if_mapped(ways[i], mapping);

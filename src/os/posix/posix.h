@@ -31,5 +31,8 @@ static inline void close_files_from(int first)
 bool read_process_file(uint32_t pid, const char *name, struct buffer *out);
 /* The id that a process or thread has in its own namespace, from the text of its status file; or 0. */
 uint32_t innermost_id(const char *status);
+/* Like process_root_resolve, for a path from its list of mappings, which takes no notice of a chroot. */
+bool process_root_resolve_mapped(uint32_t pid, const char *path, struct buffer *way);
+bool process_shares_our_mounts(uint32_t pid);
 
 #endif

@@ -1,8 +1,11 @@
 #include "os/process_root.h"
 
 #include "base/text.h"
+#include "os/mappings.h"
+#include "os/posix/posix.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -80,4 +83,46 @@ bool process_root_resolve(uint32_t pid, const char *path, struct buffer *way)
     bool ok = !walk.rest.failed && !way->failed;
     buffer_deinit(&walk.rest);
     return ok;
+}
+
+bool process_root_resolve_mapped(uint32_t pid, const char *path, struct buffer *way)
+{
+    char link[32];
+    char root[PATH_MAX];
+    snprintf(link, sizeof link, "/proc/%u/root", pid);
+    ssize_t size = readlink(link, root, sizeof root);
+    bool is_below = size > 1 && strncmp(path, root, (size_t)size) == 0 && path[size] == '/';
+    return process_root_resolve(pid, is_below ? path + size : path, way);
+}
+
+/* False also if theirs is closed to us. */
+static bool differs(const char *theirs, const char *ours)
+{
+    struct file_status a;
+    struct file_status b;
+    return path_get_status(theirs, &a) &&
+           (!path_get_status(ours, &b) || a.identity.inode != b.identity.inode ||
+            a.identity.device != b.identity.device);
+}
+
+bool process_shares_our_mounts(uint32_t pid)
+{
+    char path[40];
+    snprintf(path, sizeof path, "/proc/%u/ns/mnt", pid);
+    return !differs(path, "/proc/self/ns/mnt");
+}
+
+bool process_has_own_files(uint32_t pid)
+{
+    struct buffer way = {0};
+    struct mappings mappings = {0};
+    bool has_own = process_root_resolve(pid, "/", &way) && differs(buffer_string(&way), "/");
+    if (!has_own && !process_shares_our_mounts(pid) && mappings_read(&mappings, pid))
+        for (const struct mapping *mapping = mappings.list.items;
+             !has_own && mapping < vector_end(&mappings.list); mapping++)
+            has_own = mapping->file_offset == 0 && process_root_resolve(pid, mapping->path, &way) &&
+                      differs(buffer_string(&way), mapping->path);
+    mappings_deinit(&mappings);
+    buffer_deinit(&way);
+    return has_own;
 }
