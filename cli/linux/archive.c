@@ -9,6 +9,7 @@
 
 DELAYED(struct archive *, archive_read_new, (void), )
 DELAYED(int, archive_read_support_filter_xz, (struct archive * archive), archive)
+DELAYED(int, archive_read_support_filter_zstd, (struct archive * archive), archive)
 DELAYED(int, archive_read_support_format_7zip, (struct archive * archive), archive)
 DELAYED(int, archive_read_support_format_cab, (struct archive * archive), archive)
 DELAYED(int, archive_read_support_format_raw, (struct archive * archive), archive)

@@ -29,6 +29,7 @@ struct comparison {
     struct id_map index_by_key;
     VECTOR(struct latest_event) latest;
     struct error *error;
+    uint32_t *copies; /* if set, receives the first two files with one event, and nothing is refused */
 };
 
 /* These providers write separate events for each session, so theirs are never duplicates. */
@@ -81,9 +82,9 @@ static bool ends_await(const struct event *event)
     return decode_task_event(event, &decoded) && decoded.step == AWAIT_ENDS;
 }
 
-/* Whether a report could count the event. A record that describes a process or the machine, or ends an await,
+/* A record that describes a process or the machine, or ends an await,
  * is counted only if it has a stack. */
-static bool is_counted(const struct event *event)
+bool event_is_counted(const struct event *event)
 {
     return !is_about_session(event->type->provider) && !is_idle_sample(event) &&
            !is_stack_key_definition(event->type) && !is_ownerless_record(event->type) &&
@@ -161,7 +162,7 @@ static bool compare_event(void *context, const struct event *event)
     struct decoded_event decoded;
     if (!event_decoder_notice(&comparison->decoder, event))
         return false;
-    if (!is_counted(event))
+    if (!event_is_counted(event))
         return true;
     if (!event_decoder_decode(&comparison->decoder, event, &decoded))
         return false;
@@ -173,10 +174,28 @@ static bool compare_event(void *context, const struct event *event)
                            (struct latest_event){event->time, event->file, {NO_ID, NO_ID}});
     struct latest_event *earlier = &comparison->latest.items[index];
     if (earlier->file != event->file && event->time - earlier->time <= comparison->near_ticks &&
-        is_same_event(comparison->recording, earlier, event))
-        return refuse(comparison, earlier, &decoded);
+        is_same_event(comparison->recording, earlier, event)) {
+        if (!comparison->copies)
+            return refuse(comparison, earlier, &decoded);
+        if (earlier->time == event->time) {
+            comparison->copies[0] = (uint32_t)min_u64(earlier->file, event->file);
+            comparison->copies[1] = (uint32_t)max_u64(earlier->file, event->file);
+            return false;
+        }
+    }
     *earlier = (struct latest_event){event->time, event->file, {earlier->file, earlier->files_before[0]}};
     return true;
+}
+
+static bool compare_files(struct comparison *comparison, struct recording *recording)
+{
+    bool ok = event_decoder_init(&comparison->decoder, comparison->error) &&
+              recording_read(recording, (struct read_options){.in_time_order = true}, compare_event,
+                             comparison, comparison->error);
+    event_decoder_deinit(&comparison->decoder);
+    id_map_deinit(&comparison->index_by_key);
+    vector_free(&comparison->latest);
+    return ok;
 }
 
 bool check_no_event_twice(struct recording *recording, struct error *error)
@@ -191,11 +210,12 @@ bool check_no_event_twice(struct recording *recording, struct error *error)
             is_possible = may_share_events(&comparison, a, b);
     if (!is_possible)
         return true;
-    bool ok = event_decoder_init(&comparison.decoder, error) &&
-              recording_read(recording, (struct read_options){.in_time_order = true}, compare_event,
-                             &comparison, error);
-    event_decoder_deinit(&comparison.decoder);
-    id_map_deinit(&comparison.index_by_key);
-    vector_free(&comparison.latest);
-    return ok;
+    return compare_files(&comparison, recording);
+}
+
+bool find_copied_event(struct recording *recording, uint32_t pair[2], struct error *error)
+{
+    pair[0] = pair[1] = NO_ID;
+    struct comparison comparison = {.recording = recording, .error = error, .copies = pair};
+    return compare_files(&comparison, recording) || pair[0] != NO_ID;
 }

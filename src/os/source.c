@@ -184,8 +184,7 @@ struct source *source_open_live(const char *path, struct error *error)
         source->modified = status.modified;
         return source;
     } else if (status.kind == FILE_KIND_FOLDER) {
-        error_set(error, ERROR_NOT_A_TRACE, "%s is a folder; name the trace files in it",
-                  printable(name).text);
+        error_set(error, ERROR_NOT_A_TRACE, "%s is a folder, not a file", printable(name).text);
     } else if (status.kind == FILE_KIND_TERMINAL) {
         error_set(error, ERROR_NOT_A_TRACE, "%s is a terminal, not a trace", printable(name).text);
     } else if (status.kind == FILE_KIND_DEVICE) { /* /dev/null, or a device that never ends */

@@ -85,9 +85,9 @@ static bool has_remains_of_trace(const char *name, struct bytes bytes)
 /* The later parts of a split archive have no signature, so only their names tell. */
 static bool is_closed_archive(const char *name, struct bytes bytes)
 {
-    const struct bytes signatures[] = {LITERAL("PK\7\10"), LITERAL("Rar!"), LITERAL("MSCF"), LITERAL("BZh"),
-                                       LITERAL("\x28\xb5\x2f\xfd")};
-    static const char *const endings[] = {".zip", ".7z", ".gz", ".tgz", ".xz", ".tar"};
+    const struct bytes signatures[] = {LITERAL("PK\7\10"), LITERAL("Rar!"), LITERAL("MSCF"), LITERAL("BZh")};
+    static const char *const endings[] = {".zip", ".7z",  ".gz",  ".tgz",
+                                          ".xz",  ".tar", ".zst", ".diagsession"};
     bool is_archive = is_split_part_name(name);
     for (size_t i = 0; i < COUNT_OF(signatures); i++)
         is_archive |= has_at(bytes, 0, signatures[i]);
@@ -98,9 +98,10 @@ static bool is_closed_archive(const char *name, struct bytes bytes)
 
 bool entry_may_be_trace(const char *name, struct bytes first_bytes)
 {
-    /* macOS adds "._NAME" for each file, and a symbol store has cabinets named "x.pd_". */
+    /* macOS adds "._NAME" for each file, and a symbol store has cabinets named "x.pd_". PerfView's own files
+     * and heap snapshots start as a netperf does. */
     if (has_at(first_bytes, 0, LITERAL("\0\5\x16\7")) || text_ends_with(name, "_") ||
-        unpack_recognizes(first_bytes))
+        text_ends_with(name, ".etlx") || text_ends_with(name, ".gcdump") || unpack_recognizes(first_bytes))
         return false;
     return starts_as_trace(first_bytes) || has_remains_of_trace(name, first_bytes) ||
            is_closed_archive(name, first_bytes);

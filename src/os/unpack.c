@@ -2,7 +2,9 @@
 
 #include "base/escape.h"
 #include "base/text.h"
+#include "os/compound_file.h"
 #include "os/deflate64.h"
+#include "os/diagsession.h"
 #include "os/gunzip.h"
 #include "os/split_archive.h"
 
@@ -24,8 +26,9 @@ struct unpacker {
     struct unpack_job *job;
     const struct source *source;
     uint64_t position;
-    struct archive *archive; /* one of these two is NULL */
+    struct archive *archive; /* only one of these three is set */
     struct gunzip *gunzip;
+    struct diagsession *session;
     struct deflate64 *deflate64; /* reads the current entry in libarchive's place */
     unsigned depth;
     struct printable damage; /* the first thing that went wrong, if any did */
@@ -55,8 +58,9 @@ bool unpack_recognizes(struct bytes first_bytes)
         size_t offset;
         const char *magic;
     } kinds[] = {
-        {0, "PK\x03\x04"}, {0, "PK\x05\x06"},  {0, "7z\xbc\xaf\x27\x1c"},
-        {0, "\x1f\x8b"},   {0, "\xfd\x37zXZ"}, {257, "ustar"},
+        {0, "PK\x03\x04"},       {0, "PK\x05\x06"},       {0, "7z\xbc\xaf\x27\x1c"},
+        {0, "\x1f\x8b"},         {0, "\xfd\x37zXZ"},      {257, "ustar"},
+        {0, "\x28\xb5\x2f\xfd"}, {0, "\x50\x2a\x4d\x18"}, /* zstd, and as pzstd starts it */
     };
     for (size_t i = 0; i < COUNT_OF(kinds); i++) {
         size_t size = strlen(kinds[i].magic);
@@ -64,7 +68,7 @@ bool unpack_recognizes(struct bytes first_bytes)
             memcmp(first_bytes.data + kinds[i].offset, kinds[i].magic, size) == 0)
             return true;
     }
-    return false;
+    return compound_file_recognizes(first_bytes);
 }
 
 static la_ssize_t read_packed(struct archive *archive, void *context, const void **data)
@@ -96,6 +100,7 @@ static la_int64_t seek_packed(struct archive *archive, void *context, la_int64_t
 static void note_damage(struct unpacker *unpacker)
 {
     const char *reason = unpacker->gunzip      ? gunzip_failure(unpacker->gunzip)
+                         : unpacker->session   ? diagsession_failure(unpacker->session)
                          : unpacker->deflate64 ? deflate64_failure(unpacker->deflate64)
                                                : archive_error_string(unpacker->archive);
     unpacker->last_damage = printable(reason && *reason ? reason : "it is damaged or cut off");
@@ -124,6 +129,7 @@ static bool count_unpacked(struct unpacker *unpacker, uint64_t size)
         return error_locate(job->error, job->outermost->name, UINT64_MAX);
     }
     uint64_t done = unpacker->gunzip      ? gunzip_position(unpacker->gunzip)
+                    : unpacker->session   ? diagsession_position(unpacker->session)
                     : unpacker->deflate64 ? deflate64_position(unpacker->deflate64)
                                           : unpacker->position;
     return !job->progress || job->progress(job->context, unpacker->source, done) ||
@@ -152,6 +158,9 @@ static size_t read_entry(struct unpacker *unpacker, size_t wanted)
     if (unpacker->gunzip) {
         size = gunzip_read(unpacker->gunzip, unpacker->unpacked, wanted);
         unpacker->has_entry_failed = gunzip_failure(unpacker->gunzip) != NULL;
+    } else if (unpacker->session) {
+        size = diagsession_read(unpacker->session, unpacker->unpacked, wanted);
+        unpacker->has_entry_failed = diagsession_failure(unpacker->session) != NULL;
     } else if (unpacker->deflate64) {
         size = deflate64_read(unpacker->deflate64, unpacker->unpacked, wanted);
         unpacker->has_entry_failed = deflate64_failure(unpacker->deflate64) != NULL;
@@ -205,7 +214,8 @@ static bool hand_over(struct unpack_job *job, const char *name, struct source *c
 /* Only in a zip can the next entry be found without unpacking this one, and only if its size is given. */
 static bool pass_over(struct unpacker *unpacker, struct archive_entry *entry)
 {
-    if (!entry || archive_format(unpacker->archive) == ARCHIVE_FORMAT_RAW) /* no other entry follows */
+    if (!entry ||
+        archive_format(unpacker->archive) == ARCHIVE_FORMAT_RAW) /* no entry follows it in its stream */
         return true;
     if (archive_entry_size_is_set(entry))
         return count_unpacked(unpacker, is_plain_zip(unpacker) ? 0 : (uint64_t)archive_entry_size(entry));
@@ -241,7 +251,7 @@ static bool report_failed_entry(struct unpacker *unpacker, struct archive_entry 
     return report_miss(unpacker, miss);
 }
 
-/* The entry is NULL for the content of a gzip. */
+/* The entry is NULL for the content of a gzip, and for a resource of a .diagsession. */
 static bool take_entry(struct unpacker *unpacker, struct archive_entry *entry)
 {
     struct bytes chunk = read_first_bytes(unpacker);
@@ -283,6 +293,7 @@ static bool take_entries(struct unpacker *unpacker)
     struct archive *archive = unpacker->archive;
 
     archive_read_support_filter_xz(archive);
+    archive_read_support_filter_zstd(archive);
     archive_read_support_format_zip(archive);
     archive_read_support_format_7zip(archive);
     archive_read_support_format_tar(archive);
@@ -311,10 +322,20 @@ static bool take_entries(struct unpacker *unpacker)
                                             .reason = reason});
 }
 
+static bool take_resources(struct unpacker *unpacker)
+{
+    while (diagsession_next_resource(unpacker->session))
+        if (!take_entry(unpacker, NULL))
+            return false;
+    return !diagsession_failure(unpacker->session) || report_failed_entry(unpacker, NULL);
+}
+
 static bool take_all(struct unpacker *unpacker)
 {
     size_t taken_before = unpacker->job->taken;
-    if (!(unpacker->gunzip ? take_entry(unpacker, NULL) : take_entries(unpacker)))
+    if (!(unpacker->gunzip    ? take_entry(unpacker, NULL)
+          : unpacker->session ? take_resources(unpacker)
+                              : take_entries(unpacker)))
         return false;
     if (!unpacker->damage.text[0])
         return true;
@@ -342,10 +363,13 @@ static bool unpack(struct unpack_job *job, const struct source *source, unsigned
     unpacker->depth = depth;
     if (gunzip_recognizes(first_bytes))
         unpacker->gunzip = gunzip_create(source);
+    else if (compound_file_recognizes(first_bytes))
+        unpacker->session = diagsession_create(source);
     else
         unpacker->archive = archive_read_new();
-    bool ok = (unpacker->gunzip || unpacker->archive) && take_all(unpacker);
+    bool ok = (unpacker->gunzip || unpacker->session || unpacker->archive) && take_all(unpacker);
     gunzip_destroy(unpacker->gunzip);
+    diagsession_destroy(unpacker->session);
     if (unpacker->archive)
         archive_read_free(unpacker->archive);
     free(unpacker);

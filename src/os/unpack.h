@@ -1,4 +1,5 @@
-/* Takes files out of zip, 7z, tar, gzip and xz. Entry names only label messages; they never become paths. */
+/* Takes files out of zip, 7z, tar, gzip, xz, zstd and .diagsession. Entry names only label messages; they
+ * never become paths. */
 #ifndef JITSTACK_OS_UNPACK_H
 #define JITSTACK_OS_UNPACK_H
 

@@ -22,6 +22,9 @@ enum {
     MAX_TRACES = 1000 /* each is held open, and is compared with every other */
 };
 
+#define WITHOUT_TRACES \
+    "an archive or compressed file with no .etl, .nettrace, .netperf or perf.data trace in it"
+
 struct trace_unpacking {
     struct trace *trace;
     const struct source *archive;
@@ -57,7 +60,6 @@ static const char *describe(struct bytes first_bytes)
         {MAGIC("MSCF"), "a cabinet archive, which must be unpacked first"},
         {MAGIC("Rar!"), "a RAR archive, which must be unpacked first"},
         {MAGIC("BZh"), "compressed with bzip2, which must be undone first"},
-        {MAGIC("\x28\xb5\x2f\xfd"), "compressed with zstd, which must be undone first"},
         {MAGIC("%PDF"), "a PDF document"},
         {MAGIC("\x89PNG"), "a PNG image"},
         {MAGIC("SQLite format"), "an SQLite database"},
@@ -226,10 +228,7 @@ static bool unpack_traces(struct trace *trace, const struct source *archive, str
                          "%s has no trace within three nested archives, which is the limit; unpack it first",
                          printable(archive->name).text);
     if (job.taken == 0)
-        return error_set(
-            error, ERROR_NOT_A_TRACE,
-            "%s is an archive or compressed file with no .etl, .nettrace, .netperf or perf.data trace in it",
-            printable(archive->name).text);
+        return error_set(error, ERROR_NOT_A_TRACE, "%s is " WITHOUT_TRACES, printable(archive->name).text);
     return true;
 }
 
@@ -260,6 +259,40 @@ bool inputs_add(struct trace *trace, const char *path, struct error *error)
 {
     struct source *source = inputs_open(trace, path, error);
     return source && inputs_take(trace, source, error);
+}
+
+static bool warn_of_unread_file(struct trace *trace, const char *cause)
+{
+    buffer_format(&trace->archive_warnings, "a file that may be a trace is left out: %s", cause);
+    buffer_append(&trace->archive_warnings, "", 1);
+    trace->overview.is_damaged = true;
+    return !trace->archive_warnings.failed;
+}
+
+bool inputs_add_if_trace(struct trace *trace, const char *path, struct error *error)
+{
+    uint8_t storage[UNPACK_PEEK_SIZE];
+    struct bytes first_bytes;
+    struct error failure = {0};
+    struct source *source = source_open(path, &failure);
+    bool ok = source && unpack_peek(source, storage, &first_bytes, &failure);
+    bool is_wanted =
+        ok && !is_input(trace, source->identity) &&
+        (is_trace(first_bytes) || unpack_recognizes(first_bytes) || entry_may_be_trace(path, first_bytes));
+    source_destroy(source);
+    size_t files = trace->recording.files.count;
+    if (ok && (!is_wanted || inputs_add(trace, path, &failure)))
+        return true;
+    bool is_of_this_file =
+        failure.kind == ERROR_IO || failure.kind == ERROR_NOT_A_TRACE || failure.kind == ERROR_UNSUPPORTED;
+    if (!is_of_this_file || trace->recording.files.count != files ||
+        trace->traces.sources.count == MAX_TRACES) {
+        *error = failure;
+        return false;
+    }
+    /* An archive that was read to its end and has no trace is just another file. */
+    return (is_wanted && failure.kind == ERROR_NOT_A_TRACE && strstr(failure.message, WITHOUT_TRACES)) ||
+           warn_of_unread_file(trace, failure.message);
 }
 
 bool inputs_add_live(struct trace *trace, const char *path, struct error *error)

@@ -7,6 +7,9 @@
 /* Adds the trace at the path, or the traces in the archive there. */
 bool inputs_add(struct trace *trace, const char *path, struct error *error);
 
+/* The same for a file that was found in a folder. One that is no trace, or is added already, is passed over,
+ * with a warning if it may be one. */
+bool inputs_add_if_trace(struct trace *trace, const char *path, struct error *error);
 /* The same, but a nettrace on a pipe becomes the trace's live input, of which only the header is read. */
 bool inputs_add_live(struct trace *trace, const char *path, struct error *error);
 /* The same for an open source, which it takes over. */

@@ -3,10 +3,12 @@
 #include "base/escape.h"
 #include "evidence/gather.h"
 #include "evidence/same_process.h"
+#include "os/folder.h"
 #include "trace/borrowed_names.h"
 #include "trace/code_file_search.h"
 #include "trace/code_files.h"
 #include "trace/diagnosis.h"
+#include "trace/folder_inputs.h"
 #include "trace/inputs.h"
 #include "trace/perf_warnings.h"
 
@@ -119,13 +121,20 @@ bool trace_open(struct trace *trace, const char *const *paths, size_t path_count
     if (!trace_prepare_symbols(trace, paths, path_count, &options->symbols, error))
         return false;
     bool may_be_live = options->live && path_count == 1 && options->perf_map_count == 0;
-    for (size_t i = 0; i < path_count; i++)
-        if (!(may_be_live ? inputs_add_live : inputs_add)(trace, paths[i], error))
+    bool has_folder = false;
+    for (size_t i = 0; i < path_count; i++) {
+        bool is_folder = strcmp(paths[i], "-") != 0 && path_is_folder(paths[i]);
+        has_folder |= is_folder;
+        if (!(is_folder     ? folder_inputs_add
+              : may_be_live ? inputs_add_live
+                            : inputs_add)(trace, paths[i], error))
             return false;
+    }
     if (trace->live)
         return prepare_first_pass(trace, error);
     for (size_t i = 0; options->siblings && i < path_count; i++)
         if (!inputs_add_siblings(trace, paths[i], error))
             return false;
-    return read_first_pass(trace, options, error);
+    trace->recording.watcher = (struct pass_watcher){report_reading, trace};
+    return (!has_folder || folder_inputs_finish(trace, error)) && read_first_pass(trace, options, error);
 }

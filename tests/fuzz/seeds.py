@@ -23,6 +23,7 @@ import test_image_damage
 import test_nettrace
 import waiting_traces
 from bundle_builder import bundle
+from diagsession_builder import compound_file, resource, xpress_huffman
 from etl_builder import Etl, compress
 from image_builder import Image, read_msf, set_extra_stream, write_msf
 from image_harness import NATIVE_SOURCE
@@ -158,6 +159,9 @@ def small_inputs():
     for steps in ([b"abc", (3, 3), (1000, 1)], [bytes(range(256)), (60000, 256), (258, 50000)]):
         keep("deflate64", deflate64(steps)[0])
     keep("deflate64", without_matches(b"some text, of which there is enough for a code of its own" * 9))
+    noisy = bytes(range(256)) * 15 + bytes(3000)
+    keep("diagsession", compound_file([resource(noisy), noisy]))
+    keep("diagsession", xpress_huffman(noisy))
     for content in (b"a" * 400, b"abcdefghij" * 9 + bytes(range(200)) * 2):
         keep("lz77", compress(content))
     keep("lz77", pack("<IBHBBHI", 1 << 30, 7, 7, 15, 255, 0, 66000))
