@@ -1,13 +1,12 @@
 #include "symbols/image_locator.h"
 
 #include "base/search.h"
-#include "image/load_address.h"
 #include "symbols/companions.h"
+#include "symbols/locator_steps.h"
 
 enum {
     /* With this many methods exactly in their places, a file is the right compilation of the right IL. */
     CONVINCING_METHODS = 3,
-    FEWEST_DECISIVE_CALLS = 5,
 };
 
 void image_locator_deinit(struct image_locator *locator)
@@ -23,12 +22,7 @@ void image_locator_deinit(struct image_locator *locator)
     vector_free(&locator->returns.addresses);
 }
 
-static const struct timeline *timeline_of(const struct image_locator *locator)
-{
-    return locator->evidence->timeline;
-}
-
-static struct placed_image *placed_at(const struct image_locator *locator, uint64_t address)
+struct placed_image *locator_placed_at(const struct image_locator *locator, uint64_t address)
 {
     for (size_t i = 0; i < locator->placed.count; i++)
         if (address - locator->placed.items[i].base < locator->placed.items[i].binary->pe.image_size)
@@ -58,7 +52,7 @@ static bool list_anchors(struct image_locator *locator)
     return locator->has_anchors = true;
 }
 
-static size_t anchors_below(const struct anchor_list *anchors, uint64_t address)
+size_t locator_anchors_below(const struct anchor_list *anchors, uint64_t address)
 {
     size_t below;
     COUNT_LEADING(below, anchors->count, i, anchors->items[i]->start < address);
@@ -73,15 +67,14 @@ bool image_locator_take_addresses(struct image_locator *locator)
     return locator->has_addresses;
 }
 
-/* How many of the events' methods the image has at that base; -1 if it contradicts one, or another image. */
-static int count_agreeing(const struct image_locator *locator, const struct binary *binary, uint64_t base)
+int locator_count_agreeing(const struct image_locator *locator, const struct binary *binary, uint64_t base)
 {
     int count = 0;
     for (size_t i = 0; i < locator->placed.count; i++)
         if (base - locator->placed.items[i].base < locator->placed.items[i].binary->pe.image_size ||
             locator->placed.items[i].base - base < binary->pe.image_size)
             return -1;
-    for (size_t i = anchors_below(&locator->anchors, base);
+    for (size_t i = locator_anchors_below(&locator->anchors, base);
          i < locator->anchors.count && locator->anchors.items[i]->start - base < binary->pe.image_size; i++) {
         if (!binary_has_body(binary, base, locator->anchors.items[i]))
             return -1;
@@ -90,7 +83,7 @@ static int count_agreeing(const struct image_locator *locator, const struct bina
     return count;
 }
 
-static enum base_choice widest_choice(const struct image_locator *locator, const struct binary *binary)
+enum base_choice locator_widest_choice(const struct image_locator *locator, const struct binary *binary)
 {
     return binary->pe.bundle_offset ||
                    timeline_process(timeline_of(locator), locator->process)->is_single_file
@@ -99,25 +92,25 @@ static enum base_choice widest_choice(const struct image_locator *locator, const
 }
 
 /* A composite image is the image of no one module. */
-static struct placed_image image_for(struct binary *binary, uint32_t module)
+struct placed_image locator_image_for(struct binary *binary, uint32_t module)
 {
     binary = binary_with_code(binary);
     return (struct placed_image){
         .binary = binary, .module = binary->r2r.component_count ? NO_ID : module, .image = NO_ID};
 }
 
-static bool has_identity(const struct image_locator *locator, uint32_t module)
+bool locator_has_identity(const struct image_locator *locator, uint32_t module)
 {
     return module != NO_ID && pdb_id_is_known(&timeline_of(locator)->modules.items[module].il_pdb);
 }
 
 /* An identity tells only the IL: the same assembly can be precompiled for another system or by another
  * compiler. Without one, the image comes marked as inferred, and only enough methods place it. */
-static bool place_if_it_agrees(struct image_locator *locator, struct placed_image image, bool *is_placed)
+bool locator_place_if_it_agrees(struct image_locator *locator, struct placed_image image, bool *is_placed)
 {
     int agreeing = image.base == 0 || !components_agree(image.binary, locator->process)
                        ? -1
-                       : count_agreeing(locator, image.binary, image.base);
+                       : locator_count_agreeing(locator, image.binary, image.base);
     *is_placed = agreeing >= CONVINCING_METHODS;
     if (agreeing >= 0 && !*is_placed && !image.is_inferred) {
         image.is_inferred = !is_possible_base(&image.binary->r2r, BASES_OF_THIS_FILE, image.base);
@@ -130,17 +123,15 @@ static bool place_if_it_agrees(struct image_locator *locator, struct placed_imag
     return !*is_placed || vector_push(&locator->placed, image);
 }
 
-/* Does nothing for a module that was tried before. A try that stops for lack of the addresses does not count.
- */
-static bool open_module(struct image_locator *locator, uint32_t module, struct code_check check,
-                        struct found_binary *found)
+bool locator_open_module(struct image_locator *locator, uint32_t module, struct code_check check,
+                         struct found_binary *found)
 {
     *found = (struct found_binary){0};
     if (id_map_get(&locator->tried_modules, module) != NO_ID)
         return true;
     const struct managed_module *known = &timeline_of(locator)->modules.items[module];
     struct found_binary map = {0};
-    bool ok = (has_identity(locator, module) ? binaries_find_module : binaries_find_by_check)(
+    bool ok = (locator_has_identity(locator, module) ? binaries_find_module : binaries_find_by_check)(
                   locator->binaries, known, &check, found) &&
               (found->binary || binaries_find_map(locator->binaries, known, &check, &map)) &&
               id_map_put(&locator->tried_modules, module, 0);
@@ -160,15 +151,15 @@ static bool check_by_anchor(void *context, struct binary *binary, bool *passes)
     const struct anchoring *anchoring = context;
     const struct code_body *anchor = anchoring->anchor;
     struct image_locator *locator = anchoring->locator;
-    struct placed_image image = image_for(binary, anchor->module);
+    struct placed_image image = locator_image_for(binary, anchor->module);
     struct method_query query = {
         .token = anchor->token, .assembly_name = path_module_name(binary->pe.name), .size = anchor->size};
-    image.is_inferred = !has_identity(locator, anchor->module);
+    image.is_inferred = !locator_has_identity(locator, anchor->module);
     *passes = false;
     return !image.binary->has_methods ||
            (load_address_from_method(&image.binary->r2r, &query, anchor->start,
-                                     widest_choice(locator, image.binary), &image.base) &&
-            place_if_it_agrees(locator, image, passes));
+                                     locator_widest_choice(locator, image.binary), &image.base) &&
+            locator_place_if_it_agrees(locator, image, passes));
 }
 
 static bool place_by_anchor(struct image_locator *locator, const struct code_body *anchor)
@@ -176,363 +167,28 @@ static bool place_by_anchor(struct image_locator *locator, const struct code_bod
     struct found_binary found;
     struct code_check check = {check_by_anchor, &(struct anchoring){locator, anchor}};
     bool is_new = id_map_get(&locator->tried_modules, anchor->module) == NO_ID;
-    return open_module(locator, anchor->module, check, &found) &&
+    return locator_open_module(locator, anchor->module, check, &found) &&
            (!is_new || found.binary ||
             vector_push(&locator->absent, (struct absent_module){anchor->module, found.outcome})) &&
-           (!found.refused || !has_identity(locator, anchor->module) ||
+           (!found.refused || !locator_has_identity(locator, anchor->module) ||
             binaries_warn_of_refused(locator->binaries, found.refused));
 }
 
 /* Images do not overlap, so one that holds the address and any firm anchor also holds the nearest on that
  * side. */
-static bool place_neighbours(struct image_locator *locator, uint64_t address)
+bool locator_place_neighbours(struct image_locator *locator, uint64_t address)
 {
     const struct anchor_list *firm = &locator->firm_anchors;
-    size_t above = anchors_below(firm, address + 1);
+    size_t above = locator_anchors_below(firm, address + 1);
     const struct code_body *sides[] = {above > 0 ? firm->items[above - 1] : NULL,
                                        above < firm->count ? firm->items[above] : NULL};
     bool starts_above = sides[0] && sides[1] && sides[1]->start - address < address - sides[0]->start;
-    for (size_t i = 0; i < 2 && !placed_at(locator, address); i++) {
+    for (size_t i = 0; i < 2 && !locator_placed_at(locator, address); i++) {
         const struct code_body *side = sides[i ^ starts_above];
-        if (side && !placed_at(locator, side->start) && !place_by_anchor(locator, side))
+        if (side && !locator_placed_at(locator, side->start) && !place_by_anchor(locator, side))
             return false;
     }
     return true;
-}
-
-static bool is_in_recorded_image(const struct image_locator *locator, uint64_t address)
-{
-    struct time_span span = ALL_TIME;
-    return claim_map_find(&timeline_of(locator)->image_claims, (struct place){address, locator->process}, 0,
-                          &span)
-        .is_ever_claimed;
-}
-
-static void drop_placed(const struct image_locator *locator, struct address_list *list)
-{
-    size_t kept = 0;
-    for (size_t i = 0; i < list->addresses.count; i++)
-        if (!placed_at(locator, list->addresses.items[i]) &&
-            !is_in_recorded_image(locator, list->addresses.items[i]))
-            list->addresses.items[kept++] = list->addresses.items[i];
-    list->addresses.count = kept;
-}
-
-/* An entry event names no module, so the last one before each stretch of unnamed addresses is tried. */
-static bool base_from_entries(struct image_locator *locator, struct binary *binary, uint64_t *base)
-{
-    struct text_converter converter;
-    struct buffer text = {0};
-    struct error ignored = {0};
-    bool ok = text_converter_init(&converter, &ignored);
-    const struct code_body *previous = NULL;
-    *base = 0;
-    for (size_t i = 0; ok && *base == 0 && i < locator->unnamed.addresses.count; i++) {
-        size_t below = anchors_below(&locator->anchors, locator->unnamed.addresses.items[i] + 1);
-        const struct code_body *entry = below > 0 ? locator->anchors.items[below - 1] : NULL;
-        if (entry == previous || !entry || entry->name == NO_ID || placed_at(locator, entry->start))
-            continue;
-        previous = entry;
-        text.size = 0;
-        text_to_utf8(&converter, ENCODING_UTF16, intern_bytes(&timeline_of(locator)->code.names, entry->name),
-                     &text);
-        buffer_fill(&text, 0, 3);
-        struct method_query query = {.names.type = (const char *)text.data};
-        ok = !text.failed;
-        if (ok) {
-            query.names.name = query.names.type + strlen(query.names.type) + 1;
-            query.names.signature = query.names.name + strlen(query.names.name) + 1;
-            ok = load_address_from_method(&binary->r2r, &query, entry->start, widest_choice(locator, binary),
-                                          base);
-        }
-        if (*base != 0 && count_agreeing(locator, binary, *base) < 0)
-            *base = 0;
-    }
-    text_converter_deinit(&converter);
-    buffer_deinit(&text);
-    return ok;
-}
-
-struct call_search {
-    struct image_locator *locator;
-    VECTOR(struct placed_image) identified; /* the modules at hand that no anchor places */
-    VECTOR(struct placed_image) candidates;
-    VECTOR(struct placement) placements;
-    VECTOR(const struct binary *) composites; /* that were reached through a component */
-    enum base_choice choice;                  /* for the identified */
-    bool knows_every_module;
-};
-
-static bool try_calls(struct call_search *search, struct binary *binary, uint32_t module, bool is_identified,
-                      bool *is_candidate)
-{
-    const struct image_locator *locator = search->locator;
-    struct call_evidence best;
-    const struct address_list *returns = &locator->returns;
-    const struct address_list *all = &locator->unnamed;
-    *is_candidate =
-        (is_identified ? load_address_of_loaded_image(&binary->r2r, search->choice, returns->addresses.items,
-                                                      returns->addresses.count, all->addresses.items,
-                                                      all->addresses.count, &best)
-                       : load_address_from_calls(&binary->r2r, returns->addresses.items,
-                                                 returns->addresses.count, &best)) &&
-        count_agreeing(locator, binary, best.base) >= 0;
-    return !*is_candidate ||
-           (vector_push(&search->candidates, (struct placed_image){best.base, binary, module, true, NO_ID}) &&
-            vector_push(&search->placements, (struct placement){.r2r = &binary->r2r, .base = best.base}));
-}
-
-static bool check_precompiled(void *context, struct binary *binary, bool *passes)
-{
-    (void)context;
-    *passes = binary_with_code(binary)->has_methods;
-    return true;
-}
-
-/* Each component leads to its composite image, which needs one try. */
-static bool is_first_try(struct call_search *search, const struct binary *binary, bool *is_first)
-{
-    *is_first = true;
-    for (size_t i = 0; i < search->composites.count; i++)
-        *is_first &= search->composites.items[i] != binary;
-    for (size_t i = 0; i < search->locator->placed.count; i++)
-        *is_first &= binary->r2r.component_count == 0 || search->locator->placed.items[i].binary != binary;
-    return !*is_first || binary->r2r.component_count == 0 || vector_push(&search->composites, binary);
-}
-
-static bool try_module(struct call_search *search, uint32_t module)
-{
-    struct image_locator *locator = search->locator;
-    bool is_placed = false;
-    bool is_first;
-    struct found_binary found;
-    if (!open_module(locator, module, (struct code_check){check_precompiled, NULL}, &found) ||
-        (found.refused && (found.outcome.state == FILE_UNUSABLE || found.refused->pe.composite_name[0]) &&
-         !binaries_warn_of_refused(locator->binaries, found.refused)))
-        return false;
-    if (!found.binary)
-        return true;
-    struct placed_image image = image_for(found.binary, module);
-    if (!is_first_try(search, image.binary, &is_first) ||
-        (is_first && !(base_from_entries(locator, image.binary, &image.base) &&
-                       place_if_it_agrees(locator, image, &is_placed))))
-        return false;
-    if (is_placed) {
-        drop_placed(locator, &locator->unnamed);
-        drop_placed(locator, &locator->returns);
-    }
-    return !is_first || is_placed || vector_push(&search->identified, image);
-}
-
-/* False if the trace has an identity for the module of that file name, which then decides. */
-static bool lacks_identity(const struct image_locator *locator, const char *name, uint32_t *module)
-{
-    const struct process_file *namesake = process_files_find(locator->modules, locator->process, name);
-    *module = namesake ? namesake->id : NO_ID;
-    return !has_identity(locator, *module);
-}
-
-static bool is_worth_trying(void *context, const char *path)
-{
-    const struct call_search *search = context;
-    uint32_t module;
-    return lacks_identity(search->locator, path, &module) && (module != NO_ID || !search->knows_every_module);
-}
-
-/* Takes over the binary. Never a match, so that every file is offered. */
-static enum file_state try_unidentified(struct call_search *search, struct binary *binary, uint32_t module)
-{
-    struct binaries *binaries = search->locator->binaries;
-    bool is_candidate = false;
-    if (!binaries_keep(binaries, binary) ||
-        (binary->has_methods && !try_calls(search, binary, module, false, &is_candidate)))
-        return FILE_UNUSABLE;
-    if (!is_candidate)
-        binary_destroy(binaries->all.items[--binaries->all.count]);
-    return FILE_DIFFERS;
-}
-
-/* Takes over the component. */
-static enum file_state try_composite_of(struct call_search *search, struct binary *component)
-{
-    struct binary *composite = binary_with_code(component) == component ? NULL : component->composite;
-    bool is_first = false;
-    bool is_candidate;
-    binary_destroy(component);
-    return !composite || !composite->has_methods ||
-                   (is_first_try(search, composite, &is_first) &&
-                    (!is_first || try_calls(search, composite, NO_ID, false, &is_candidate)))
-               ? FILE_DIFFERS
-               : FILE_UNUSABLE;
-}
-
-static enum file_state try_file(void *context, struct source **source, struct error *error)
-{
-    struct call_search *search = context;
-    uint32_t module;
-    if (!lacks_identity(search->locator, (*source)->name, &module))
-        return FILE_DIFFERS;
-    struct pe headers;
-    /* A composite image is no module. Where only those are offered, a component leads to it. */
-    bool is_precompiled = pe_init(&headers, *source, PE_HEADERS, error) &&
-                          (headers.kind == PE_READYTORUN || (headers.composite_name[0] && module != NO_ID));
-    pe_deinit(&headers);
-    struct binary *binary = is_precompiled ? binary_open(search->locator->binaries, *source, error) : NULL;
-    if (!binary)
-        return is_precompiled ? FILE_UNUSABLE : FILE_DIFFERS;
-    return binary->pe.composite_name[0] ? try_composite_of(search, binary)
-                                        : try_unidentified(search, binary, module);
-}
-
-/* The DLL itself also has IL maps and source lines. */
-static bool has_dll_of(const struct call_search *search, const struct binary *map)
-{
-    for (size_t i = 0; i < search->candidates.count; i++)
-        if (debug_identity_equal(&search->candidates.items[i].binary->pe.r2rmap, &map->pe.r2rmap))
-            return true;
-    return false;
-}
-
-static enum file_state try_map(void *context, struct source **source, struct error *error)
-{
-    struct call_search *search = context;
-    uint32_t module;
-    struct binary *map = binary_open_map(*source, error);
-    if (!map)
-        return FILE_UNUSABLE;
-    if (lacks_identity(search->locator, binary_file_name(map), &module) && !has_dll_of(search, map))
-        return try_unidentified(search, map, module);
-    binary_destroy(map);
-    return FILE_DIFFERS;
-}
-
-static bool accept_candidates(struct call_search *search)
-{
-    struct image_locator *locator = search->locator;
-    bool ok = load_address_settle(search->placements.items, search->placements.count,
-                                  locator->unnamed.addresses.items, locator->unnamed.addresses.count);
-    for (size_t i = 0; ok && i < search->placements.count; i++) {
-        const struct placed_image *image = &search->candidates.items[i];
-        if (!search->placements.items[i].is_rejected &&
-            count_agreeing(locator, image->binary, image->base) >= 0 &&
-            components_agree(image->binary, locator->process))
-            ok = vector_push(&locator->placed, *image);
-    }
-    search->placements.count = search->candidates.count = 0;
-    drop_placed(locator, &locator->unnamed);
-    drop_placed(locator, &locator->returns);
-    return ok;
-}
-
-/* Each image that is placed takes its addresses away, which leaves fewer bases for the others. */
-static bool place_identified(struct call_search *search, enum base_choice choice)
-{
-    bool ok = true;
-    search->choice = choice;
-    for (size_t placed = SIZE_MAX; ok && placed != search->locator->placed.count;) {
-        placed = search->locator->placed.count;
-        for (size_t i = 0; ok && i < search->identified.count; i++) {
-            struct placed_image *image = &search->identified.items[i];
-            bool is_candidate = false;
-            ok = !image->binary || choice > widest_choice(search->locator, image->binary) ||
-                 try_calls(search, image->binary, image->module, true, &is_candidate);
-            image->binary = is_candidate ? NULL : image->binary;
-        }
-        ok = ok && accept_candidates(search);
-    }
-    return ok;
-}
-
-/* The timeline lists modules by process. */
-static uint32_t modules_before(const struct timeline *timeline, uint32_t process)
-{
-    size_t before;
-    COUNT_LEADING(before, timeline->modules.count, i, timeline->modules.items[i].process < process);
-    return (uint32_t)before;
-}
-
-static bool has_file_at_recorded_path(const struct image_locator *locator)
-{
-    const struct timeline *timeline = timeline_of(locator);
-    for (uint32_t i = modules_before(timeline, locator->process),
-                  end = modules_before(timeline, locator->process + 1);
-         i < end; i++) {
-        const char *path = timeline_string(timeline, timeline->modules.items[i].path);
-        if (is_symbol_file_name(path) &&
-            recorded_path_may_have_file(&locator->binaries->finder->recorded_paths, path))
-            return true;
-    }
-    return false;
-}
-
-static bool add_bundles_at_recorded_paths(const struct image_locator *locator)
-{
-    const struct timeline *timeline = timeline_of(locator);
-    bool ok = true;
-    for (uint32_t i = modules_before(timeline, locator->process),
-                  end = modules_before(timeline, locator->process + 1);
-         ok && i < end; i++)
-        ok = recorded_paths_add_bundles(&locator->binaries->finder->recorded_paths,
-                                        timeline_string(timeline, timeline->modules.items[i].path),
-                                        &locator->binaries->finder->bundles);
-    return ok;
-}
-
-/* One recording that saw the core library being loaded, and lost nothing, saw every later load. */
-static bool knows_every_module(const struct image_locator *locator)
-{
-    const struct process *process = timeline_process(timeline_of(locator), locator->process);
-    return locator->evidence->recording->files.count == 1 && process->is_traced_from_start &&
-           !process->has_lost_events &&
-           process_files_find(locator->modules, locator->process, "System.Private.CoreLib.dll");
-}
-
-static bool search_everywhere(struct image_locator *locator)
-{
-    struct finder *finder = locator->binaries->finder;
-    struct runtime_kind runtime = runtime_kind_of(locator->evidence, locator->process);
-    bool has_files;
-    if (!add_bundles_at_recorded_paths(locator) || !finder_has_files_for(finder, &runtime, &has_files))
-        return false;
-    /* With no file to try, the addresses are not worth their pass. Next to a firm anchor they still tell
-     * which module is missing. */
-    if (!has_files && locator->firm_anchors.count == 0 && !has_file_at_recorded_path(locator))
-        return locator->has_searched = true;
-    if (!image_locator_take_addresses(locator))
-        return false;
-    const struct timeline *timeline = timeline_of(locator);
-    struct call_search calls = {.locator = locator, .knows_every_module = knows_every_module(locator)};
-    struct search files = {.judge = try_file, .takes_name = is_worth_trying, .context = &calls};
-    locator->has_searched = true;
-    bool ok = true;
-    for (size_t i = 0; ok && i < locator->unnamed.addresses.count; i++)
-        ok = placed_at(locator, locator->unnamed.addresses.items[i]) ||
-             place_neighbours(locator, locator->unnamed.addresses.items[i]);
-    ok = ok && accept_candidates(&calls);
-    for (size_t i = 0; ok && i < locator->firm_anchors.count; i++) /* these are elsewhere */
-        ok = id_map_put(&locator->anchored_modules, locator->firm_anchors.items[i]->module, 0);
-    for (uint32_t i = modules_before(timeline, locator->process),
-                  end = modules_before(timeline, locator->process + 1);
-         ok && i < end && locator->unnamed.addresses.count > 0; i++) {
-        const struct managed_module *module = &timeline->modules.items[i];
-        const char *path = timeline_string(timeline, module->path);
-        if (id_map_get(&locator->anchored_modules, i) != NO_ID)
-            continue;
-        ok = pdb_id_is_known(&module->il_pdb)
-                 ? try_module(&calls, i)
-                 : !is_symbol_file_name(path) ||
-                       recorded_paths_offer(&finder->recorded_paths, path, &files, true);
-    }
-    ok = ok && place_identified(&calls, BASES_OF_THIS_FILE) && place_identified(&calls, BASES_OF_ANY_BUNDLE);
-    if (ok && locator->returns.addresses.count >= FEWEST_DECISIVE_CALLS)
-        ok = finder_offer_all(finder, &runtime, &files) &&
-             finder_offer_maps(finder, &(struct search){.judge = try_map, .context = &calls});
-    ok = ok && accept_candidates(&calls);
-    vector_free(&calls.candidates);
-    vector_free(&calls.identified);
-    vector_free(&calls.placements);
-    vector_free(&calls.composites);
-    return ok;
 }
 
 /* A rundown lists a method of every image that has run. */
@@ -548,9 +204,9 @@ static bool knows_every_image(const struct image_locator *locator)
 bool image_locator_find(struct image_locator *locator, uint64_t address, struct placed_image **found)
 {
     bool ok = (locator->has_anchors || list_anchors(locator)) &&
-              (placed_at(locator, address) || place_neighbours(locator, address)) &&
-              (placed_at(locator, address) || locator->has_searched || knows_every_image(locator) ||
-               search_everywhere(locator));
-    *found = placed_at(locator, address);
+              (locator_placed_at(locator, address) || locator_place_neighbours(locator, address)) &&
+              (locator_placed_at(locator, address) || locator->has_searched || knows_every_image(locator) ||
+               locator_search_everywhere(locator));
+    *found = locator_placed_at(locator, address);
     return ok;
 }
