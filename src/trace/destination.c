@@ -74,7 +74,7 @@ static bool check_name(const struct trace *trace, const char *path, struct error
     return true;
 }
 
-bool destination_open_for_copy(struct destination *destination, const struct trace *trace, const char *path,
+bool destination_open_for_copy(struct destination *destination, struct trace *trace, const char *path,
                                struct error *error)
 {
     *destination = (struct destination){
@@ -158,8 +158,8 @@ static bool write_notes(void *destination, uint32_t pid, int64_t latest, struct 
     return pass_on_gaps(&closing) && pass_on_coverage(&closing) && pass_on_range(&closing);
 }
 
-bool destination_open(struct destination *destination, const struct trace *trace, const char *path,
-                      bool compresses, struct error *error)
+bool destination_open(struct destination *destination, struct trace *trace, const char *path, bool compresses,
+                      struct error *error)
 {
     if (!destination_open_for_copy(destination, trace, path, error))
         return false;
@@ -264,6 +264,12 @@ static bool deliver_bundle(struct destination *destination, struct error *error)
         (parts.sources.count > 0 ||
          error_set(error, ERROR_NOTHING_SELECTED, "nothing to write: no event is left")) &&
         deliver(destination, parts.sources.count == 1 ? parts.sources.items[0] : destination->staged, error);
+    if (ok && parts.sources.count > 1)
+        ok = trace_warn(
+            destination->trace,
+            "the output holds %zu processes, so only jitstack reads it; for other tools, choose one by "
+            "its id with `jitstack trim --process`",
+            parts.sources.count);
     source_list_deinit(&parts);
     return ok;
 }

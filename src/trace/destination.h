@@ -6,7 +6,7 @@
 #include "trace/trace.h"
 
 struct destination {
-    const struct trace *trace;
+    struct trace *trace;
     const char *path;
     struct output output;
     struct source *staged; /* holds the trace until it is complete, if the output cannot take it directly */
@@ -19,10 +19,10 @@ struct destination {
 /* Refuses files that cannot be written as one. */
 bool check_writable(const struct trace *trace, struct error *error);
 /* Always call destination_close, which returns whether all went well. */
-bool destination_open(struct destination *destination, const struct trace *trace, const char *path,
-                      bool compresses, struct error *error);
+bool destination_open(struct destination *destination, struct trace *trace, const char *path, bool compresses,
+                      struct error *error);
 /* Without a writer, the recording's one file is copied. */
-bool destination_open_for_copy(struct destination *destination, const struct trace *trace, const char *path,
+bool destination_open_for_copy(struct destination *destination, struct trace *trace, const char *path,
                                struct error *error);
 bool destination_close(struct destination *destination, bool ok, struct error *error);
 

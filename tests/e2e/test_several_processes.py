@@ -58,6 +58,8 @@ class Together(SeveralProcesses):
             self.assertEqual(self.work(written), expected, command)
             self.assertEqual(len(parts_of(written.read_bytes())), 3)
         self.assertEqual(self.work(*traces, "--process", 6), {(6, "B"): 30})
+        self.assertIn("holds 3 processes", self.jitstack("trim", *traces, "-o", self.folder / "all").err)
+        self.assertEqual(self.jitstack("trim", *traces, "--process", 5, "-o", self.folder / "one").err, "")
 
     def test_each_process_has_the_times_that_it_has_alone(self):
         traces = [process("A", 5, 40, step=3), process("B", 6, 100, start=0.5)]
