@@ -185,7 +185,8 @@ static void write_type_name(struct speller *speller, struct aot_handle type, uns
     if (speller->has_failed)
         return;
     bool is_nested = parent.kind == TYPE_DEFINITION || parent.kind == TYPE_REFERENCE;
-    (is_nested ? write_type_name : write_namespace)(speller, parent, depth + 1);
+    if (parent.offset != 0) /* otherwise it stands for a generic parameter, as from .NET 10 */
+        (is_nested ? write_type_name : write_namespace)(speller, parent, depth + 1);
     buffer_text(speller->out, is_nested ? "+" : "");
     write_string(speller, name);
 }
@@ -312,7 +313,9 @@ static void write_owner(struct speller *speller, struct aot_handle type)
     speller->has_failed |= instance.kind != INSTANCE;
     in = enter(speller, instance.offset, 0);
     write_type_name(speller, read_handle(speller->metadata, &in), 0);
+    uint32_t assembly = speller->assembly;
     write_types(speller, &in, "[]", 0);
+    speller->assembly = assembly;
 }
 
 bool aot_write_method(const struct aot_metadata *metadata, const struct aot_method *method,
@@ -321,6 +324,7 @@ bool aot_write_method(const struct aot_metadata *metadata, const struct aot_meth
     struct speller speller = {metadata, out, out->size + LONGEST_NAME, MOST_RECORDS, 0, false};
     struct cursor parameters = write_result(&speller, method->signature, 0);
     size_t result_end = out->size;
+    speller.assembly = 0;
     write_owner(&speller, method->type); /* to learn its assembly */
     out->size = result_end;
     buffer_text(out, " [");

@@ -19,7 +19,9 @@ def example(version=16, **options):
     program.body(0x10, 8, is_handler=True)
     integer = records.type("System.Int32")
     program.trace(0, records.type("A_B.Outer+<>c"), "<Main>b__0_0", integer, records.type("System.String"))
-    generic = records.specify(aot.INSTANCE, records.type("G`1", "Lib"), [(aot.STRING, records.string("T"))])
+    name = records.string("T")
+    parameter = records.add(aot.REFERENCE, 0, name) if version >= 16 else (aot.STRING, name)
+    generic = records.specify(aot.INSTANCE, records.type("G`1", "Lib"), [parameter])
     program.trace(
         0x20,
         generic,
