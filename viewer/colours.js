@@ -32,6 +32,8 @@ const KNOWN_SHADES = {
   precompiled: [212, 72],
   "tier not known": [215, 12],
   unnamed: [215, 12],
+  "your code": [32, 92],
+  "other code": [208, 58],
   running: [150, 50],
   ready: [44, 92],
   blocked: [8, 76],
@@ -70,11 +72,13 @@ function makeChangeShade(label, change) {
  * @param {Selected} selected
  */
 export function coloursFor({ trace, metric, isCompared }) {
-  // Where every name is exact, that colouring would be all one colour.
+  if (isCompared) return ["change"];
+  const isMine = trace.written.frames.filter(({ grade }) => grade !== "label").map((frame) => frame.isMine);
   const isAllExact = trace.written.frames.every(({ grade }) => grade === "exact" || grade === "label");
-  const ofCode = isAllExact ? ["module", "tier", "grade"] : ["grade", "tier", "module"];
-  const ofWaits = metric.written.isOfThreadStates && metric.name !== "cpu" ? ["state"] : [];
-  return isCompared ? ["change"] : [...ofWaits, ...ofCode];
+  // A colouring that would be all one colour comes last, or not at all.
+  const owner = isMine.includes(true) && isMine.includes(undefined) ? ["owner"] : [];
+  const ofCode = [...owner, ...(isAllExact ? ["module", "tier", "grade"] : ["grade", "tier", "module"])];
+  return metric.name === "wall" ? ["state", ...ofCode] : ofCode;
 }
 
 export class Colouring {
@@ -111,9 +115,11 @@ export class Colouring {
   }
 
   /** @param {Frame} frame */
-  shadeOfCode({ name, grade, tier }) {
+  shadeOfCode({ name, grade, tier, isMine }) {
     const { module } = this.trace.names[name];
     const hasModule = module !== "?";
+    if (this.mode === "owner")
+      return this.shadeCalled(isMine ? "your code" : grade === "unnamed" ? "unnamed" : "other code");
     if (this.mode === "module") return this.shadeCalled(hasModule ? module : "unknown", hasModule);
     if (this.mode === "tier")
       return this.shadeCalled(tier ?? (grade === "unnamed" ? "unnamed" : "tier not known"));

@@ -45,7 +45,7 @@ export class Findings {
    */
   makeLink(text, changes) {
     if (!changes) return make("span", "", text);
-    const view = { ...this.address.first, compare: false, ...changes };
+    const view = { ...this.address.first, compare: false, wait: NONE, ...changes };
     const link = make("a", "", text);
     link.href = this.address.encode(view);
     link.addEventListener("click", (event) => {
@@ -175,7 +175,7 @@ export class Findings {
   }
 
   /** @param {Story} story */
-  makeHotMethods({ hotMetric, hotMethods }) {
+  makeHotMethods({ hotMetric, hotMethods, areUnnamedSplit }) {
     const { trace } = this;
     const written = trace.metricCalled(hotMetric)?.written;
     if (!written) return [];
@@ -194,6 +194,11 @@ export class Findings {
         hotMetric === "cpu" ? "Working code, by its own CPU time" : "Methods, by their own time",
       ),
       ...lines,
+      make(
+        "p",
+        "muted",
+        areUnnamedSplit ? "In this list, unnamed code counts for what called it, where that is known." : "",
+      ),
     ];
   }
 

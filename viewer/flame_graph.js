@@ -67,7 +67,8 @@ export class FlameGraph {
 
   /** @param {Scene} scene */
   show(scene) {
-    const isMoved = scene.zoomed !== this.scene.zoomed || this.boxes.length === 0;
+    const isMoved =
+      scene.zoomed !== this.scene.zoomed || this.canvas.clientWidth !== this.boxes.at(0)?.[0].width;
     this.scene = scene;
     if (isMoved) {
       this.layOut();
@@ -167,7 +168,7 @@ export class FlameGraph {
    */
   labelsOf({ name, selected, weight, size }) {
     const { names } = selected.trace;
-    if (name !== NONE) return [names[name].label, names[name].short, names[name].brief];
+    if (name !== NONE) return [names[name].label, names[name].short, names[name].ends, names[name].brief];
     const { within } = this.scene;
     const what = within === NONE ? "All" : `Within the zoom to ${names[within].label}`;
     const cost = (selected.isApproximate ? "≈ " : "") + formatWeight(selected.metric.written, weight);

@@ -24,13 +24,16 @@ import { NONE, SEGMENT_SIZE, SPAN_FLAGS } from "./written.js";
  *
  * @typedef {{process: ProcessLane, threads: ThreadLane[], quiet: Set<ThreadLane>, opensExpanded: boolean}} Family
  * @typedef {{kind: "process", family: Family, isExpanded: boolean} | {kind: "thread", family: Family, lane: ThreadLane}
- *   | {kind: "quiet", family: Family, isExpanded: boolean}} LaneRow
+ *   | {kind: "quiet", family: Family, isExpanded: boolean}
+ *   | {kind: "exits", family: Family, others: Family[]}} LaneRow `exits` stands for a run of quick ones
  */
 
 /** A thread that is idle but for this share of the time is quiet. */
 const QUIET_SHARE = 0.01;
 const FEWEST_QUIET_THREADS_FOLDED = 3;
 const MOST_PROCESSES_EXPANDED = 3;
+/** Of a long shutdown's exits, only this many with the longest pauses before them have a lane at first. */
+const MOST_EXITS_SHOWN = 10;
 
 export class LaneData {
   /**
@@ -150,7 +153,8 @@ export class LaneData {
   rowsFor(view) {
     const needed = new Set([view.lane, view.thread, ...this.chainOf(view.wait).map(({ thread }) => thread)]);
     const picked = view.thread === NONE ? view.process : this.trace.written.threads[view.thread].process;
-    return this.families.flatMap((family) => {
+    /** @type {LaneRow[]} */
+    const all = this.families.flatMap((family) => {
       const { process } = family.process;
       const isPicked = picked === NONE || picked === process;
       const opensExpanded = family.opensExpanded || picked === process;
@@ -166,5 +170,29 @@ export class LaneData {
       const rows = [...rowsOf(false, isExpanded), ...fold, ...rowsOf(true, isExpanded && showsQuiet)];
       return isPicked || rows.length > 0 ? [{ kind: "process", family, isExpanded }, ...rows] : [];
     });
+    return view.exits || picked !== NONE ? all : this.withQuickExitsFolded(all);
+  }
+
+  /** @param {LaneRow[]} rows */
+  withQuickExitsFolded(rows) {
+    const pauses = this.families
+      .flatMap(({ process }) => process.sincePreviousExit ?? [])
+      .sort((a, b) => b - a);
+    if (pauses.length <= 2 * MOST_EXITS_SHOWN) return rows;
+    /** @type {LaneRow[]} */
+    const folded = [];
+    rows.forEach((row, index) => {
+      const { sincePreviousExit = Infinity, rank } = row.family.process;
+      const isAlone = row.kind === "process" && rows[index + 1]?.family !== row.family;
+      const last = folded.at(-1);
+      if (!isAlone || rank || sincePreviousExit > pauses[MOST_EXITS_SHOWN]) folded.push(row);
+      else if (last?.kind === "exits") last.others.push(row.family);
+      else folded.push({ kind: "exits", family: row.family, others: [] });
+    });
+    return folded.map((row) =>
+      row.kind === "exits" && row.others.length === 0
+        ? { kind: "process", family: row.family, isExpanded: false }
+        : row,
+    );
   }
 }

@@ -68,7 +68,7 @@ export class LanePainter {
       const heightAt = (/** @type {number} */ x) =>
         Math.min(
           state === 0 && shares[x] > 0
-            ? Math.max(Math.round(shares[x] * BAR_HEIGHT), 2)
+            ? Math.max(Math.round(shares[x] * BAR_HEIGHT), 1)
             : Math.round(shares[x] * BAR_HEIGHT),
           BAR_HEIGHT - used[x],
         );
@@ -136,6 +136,23 @@ export class LanePainter {
       right + width + 8 < this.width ? right + 6 : before - width - 6,
       top + LANE_HEIGHT / 2 + 1,
     );
+  }
+
+  /**
+   * Several processes in one lane, with a mark for each exit.
+   * @param {Family[]} families the last to exit first
+   * @param {number} top
+   */
+  paintExits(families, top) {
+    const { context, ink } = this;
+    const exits = families.map(({ process }) => process.exit ?? Infinity);
+    const left = this.xOf(Math.min(...families.map(({ process }) => process.start ?? -Infinity)));
+    context.fillStyle = ink.life;
+    context.fillRect(left, top + LANE_HEIGHT / 2 - 2, this.xOf(exits[0]) - left, 4);
+    context.fillStyle = ink.muted;
+    for (const exit of exits)
+      if (exit >= this.time.start && exit <= this.time.end)
+        context.fillRect(this.xOf(exit), top + 2 * LANE_MARGIN, 1, BAR_HEIGHT - 2 * LANE_MARGIN);
   }
 
   /**

@@ -55,6 +55,8 @@ export class Lanes {
     this.canvas = find("#tracks", HTMLCanvasElement);
     this.draw = oncePerFrame(() => this.drawNow());
     this.showLegend();
+    find("#lane-heading span", HTMLElement).textContent =
+      data.story.waits.length > 0 ? "Drag to zoom, click a wait" : "Drag to zoom";
 
     new ResizeObserver(this.draw).observe(this.scroller);
     this.scroller.addEventListener("scroll", this.draw);
@@ -128,6 +130,7 @@ export class Lanes {
 
   /** @param {LaneRow} row */
   textOf(row) {
+    if (row.kind === "exits") return formatCounted(row.others.length + 1, "quicker exit");
     if (row.kind === "quiet") return formatCounted(row.family.quiet.size, "quiet thread");
     if (row.kind === "process") return this.trace.processLabel(row.family.process.process);
     return visible(this.trace.written.threads[row.lane.thread].label).replace(/^Thread \((.*?)\)/, "$1");
@@ -140,6 +143,8 @@ export class Lanes {
     if (row.kind === "thread") {
       label.tabIndex = -1;
       label.ariaCurrent = String(row.lane.thread === this.currentThread);
+    } else if (row.kind === "exits") {
+      label.ariaExpanded = "false";
     } else if (row.family.threads.length > 0) {
       label.ariaExpanded = String(row.isExpanded);
     } else {
@@ -152,6 +157,7 @@ export class Lanes {
   activate(row) {
     const { process } = row.family.process;
     if (row.kind === "thread") this.go({ lane: row.lane.thread, wait: NONE, link: 0 });
+    else if (row.kind === "exits") this.go({ exits: true });
     else if (row.kind === "quiet") this.go({ quiet: toggledIn(this.view.quiet, process) }, "replace");
     else if (row.family.threads.length > 0)
       this.go({ toggled: toggledIn(this.view.toggled, process) }, "replace");
@@ -189,7 +195,8 @@ export class Lanes {
       const top = (first + index) * LANE_HEIGHT;
       if (row.kind === "process") painter.paintProcess(row.family, top);
       if (row.kind === "thread") painter.paintThread(row.lane, top);
-      painter.paintPauses(row.family, top, row.kind === "process");
+      if (row.kind === "exits") painter.paintExits([row.family, ...row.others], top);
+      else painter.paintPauses(row.family, top, row.kind === "process");
     });
     painter.paintChain(this.data.chainOf(view.wait), view.link, (thread) => this.topOf(thread));
     if (!this.dragged) return;
@@ -229,7 +236,7 @@ export class Lanes {
   onHover(event) {
     const { row, segment } = this.targetOf(event);
     this.canvas.style.cursor = segment && segment.wait !== NONE ? "pointer" : "";
-    if (!row || row.kind === "quiet") {
+    if (!row || row.kind === "quiet" || row.kind === "exits") {
       hideTooltip();
       return;
     }

@@ -47,6 +47,7 @@ export class Pickers {
     this.whole = find("#whole", HTMLButtonElement);
     for (const input of [this.from, this.to]) {
       input.step = String(steps.milliseconds / 1000);
+      input.style.setProperty("--digits", String(Math.trunc(trace.secondsAt(steps.count)).toFixed(3).length));
       input.title = `In steps of ${formatDuration(steps.milliseconds * 1e6)}`;
     }
     this.process.addEventListener("change", () => go({ process: Number(this.process.value), thread: NONE }));
@@ -110,6 +111,7 @@ export class Pickers {
     const share =
       selected.weight < written.total ? `, ${formatShare(selected.weight, written.total)} of all` : "";
     total.textContent = `${selected.isApproximate ? "about " : ""}${formatWeight(written, selected.weight)}${share}`;
+    total.dataset.metric = selected.metric.label;
     total.dataset.weight = String(selected.weight);
     if (selected.isApproximate)
       total.title = "The trace does not tell exactly when within a thread this time was spent.";

@@ -1,7 +1,7 @@
 // A method's source, with the cost of each line as `jitstack annotate` counts it.
 import { codeDepth, Ledger } from "./costs.js";
 import { make } from "./dom.js";
-import { formatCost, formatCount, formatShare, visible } from "./text.js";
+import { formatShare, formatWeight, visible } from "./text.js";
 /** @import { Cost } from "./costs.js" */
 /** @import { Path, Selected } from "./selection.js" */
 /** @import { Excerpt } from "./written.js" */
@@ -14,8 +14,8 @@ function makeLineCost({ metric, weight: whole, isApproximate }, weight) {
   const cell = make("td", "cost");
   if (weight === 0) return cell;
   const share = formatShare(weight, whole);
-  cell.append(isApproximate ? "≈ " : "", formatCost(metric.written, weight), make("span", "muted", share));
-  cell.title = formatCount(weight);
+  cell.append(isApproximate ? "≈" : "", share);
+  cell.title = formatWeight(metric.written, weight);
   cell.style.setProperty("--share", share);
   return cell;
 }

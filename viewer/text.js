@@ -8,7 +8,8 @@
  * @property {string} qualified Namespace.Type.Method
  * @property {string} short Type.Method
  * @property {string} label the shortest of those that no other method has
- * @property {string} brief what says most, where even `short` is too long
+ * @property {string} ends `short` without what is between its outer class and the method
+ * @property {string} brief what says most, where even that is too long
  * @property {string} namespace
  * @property {string} module
  * @property {string} searched
@@ -43,6 +44,7 @@ export function makeName(forms) {
     qualified,
     short,
     label: short,
+    ends: short.replace(/^([^.! ]+)\.[^! ]*\.(?!lambda|get$|set$)([^.! ]+)/, "$1…$2"),
     brief: brief === "?" ? short : brief,
     namespace: namespace.slice(0, -1),
     module,
@@ -58,7 +60,7 @@ export function makeName(forms) {
 export function plainName(text) {
   const full = visible(text);
   const brief = full.replace(/^Process /, "").replace(/^\[blocked: (.*)\]$/, "[$1]");
-  const forms = { full, signature: full, qualified: full, short: full, label: full, brief };
+  const forms = { full, signature: full, qualified: full, short: full, label: full, ends: full, brief };
   return { ...forms, namespace: "", module: "", searched: full.toLowerCase() };
 }
 
@@ -118,7 +120,7 @@ export function formatSeconds(seconds) {
  * @param {number} weight
  */
 export function formatCost({ unit }, weight) {
-  if (unit === "count") return formatCount(Number(weight.toFixed(weight < 10 ? 1 : 0)));
+  if (unit === "count" || weight === 0) return formatCount(Number(weight.toFixed(weight < 10 ? 1 : 0)));
   return unit === "bytes" ? formatScaled(weight, ["B", "kB", "MB", "GB", "TB"]) : formatDuration(weight);
 }
 

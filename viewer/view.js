@@ -1,5 +1,5 @@
 // Everything that decides what the page shows, and its form in the address.
-import { NONE } from "./written.js";
+import { NONE, SPAN_FLAGS } from "./written.js";
 /** @import { Trace } from "./data.js" */
 
 /**
@@ -30,29 +30,36 @@ import { NONE } from "./written.js";
  * @property {number} link which part of its chain is shown
  * @property {number} lane the chosen thread, or NONE
  * @property {number[]} toggled processes whose threads are not as the page first shows them
+ * @property {boolean} exits whether a shutdown's quick exits each have a lane
  * @property {number[]} quiet processes whose quiet threads are shown
  *
  * @typedef {(changes: Partial<View>, how?: "replace") => void} Go changes the view. With "replace", Back does
  *   not stop at the view before.
  */
 
-const COLOURINGS = ["", "state", "grade", "tier", "module", "change"];
+const COLOURINGS = ["", "state", "owner", "grade", "tier", "module", "change"];
 const ORDERS = ["self", "total", "name", "module"];
+/** Shares of a trace's length: of running time that is next to none, and of a wait that looks like a hang. */
+const [RESTING_SHARE, HANG_SHARE] = [0.02, 0.2];
 /** Browsers refuse a page that changes its address much more often. */
 const MILLISECONDS_BETWEEN_REPLACEMENTS = 100;
 
 /**
- * Flame graphs say little of a shutdown, or of a hang in which nothing runs.
+ * Flame graphs say little of a shutdown or a hang, so the page then opens with the wait that explains it.
  * @param {Trace} trace
  */
-function opensWithLanes(trace) {
+function openingWait(trace) {
   const { story, steps, opensWithMetric } = trace.written;
-  if (!story || opensWithMetric) return false;
-  const running = trace.metricCalled("cpu")?.written.total ?? 0;
-  const isHung = story.findings.some(
-    (line) => "wait" in line && line.wait !== NONE && running < steps.count * steps.milliseconds * 2e4,
-  );
-  return trace.metrics.length === 0 || story.shutdownFrom !== undefined || isHung;
+  if (!story || opensWithMetric) return NONE;
+  const microseconds = steps.count * steps.milliseconds * 1000;
+  const busy = (trace.metricCalled("cpu")?.written.total ?? 0) / 1000 / microseconds;
+  const cited = story.findings.flatMap((line) => ("wait" in line && line.wait !== NONE ? [line.wait] : []));
+  const isStuck = (/** @type {number} */ wait) => {
+    const [, , length, , , flags] = story.waits[wait];
+    return (flags & SPAN_FLAGS.isUnfinished) !== 0 && length > HANG_SHARE * microseconds;
+  };
+  const isAtRest = story.shutdownFrom !== undefined || busy < RESTING_SHARE;
+  return cited.find((wait) => isAtRest || (busy < HANG_SHARE && isStuck(wait))) ?? NONE;
 }
 
 /**
@@ -61,9 +68,12 @@ function opensWithLanes(trace) {
  */
 export function firstView(trace) {
   const { written } = trace;
+  const wait = openingWait(trace);
   return {
     findings: true,
-    lanes: opensWithLanes(trace),
+    lanes:
+      !written.opensWithMetric &&
+      (trace.metrics.length === 0 || wait !== NONE || written.story?.shutdownFrom !== undefined),
     metric: trace.metrics.at(written.firstMetric)?.name ?? "",
     compare: written.metrics.some(({ base }) => base),
     process: NONE,
@@ -84,10 +94,11 @@ export function firstView(trace) {
     colour: "",
     order: "self",
     ascending: false,
-    wait: NONE,
+    wait,
     link: 0,
     lane: NONE,
     toggled: [],
+    exits: false,
     quiet: [],
   };
 }
@@ -162,7 +173,7 @@ export class Address {
       search: fields.get("search") ?? "",
       colour: choice("colour", COLOURINGS),
       order: choice("order", ORDERS),
-      wait: id("wait", story?.waits.length ?? 0),
+      wait: fields.has("wait") ? id("wait", story?.waits.length ?? 0) : first.wait,
       link: Math.max(id("link", Infinity), 0),
       lane: id("lane", threads.length),
       toggled: ids("toggled", processes.length),

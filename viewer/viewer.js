@@ -13,7 +13,7 @@ import { chargedFrames, Selected } from "./selection.js";
 import { Tables } from "./tables.js";
 import { formatCounted, formatShare } from "./text.js";
 import { processesOverTime, Timeline } from "./timeline.js";
-import { showVerdict } from "./verdict.js";
+import { showAboutMetric, showVerdict } from "./verdict.js";
 import { Address } from "./view.js";
 import { NONE } from "./written.js";
 /** @import { Metric, Trace } from "./data.js" */
@@ -43,6 +43,7 @@ export class Viewer {
     this.graph = undefined;
     /** @type {Lanes | undefined} */
     this.lanes = undefined;
+    showVerdict(trace);
     new Findings(trace, this.address, this.go).show();
 
     addEventListener("popstate", () => {
@@ -81,7 +82,6 @@ export class Viewer {
     find("#lanes", HTMLElement).hidden = !view.lanes;
     find("#stacks", HTMLElement).hidden = view.lanes;
     find("#selection", HTMLElement).classList.toggle("compared", selected?.isCompared ?? false);
-    this.whenChanged("verdict", [metric], () => showVerdict(trace, metric));
     this.pickers.showRange(view);
     const countsProcesses = !selected || (view.lanes && trace.written.story?.shutdownFrom !== undefined);
     this.whenChanged("overview", [selected, countsProcesses, view.process, view.from, view.to], () => {
@@ -143,6 +143,7 @@ export class Viewer {
     const colouring = this.whenChanged("colouring", [mode, isDark()], () => new Colouring(trace, mode));
     const matches = this.whenChanged("matches", [selected, view.search], () => this.findMatches(selected));
 
+    this.whenChanged("about", [selected.metric], () => showAboutMetric(selected.metric.written));
     this.controls.showOptions(view, selected, colours);
     this.whenChanged("legend", [colouring, node], () => this.controls.showLegend(colouring, node));
     this.whenChanged("methods", [zoomed, matches, view.order, view.ascending], () =>

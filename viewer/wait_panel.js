@@ -100,15 +100,10 @@ function makeChain({ trace }, chain, link, go) {
     make(
       "p",
       "bar",
-      makeButton("", "Zoom to the wait", () => go(trace.stepsAround(wait.start, wait.end, 0.25))),
+      makeButton("", "Zoom to it", () => go(trace.stepsAround(wait.start, wait.end, 0.25))),
       ...(thread === NONE
         ? []
-        : makeFlameButton(
-            trace,
-            "Flame graph of this thread then",
-            { thread, ...trace.stepsAround(start, end, 0) },
-            go,
-          )),
+        : makeFlameButton(trace, "Flame graph", { thread, ...trace.stepsAround(start, end, 0) }, go)),
     ),
   ];
 }

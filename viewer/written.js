@@ -81,6 +81,7 @@
  * @property {number} [shutdownFrom]
  * @property {string} hotMetric
  * @property {{text: string, name: number, self: number}[]} hotMethods
+ * @property {boolean} areUnnamedSplit among the hot methods, by their callers
  * @property {Finding[]} findings
  * @property {[...WrittenSpan, ...[...WrittenSpan, wakingNode: number][]][]} waits each with its chain's links
  * @property {string[]} activities

@@ -1,7 +1,6 @@
 #include "export/html_findings.h"
 
 #include "export/process_timeline.h"
-#include "export/verdict.h"
 #include "model/costs.h"
 
 enum {
@@ -16,6 +15,10 @@ static void write_hot_methods(struct page_tables *tables, struct json *json)
     tables->failed |=
         !costs_init_splitting_unnamed(&costs, profile) || !costs_rank(&costs, false, MOST_HOT_METHODS, &list);
     json_string(json, "hotMetric", profile->metric->name);
+    bool are_unnamed_split = false;
+    for (size_t i = 0; i < costs.stacks.count; i++)
+        are_unnamed_split |= costs.stacks.items[i].leaf != NO_ID;
+    json_boolean(json, "areUnnamedSplit", are_unnamed_split);
     json_open(json, "hotMethods", '[');
     for (size_t i = 0; i < min_u64(list.methods.count, MOST_HOT_METHODS); i++) {
         const struct method_cost *method = &list.methods.items[i];

@@ -10,6 +10,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from browser import UNTIL_DRAWN, Browser
+
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 FLAGS = [
     "--headless",
@@ -24,12 +26,9 @@ FLAGS = [
     *["--no-sandbox"] * (os.geteuid() == 0),
 ]
 KEY_CODES = {"Backspace": 8, "Tab": 9, "Enter": 13, "Escape": 27}
-UNTIL_DRAWN = """new Promise((resolve) =>
-    new PerformanceObserver((marks) => resolve(marks.getEntries()[0].startTime))
-        .observe({type: "mark", buffered: true}))"""
 
 
-class Chromium:
+class Chromium(Browser):
     def __init__(self, width: int = 1400, height: int = 900) -> None:
         self.folder = tempfile.TemporaryDirectory()
         self.socket, theirs = socket.socketpair()
@@ -43,7 +42,7 @@ class Chromium:
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
             )
-        self.unread, self.last_id = b"", 0
+        self.unread, self.last_id, self.button = b"", 0, "none"
         self.session: dict[str, str] = {}
         self.events: list[Any] = []
         target = self.call("Target.createTarget", url="about:blank")
@@ -87,14 +86,6 @@ class Chromium:
             raise RuntimeError(f"{expression}: {answer['exceptionDetails']}")
         return answer["result"].get("value")
 
-    def wait_until(self, condition: str) -> None:
-        self.evaluate(
-            f"(async () => {{ while (!({condition})) await new Promise(requestAnimationFrame) }})()"
-        )
-
-    def seen(self, *methods: str) -> list[Any]:
-        return [event["params"] for event in self.events if event["method"] in methods]
-
     def complaints(self) -> list[Any]:
         """Whatever reached the console or opened a dialog since the page was opened."""
         return self.seen(
@@ -107,14 +98,16 @@ class Chromium:
     def requests(self) -> list[str]:
         return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]
 
-    def open(self, page: Path) -> float:
-        """Returns the seconds from the start of the navigation until the page was painted."""
-        self.events.clear()
-        self.call("Page.navigate", url=page.as_uri())
-        while not self.seen("Page.loadEventFired"):
+    def load(self, url: str | None) -> float:
+        loads = len(self.seen("Page.loadEventFired"))
+        if url:
+            self.call("Page.navigate", url=url)
+        else:
+            self.call("Page.reload")
+        while len(self.seen("Page.loadEventFired")) == loads:
             self.receive()
         if self.complaints():
-            raise RuntimeError(f"{page}: {self.complaints()}")
+            raise RuntimeError(f"{url}: {self.complaints()}")
         return float(self.evaluate(UNTIL_DRAWN)) / 1000
 
     def resize(self, width: int, height: int) -> None:
@@ -129,25 +122,10 @@ class Chromium:
     def prefer(self, scheme: str) -> None:
         self.call("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
 
-    def bounds(self, selector: str) -> Any:
-        return self.evaluate(
-            f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()"
-        )
-
-    def mouse(self, kind: str, x: float, y: float, button: str = "left") -> None:
+    def mouse(self, kind: str, x: float, y: float) -> None:
+        button = self.button if kind == "Moved" else "left"
         self.call("Input.dispatchMouseEvent", type=f"mouse{kind}", x=x, y=y, button=button, clickCount=1)
-
-    def hover(self, x: float, y: float) -> None:
-        self.mouse("Moved", x, y, "none")
-
-    def drag(self, x: float, y: float, to_x: float) -> None:
-        self.mouse("Pressed", x, y)
-        self.mouse("Moved", to_x, y)
-        self.mouse("Released", to_x, y)
-
-    def click(self, x: float, y: float) -> None:
-        self.mouse("Pressed", x, y)
-        self.mouse("Released", x, y)
+        self.button = "none" if kind == "Released" else button
 
     def press(self, *keys: str) -> None:
         for key in keys:
@@ -157,6 +135,10 @@ class Chromium:
                 "Input.dispatchKeyEvent", type="keyDown", key=key, text=text, windowsVirtualKeyCode=code
             )
             self.call("Input.dispatchKeyEvent", type="keyUp", key=key, windowsVirtualKeyCode=code)
+
+    def paste(self) -> None:
+        self.call("Input.dispatchKeyEvent", type="keyDown", key="v", modifiers=2, commands=["paste"])
+        self.call("Input.dispatchKeyEvent", type="keyUp", key="v", modifiers=2)
 
     def screenshot(self, path: Path) -> None:
         path.write_bytes(base64.b64decode(self.call("Page.captureScreenshot")["data"]))
