@@ -1,4 +1,5 @@
 #include "collect_console.h"
+#include "page.h"
 #include "sizes.h"
 #include "times.h"
 #include "triggers.h"
@@ -19,6 +20,7 @@ static const struct option_spec options[] = {
     {"output", 'o', "OUT", "the file to write, or - to stream (default: NAME_DATE_TIME.nettrace)"},
     FORCE_OPTION,
     {"format", 0, "FORMAT", "also convert the recording: speedscope, chromium, or another of convert's"},
+    {"open", 0, NULL, "afterwards, show the recording's findings and flame graphs in the web browser"},
     {"duration", 0, "TIME", "stop after [dd:]hh:mm:ss, or 30s, 1m30s, 2h"},
     {"keep-last", 0, "TIME", "drop events as they get older than this, but keep the names that are needed"},
     {"max-size", 0, "SIZE", "drop the oldest events to keep the file under this size: 50MB, 2GB"},
@@ -147,9 +149,8 @@ static char *converted_path(const char *recording, jst_format format)
     return path;
 }
 
-static enum exit_status convert(const char *recording, jst_format format, bool force)
+static enum exit_status export_time(const char *recording, jst_format format, bool force, const char *path)
 {
-    char *path = converted_path(recording, format);
     jst_open_options opening = {.size = sizeof opening, .force = force};
     jst_trace *trace = NULL;
     jst_profile *profile = NULL;
@@ -160,15 +161,24 @@ static enum exit_status convert(const char *recording, jst_format format, bool f
         status = status_of(jst_profile_create(trace, &by_time, &profile));
     if (status == EXIT_DONE)
         status = status_of(jst_profile_export(profile, format, path));
-    if (status == EXIT_DONE)
-        printf("Wrote %s\n", path);
     jst_profile_destroy(profile);
     jst_trace_close(trace);
+    return status;
+}
+
+static enum exit_status convert(const char *recording, jst_format format, bool force)
+{
+    char *path = converted_path(recording, format);
+    enum exit_status status = format == JST_FORMAT_HTML ? make_page_of_recording(recording, force, path)
+                                                        : export_time(recording, format, force, path);
+    if (status == EXIT_DONE)
+        printf("Wrote %s\n", path);
     free(path);
     return status;
 }
 
-static enum exit_status record(jst_collect_options *collect, const char *path, jst_format format)
+static enum exit_status record(const struct arguments *arguments, jst_collect_options *collect,
+                               const char *path, jst_format format)
 {
     struct console console;
     console_init(&console, collect, path);
@@ -179,6 +189,8 @@ static enum exit_status record(jst_collect_options *collect, const char *path, j
     enum exit_status status = status_of(error);
     if (status == EXIT_DONE && result && format != JST_FORMAT_NONE)
         status = convert(result->path, format, collect->force);
+    if (status == EXIT_DONE && result && option_value(arguments, "open"))
+        status = make_page_of_recording(result->path, false, NULL);
     if (status == EXIT_DONE && result && result->exit_status != -1) /* a crash on Windows is negative */
         status = (enum exit_status)result->exit_status;
     jst_collection_destroy(collection);
@@ -195,13 +207,13 @@ static enum exit_status record_with_filters(const struct arguments *arguments, j
                 return usage_error(arguments, "--%s is only for --etw-session", spec->name);
     collect.children = !collect.etw_session && option_value(arguments, "children");
     if (!collect.etw_session)
-        return record(&collect, path, format);
+        return record(arguments, &collect, path, format);
     jst_filter filter = {0};
     jst_trim_options trim;
     bool ok = read_trim_options(arguments, &trim) && read_filter(arguments, &filter);
     trim.filter = &filter;
     collect.trim = &trim;
-    enum exit_status status = ok ? record(&collect, path, format) : EXIT_USAGE;
+    enum exit_status status = ok ? record(arguments, &collect, path, format) : EXIT_USAGE;
     free_filter(&filter);
     free_trim_options(&trim);
     return status;
@@ -244,6 +256,9 @@ static enum exit_status run(struct arguments *arguments)
                            format_name);
     if (format != JST_FORMAT_NONE && message_stream(path) != stdout)
         return usage_error(arguments, "--format needs a file to convert, not a stream");
+    if (option_value(arguments, "open") && (message_stream(path) != stdout || collect.max_lives > 1))
+        return usage_error(arguments,
+                           "--open needs one recording in a file, so it cannot go with -o - or --follow");
     if (format != JST_FORMAT_NONE && collect.max_lives > 1)
         return usage_error(arguments,
                            "--format is for one recording; with --follow, use `jitstack convert` on each");

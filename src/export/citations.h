@@ -28,8 +28,9 @@ struct cited_sentence {
     size_t link;            /* 0 for the wait itself, and from 1 for the links of its chain */
 };
 
-/* A zeroed one is empty. */
+/* Zero it and set the first member. */
 struct citations {
+    const bool *shows_process; /* for each of the timeline's: whether the sentences may name it */
     struct intern lines;
     VECTOR(struct mention) mentions;
     VECTOR(struct cited_sentence) sentences;

@@ -207,12 +207,15 @@ static void write_time(struct page *page)
 static void write_story(struct page *page)
 {
     struct page_waits waits;
-    page_waits_init(&waits, &page->tables);
-    json_open(&page->json, "story", '{');
-    write_page_lanes(&waits, &page->json, &page->steps, &page->order);
-    write_page_findings(&waits, &page->json);
-    write_page_waits(&waits, &page->json);
-    json_close(&page->json, '}');
+    if (page_waits_init(&waits, &page->tables)) {
+        json_open(&page->json, "story", '{');
+        write_page_lanes(&waits, &page->json, &page->steps, &page->order);
+        write_page_findings(&waits, &page->json);
+        write_page_waits(&waits, &page->json);
+        json_close(&page->json, '}');
+    } else {
+        page->tables.failed = true;
+    }
     page_waits_deinit(&waits);
 }
 

@@ -101,7 +101,7 @@ void write_page_findings(struct page_waits *waits, struct json *json)
 {
     struct page_tables *tables = waits->nodes.tables;
     struct subject subject = tables->content->main.subject;
-    struct citations citations = {0};
+    struct citations citations = {.shows_process = waits->shows_process};
     struct findings_options options = tables->content->findings;
     struct buffer text = {0};
     options.citations = &citations;

@@ -15,18 +15,28 @@ enum span_flag {
     SPAN_CLOSES_DEADLOCK = 1 << 5,
 };
 
-void page_waits_init(struct page_waits *waits, struct page_tables *tables)
+bool page_waits_init(struct page_waits *waits, struct page_tables *tables)
 {
     const struct page_part *main = &tables->content->main;
     *waits = (struct page_waits){.nodes = {.tables = tables, .part = main},
                                  .writer = state_writer_for(NULL, main->subject, (struct text_style){0})};
     waits->writer.citations = &waits->citations;
+    const struct stack_table *stacks = waits->writer.stacks;
+    struct process_choice choice = tables->content->findings.processes;
+    bool *shows = allocate_zeroed(stacks->timeline->processes.processes.count, sizeof *shows);
+    waits->citations.shows_process = waits->shows_process = shows;
+    for (size_t process = 0; shows && process < choice.count; process++)
+        shows[process] = choice.is_taken[process];
+    for (uint32_t thread = 0; shows && thread < stacks->threads.count; thread++)
+        shows[stacks->threads.items[thread].process] |= page_shows_thread(waits, thread);
+    return shows != NULL;
 }
 
 void page_waits_deinit(struct page_waits *waits)
 {
     page_nodes_deinit(&waits->nodes);
     citations_deinit(&waits->citations);
+    free(waits->shows_process);
     buffer_deinit(&waits->writer.sentence);
     intern_deinit(&waits->keys);
     vector_free(&waits->spans);

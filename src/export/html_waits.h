@@ -8,14 +8,16 @@
 struct page_waits {
     struct page_nodes nodes;
     struct citations citations; /* so that the writer withholds what the filter leaves out */
+    bool *shows_process;
     struct state_writer writer;
     struct intern keys;
     VECTOR(struct state_span) spans;
     struct intern activities;
 };
 
-/* The content's main part must have its thread times. It must not be moved afterwards. */
-void page_waits_init(struct page_waits *waits, struct page_tables *tables);
+/* The content's main part must have its thread times. It must not be moved afterwards. Call page_waits_deinit
+ * also after a failure. */
+bool page_waits_init(struct page_waits *waits, struct page_tables *tables);
 void page_waits_deinit(struct page_waits *waits);
 
 /* Whether the filter takes the thread, which otherwise has no id in the page. */

@@ -85,6 +85,10 @@ void say_exit_code(struct state_writer *writer, int32_t code)
 
 void say_process(struct state_writer *writer, uint32_t process)
 {
+    if (writer->citations && !writer->citations->shows_process[process]) {
+        say(writer, "another process");
+        return;
+    }
     const struct process *found = timeline_process(writer->stacks->timeline, process);
     size_t from = writer->sentence.size;
     say_trace_text(writer,

@@ -98,7 +98,8 @@ enum work {
     WAITS,
     REQUESTS,
     FIRST_EXPORT,
-    WORK_COUNT = FIRST_EXPORT + JST_FORMAT_SQLITE
+    WORK_COUNT = FIRST_EXPORT + JST_FORMAT_SQLITE,
+    PAGE = WORK_COUNT /* It reads a trace many times, so it is done alone, for an output named .html */
 };
 
 static bool move_every_other(void *context, jst_relog *relog, const jst_event *event)
@@ -224,6 +225,8 @@ static jst_error *use_trace(jst_trace *trace, enum work work, const char *out)
     case EVENTS:
         return jst_trace_write_events(
             trace, &(jst_events_options){.size = sizeof(jst_events_options), .stacks = true}, out, NULL);
+    case PAGE:
+        return jst_trace_write_page(trace, NULL, out);
     case MODULES:
         return jst_trace_write_modules(trace, NULL, out);
     case REPAIR:
@@ -294,7 +297,8 @@ int main(int argc, char **argv)
 {
     long runs = 0;
     int faults = 0;
-    for (enum work work = 0; work < WORK_COUNT; work++) {
+    bool is_page = jst_format_from_path(argv[1]) == JST_FORMAT_HTML;
+    for (enum work work = is_page ? PAGE : 0; work < WORK_COUNT + is_page; work++) {
         uint64_t usual = 0;
         for (long failing = 0; failing == 0 || countdown <= 0; failing++, runs++) {
             const char *fault = attempt(argc, argv, work, failing, &usual);

@@ -48,7 +48,9 @@ class Browser(ABC):
         }})""")
 
     def bounds(self, selector: str) -> Any:
-        return self.evaluate(f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()")
+        return self.evaluate(
+            f"document.querySelector({json.dumps(selector)}).getBoundingClientRect().toJSON()"
+        )
 
     def hover(self, x: float, y: float) -> None:
         self.mouse("Moved", x, y)

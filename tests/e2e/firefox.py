@@ -58,7 +58,9 @@ CONTROL = "\ue009"
 class Firefox(Browser):
     def __init__(self, width: int = 1400, height: int = 900) -> None:
         self.folder = tempfile.TemporaryDirectory()
-        lines = (f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in PREFERENCES.items())
+        lines = (
+            f"user_pref({json.dumps(key)}, {json.dumps(value)});\n" for key, value in PREFERENCES.items()
+        )
         Path(self.folder.name, "user.js").write_text("".join(lines))
         log = Path(self.folder.name, "messages.txt")
         writer = os.open(log, os.O_WRONLY | os.O_CREAT)
@@ -160,10 +162,16 @@ class Firefox(Browser):
         return float(self.evaluate(UNTIL_DRAWN)) / 1000
 
     def resize(self, width: int, height: int) -> None:
-        self.call("browsingContext.setViewport", context=self.context, viewport={"width": width, "height": height})
+        self.call(
+            "browsingContext.setViewport", context=self.context, viewport={"width": width, "height": height}
+        )
 
     def act(self, kind: str, actions: list[Any]) -> None:
-        self.call("input.performActions", context=self.context, actions=[{"type": kind, "id": kind, "actions": actions}])
+        self.call(
+            "input.performActions",
+            context=self.context,
+            actions=[{"type": kind, "id": kind, "actions": actions}],
+        )
 
     def mouse(self, kind: str, x: float, y: float) -> None:
         move = {"type": "pointerMove", "x": round(x), "y": round(y)}
@@ -171,11 +179,16 @@ class Firefox(Browser):
         self.act("pointer", [move] if kind == "Moved" else [move, button])
 
     def press(self, *keys: str) -> None:
-        self.act("key", [{"type": way, "value": KEYS.get(key, key)} for key in keys for way in ("keyDown", "keyUp")])
+        self.act(
+            "key",
+            [{"type": way, "value": KEYS.get(key, key)} for key in keys for way in ("keyDown", "keyUp")],
+        )
 
     def paste(self) -> None:
         strokes = [("keyDown", CONTROL), ("keyDown", "v"), ("keyUp", "v"), ("keyUp", CONTROL)]
         self.act("key", [{"type": way, "value": key} for way, key in strokes])
 
     def screenshot(self, path: Path) -> None:
-        path.write_bytes(base64.b64decode(self.call("browsingContext.captureScreenshot", context=self.context)["data"]))
+        path.write_bytes(
+            base64.b64decode(self.call("browsingContext.captureScreenshot", context=self.context)["data"])
+        )

@@ -36,7 +36,9 @@ class FlameCases:
         self.assertAlmostEqual(self.browser.bounds("#graph")["height"], box["height"] - 100, delta=2)
         self.each("#graph", "e.scrollTop = e.scrollHeight")
         x, _ = self.in_graph(0.5, 0)
-        self.assertEqual(self.tooltip((x, self.browser.bounds("#graph")["bottom"] - 9))[0], "Program.Leaf(int)")
+        self.assertEqual(
+            self.tooltip((x, self.browser.bounds("#graph")["bottom"] - 9))[0], "Program.Leaf(int)"
+        )
 
     def test_keys_move_zoom_and_invert(self):
         self.open_samples(profile())
@@ -165,9 +167,13 @@ class FlameCases:
 
     def test_the_shares_in_the_pickers_are_those_of_the_range(self):
         self.open_samples(profile())
-        self.assertEqual(self.each("#thread option", "e.text")[1:], ["Thread (101) – 70.0%", "Thread (102) – 30.0%"])
+        self.assertEqual(
+            self.each("#thread option", "e.text")[1:], ["Thread (101) – 70.0%", "Thread (102) – 30.0%"]
+        )
         self.type_into("#from", "6")
-        self.assertEqual(self.each("#thread option", "e.text")[1:], ["Thread (102) – 75.0%", "Thread (101) – 25.0%"])
+        self.assertEqual(
+            self.each("#thread option", "e.text")[1:], ["Thread (102) – 75.0%", "Thread (101) – 25.0%"]
+        )
 
     def test_tables_follow_the_zoom_which_outlasts_inverting_and_picking(self):
         self.open_samples(two_processes())
@@ -214,7 +220,10 @@ class FlameCases:
 
     def test_long_tables_start_at_the_top_and_enter_finds_a_frame_too_narrow_to_draw(self):
         self.open_samples(many_methods(70))
-        for change in (lambda: self.click("[data-order=total] button"), lambda: self.type_into("#to", "0.06")):
+        for change in (
+            lambda: self.click("[data-order=total] button"),
+            lambda: self.type_into("#to", "0.06"),
+        ):
             self.assertGreater(self.each("#method-list", "(e.scrollTop = 500, e.scrollTop)")[0], 0)
             change()
             self.assertEqual(self.each("#method-list", "e.scrollTop"), [0])
@@ -235,7 +244,9 @@ class FlameCases:
             self.assertEqual(self.listed(), ["Idle", "Main"])
             self.each(place, "e.focus()")
             self.browser.press("m")
-            self.assertEqual(self.each("#methods tbody tr", "e === document.activeElement"), [True, False], place)
+            self.assertEqual(
+                self.each("#methods tbody tr", "e === document.activeElement"), [True, False], place
+            )
             self.each(place, "e.focus()")
             self.browser.press("Escape")
             self.assertEqual(len(self.listed()), 4, place)
@@ -259,7 +270,12 @@ class FlameCases:
             trace.sample(time, method.inside)
         trace.rundown(5, methods)
         self.open_samples(trace, fragment="#findings=0")
-        wide = ["Reader.IThreadPoolWorkItem.Execute", "Writer.IThreadPoolWorkItem.Execute", "A.Job.Run", "B.Job.Run"]
+        wide = [
+            "Reader.IThreadPoolWorkItem.Execute",
+            "Writer.IThreadPoolWorkItem.Execute",
+            "A.Job.Run",
+            "B.Job.Run",
+        ]
         self.assertCountEqual(self.labels_drawn()[1:], wide)
         self.resize(800, 600)
         self.click("#methods td.name")

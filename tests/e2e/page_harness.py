@@ -56,11 +56,15 @@ class PageCase(Case):
 
     def each(self, selector, expression):
         """The expression's value for each element `e`."""
-        return self.browser.evaluate(f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => {expression})")
+        return self.browser.evaluate(
+            f"[...document.querySelectorAll({json.dumps(selector)})].map((e) => {expression})"
+        )
 
     def texts(self, selector):
         """Of those that are displayed."""
-        return [text for text in self.each(selector, "e.checkVisibility() && e.textContent") if text is not False]
+        return [
+            text for text in self.each(selector, "e.checkVisibility() && e.textContent") if text is not False
+        ]
 
     def text(self, selector):
         return self.each(selector, "e.textContent")[0]
@@ -104,7 +108,9 @@ class PageCase(Case):
         report = self.report(*words)
         self.assertTrue(report["methods"], words)
         self.assertEqual(
-            sorted(self.rows("#methods")), sorted((m["self"], m["total"], m["name"]) for m in report["methods"]), words
+            sorted(self.rows("#methods")),
+            sorted((m["self"], m["total"], m["name"]) for m in report["methods"]),
+            words,
         )
         self.assertEqual(self.each("#selected", "Number(e.dataset.weight)"), [report["total"]], words)
 
@@ -155,7 +161,9 @@ class PageCase(Case):
         x, y = self.in_lane(label, seconds)
         colour = "#" + bytes(self.pixel("#tracks", x, y - 7)[:3]).hex()
         names = ["running", "ready", "blocked", "idle", "pause", "life", "held"]
-        known = self.each("html", f"{names}.map((name) => getComputedStyle(e).getPropertyValue('--' + name))")[0]
+        known = self.each(
+            "html", f"{names}.map((name) => getComputedStyle(e).getPropertyValue('--' + name))"
+        )[0]
         return dict(zip(known, names)).get(colour)
 
     def labels_drawn(self):

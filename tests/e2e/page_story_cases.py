@@ -15,7 +15,6 @@ from task_traces import checkout
 from waiting_traces import sampled, switched
 
 
-
 class StoryCases:
     def test_every_metric_is_in_one_file_and_has_the_totals_of_report(self):
         seen = set()
@@ -25,7 +24,9 @@ class StoryCases:
                 self.switch_to(metric)
                 self.assert_agrees_with_report(trace, "--metric", metric)
                 seen.add(metric)
-        self.assertEqual(seen, set("cpu ready blocked wall awaits allocations exceptions contention samples".split()))
+        self.assertEqual(
+            seen, set("cpu ready blocked wall awaits allocations exceptions contention samples".split())
+        )
 
     def test_a_range_cuts_waits_as_report_does_or_says_that_it_is_approximate(self):
         exact = set()
@@ -56,7 +57,9 @@ class StoryCases:
         for trace in (DEMO, *map(self.save, (switched(), sampled(), checkout(), shutdown()))):
             self.open(trace)
             self.assert_findings_are_those_of_report(trace)
-            self.assertEqual(self.each(".finding b:not(:empty, :has(a), .method b, #verdict b)", "e.textContent"), [])
+            self.assertEqual(
+                self.each(".finding b:not(:empty, :has(a), .method b, #verdict b)", "e.textContent"), []
+            )
 
     def test_a_finding_leads_to_its_evidence(self):
         self.open(checkout())
@@ -76,12 +79,18 @@ class StoryCases:
         self.open(shutdown())
         self.browser.press("Escape")
         self.assertEqual(self.texts("#chain li"), [])
-        self.assertEqual([self.lane_colour("101", at) for at in (0.5, 2.9, 3.2)], ["running", "blocked", "ready"])
+        self.assertEqual(
+            [self.lane_colour("101", at) for at in (0.5, 2.9, 3.2)], ["running", "blocked", "ready"]
+        )
         self.browser.click(*self.in_lane("101", 2))
         waiting, waking = self.texts("#chain li")
-        self.assertRegex(waiting, r"Thread \(101\) of App .* in Shop.Program.Work\(int\) for 1.90 s, from 1.1 s to 3 s")
+        self.assertRegex(
+            waiting, r"Thread \(101\) of App .* in Shop.Program.Work\(int\) for 1.90 s, from 1.1 s to 3 s"
+        )
         self.assertRegex(waking, r"woken by Thread \(201\) of Db .* the disk \(.*orders.db\) .* for 1.70 s")
-        self.assertEqual(self.each("#wait-stack li", "e.firstChild.data"), ["Program.Work(int)", "Program.Main(int)"])
+        self.assertEqual(
+            self.each("#wait-stack li", "e.firstChild.data"), ["Program.Work(int)", "Program.Main(int)"]
+        )
         self.click("#chain button", "woken by")
         self.assertEqual(self.texts("#lane-labels [aria-current=true]"), ["201"])
         self.assertEqual(self.texts("#wait-stack li"), ["Store!?", "Store!?"])
@@ -98,10 +107,14 @@ class StoryCases:
         self.assertEqual(labels[:4], ["App (100)", "101", "Db (200)", "201"])
         self.assertEqual(labels[-2:], ["21 quicker exits", "Service (300)"])
         self.assertEqual([self.lane_colour("App", at) for at in (2, 3.2)], ["life", "held"])
-        self.assertIn("exited at 3.011 s, 1.93 s after the previous exit", self.tooltip(self.in_lane("Db", 2))[1])
+        self.assertIn(
+            "exited at 3.011 s, 1.93 s after the previous exit", self.tooltip(self.in_lane("Db", 2))[1]
+        )
         self.click("#lane-labels button", "21 quicker")
         exits = json.loads(self.jitstack("timeline", trace, "--json").out)["processes"]
-        self.assertEqual(self.texts("#lane-labels .process"), [f"{p['name']} ({p['pid']})" for p in reversed(exits)])
+        self.assertEqual(
+            self.texts("#lane-labels .process"), [f"{p['name']} ({p['pid']})" for p in reversed(exits)]
+        )
         self.browser.drag(*self.in_lane("App", 1), self.in_lane("App", 2)[0])
         self.assertEqual([round(end, 1) for end in self.each("#from, #to", "e.valueAsNumber")], [1, 2])
 
@@ -143,10 +156,14 @@ class StoryCases:
 
     def test_an_address_is_only_text_and_what_does_not_fit_is_ignored(self):
         markup = "<img src=x onerror=alert(1)>"
-        numbers = "".join(f"&{key}=99999" for key in ("process", "thread", "zoom", "method", "wait", "link", "lane"))
+        numbers = "".join(
+            f"&{key}=99999" for key in ("process", "thread", "zoom", "method", "wait", "link", "lane")
+        )
         nonsense = "&metric=__proto__&colour=constructor&order=x&from=5&to=NaN%&mine=2&leaves=-1.1e9"
         trace = self.save(profile())
-        self.open_samples(trace, fragment=f"#exclude={quote(markup)}&search={quote(markup)}{numbers}{nonsense}")
+        self.open_samples(
+            trace, fragment=f"#exclude={quote(markup)}&search={quote(markup)}{numbers}{nonsense}"
+        )
         self.assertEqual((self.texts(".chip"), self.each("img", "1")), ([f"Without {markup}"], []))
         self.type_into("#search", "Program")
         self.assert_agrees_with_report(trace, "--from", 5)
@@ -162,7 +179,9 @@ class StoryCases:
         data = data_of(page)
         data["metrics"][-1]["rows"][5] = data["metrics"][-1]["total"] = 1_234_567_890
         self.page = self.folder / "millions.html"
-        self.page.write_text(re.sub(r'(?s)(?<=id="profile">).*?(?=</script>)', lambda _: json.dumps(data), page, count=1))
+        self.page.write_text(
+            re.sub(r'(?s)(?<=id="profile">).*?(?=</script>)', lambda _: json.dumps(data), page, count=1)
+        )
         self.browser.open(self.page)
         self.assertRegex(self.text("#methods td.cost"), r"^1,234,567,89\d99.9%$")
         self.assertEqual(set(self.each("#methods td.cost", "e.scrollWidth <= e.clientWidth")), {True})

@@ -6,7 +6,9 @@ from etl_builder import PID, TID, app_trace
 from nettrace_builder import Nettrace
 from waiting_traces import END
 
-MAIN, WORK, LEAF, IDLE = (Method(name, 0x10000 * i) for i, name in enumerate(["Main", "Work", "Leaf", "Idle"], 1))
+MAIN, WORK, LEAF, IDLE = (
+    Method(name, 0x10000 * i) for i, name in enumerate(["Main", "Work", "Leaf", "Idle"], 1)
+)
 
 
 def method_of(type_name, name, start, **options):
@@ -18,7 +20,9 @@ def method_of(type_name, name, start, **options):
 def profile(idle_samples=3):
     """Main has Work (60%, most of it in Leaf by way of itself), then Idle (30%), then Leaf (10%)."""
     trace = Nettrace()
-    stacks = [(WORK, MAIN)] * 2 + [(LEAF, WORK, WORK, MAIN)] * 4 + [(LEAF, MAIN)] + [(IDLE, MAIN)] * idle_samples
+    stacks = (
+        [(WORK, MAIN)] * 2 + [(LEAF, WORK, WORK, MAIN)] * 4 + [(LEAF, MAIN)] + [(IDLE, MAIN)] * idle_samples
+    )
     for i, stack in enumerate(stacks):
         trace.sample(1000 * i, *(method.inside for method in stack), tid=101 + (IDLE in stack))
     trace.rundown(1000 * (len(stacks) - 1), [MAIN, WORK, LEAF, IDLE])

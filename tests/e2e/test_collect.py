@@ -156,6 +156,17 @@ class Targets(Recording):
             self.jitstack("collect", "-p", target.pid, *options)
             self.assertTrue((self.folder / f"t.{ending}").read_bytes().startswith(start))
 
+    def test_open_goes_from_a_process_to_its_page(self):
+        self.environment["BROWSER"] = "true"
+        trace = self.folder / "t.nettrace"
+        done = self.jitstack("collect", "-p", self.start().pid, "--duration", "0.2", "-o", trace, "--open")
+        (page,) = self.folder.glob("jitstack-*/profile.html")
+        self.assertIn(f"Opened {page}", done.err)
+        self.assertEqual(
+            page.read_bytes(), self.jitstack("convert", trace, "--format", "html", "-o", "-").stdout
+        )
+        self.assertIn("--open needs", self.error("collect", "-p", 1, "-o", "-", "--open", status=2))
+
     def test_values_follow_colons_and_days_precede_a_dot(self):
         target = self.start()
         done = self.jitstack(

@@ -8,13 +8,14 @@ from pathlib import Path
 
 import page_harness
 from etl_builder import app_trace
-from harness import CORPUS, DEMO, Case, needs_corpus, needs_runtimes, recorded
+from harness import CORPUS, DEMO, Case, driver, needs_corpus, needs_runtimes, recorded
 from nettrace_builder import Nettrace
 from page_flame_cases import FlameCases
 from page_harness import data_of
 from page_story_cases import StoryCases
 from page_traces import MAIN, costs, profile, shutdown, two_processes
 from test_lines_live import ThrowsCase
+from waiting_traces import switched
 
 
 class Firefox(FlameCases, StoryCases, page_harness.InFirefox):
@@ -56,10 +57,16 @@ class Chromium(FlameCases, StoryCases, ThrowsCase, page_harness.InChromium):
         self.assert_agrees_with_report(trace, "--metric", "exceptions")
         name = next(name for *_, name in self.rows("#methods") if "!Throws." in name)
         self.each("#methods td.name", f"e.title === {json.dumps(name)} && e.click()")
-        rows = self.each(".source tbody tr", "[e.cells[1].title, e.cells[2].textContent, e.cells[3].textContent]")
+        rows = self.each(
+            ".source tbody tr", "[e.cells[1].title, e.cells[2].textContent, e.cells[3].textContent]"
+        )
         source = self.source.read_text().splitlines()
-        self.assertEqual([text.strip() for *_, text in rows], [source[int(line) - 1].strip() for _, line, _ in rows])
-        annotated = json.loads(self.jitstack("annotate", trace, "--metric", "exceptions", "--method", name, "--json").out)
+        self.assertEqual(
+            [text.strip() for *_, text in rows], [source[int(line) - 1].strip() for _, line, _ in rows]
+        )
+        annotated = json.loads(
+            self.jitstack("annotate", trace, "--metric", "exceptions", "--method", name, "--json").out
+        )
         print(annotated["methods"][0], rows)
         self.click("#split")
         self.assert_agrees_with_report(trace, "--metric", "exceptions", "--lines")
@@ -97,6 +104,15 @@ class File(Case):
             self.assertEqual([thread["label"] for thread in data["threads"]], ["Thread (201)"])
             self.assertNotRegex(json.dumps(data), "Work" if "--from" in words else "Process App|Work")
 
+    def test_the_findings_name_no_process_that_a_filter_left_out(self):
+        trace = self.save(switched())
+        self.assertRegex(self.jitstack("report", trace, "--thread", 201).out, r"GC: +App \(100\)")
+        self.assertNotIn("App (100)", json.dumps(self.data(trace, "--thread", 201)))
+
+    def test_each_allocation_can_fail(self):
+        words = [self.folder / "out.html", self.folder, self.save(switched())]
+        self.assertRegex(self.execute([driver("failing_allocations"), *words]).out, r"^\d{3,} runs\n$")
+
     def test_a_longer_trace_gets_longer_steps(self):
         for milliseconds, step in [(0, 1), (1999, 1), (2000, 2), (4000, 5), (86_400_000, 50_000)]:
             trace = Nettrace()
@@ -104,7 +120,8 @@ class File(Case):
             trace.sample(milliseconds, MAIN.inside)
             steps = self.data(trace)["steps"]
             self.assertEqual(
-                (steps["milliseconds"], steps["first"], steps["count"]), (step, 0, milliseconds // step + 1))
+                (steps["milliseconds"], steps["first"], steps["count"]), (step, 0, milliseconds // step + 1)
+            )
 
     def test_many_samples_get_longer_steps_and_none_is_lost(self):
         trace = Nettrace()

@@ -75,6 +75,13 @@ static void explain(jst_trace *trace, uint32_t choice)
     options.metric = flip(&choice) ? JST_METRIC_CPU : JST_METRIC_WALL;
     options.focus_count = pick(&choice, 4) == 0;
     options.has_instant = pick(&choice, 4) == 0;
+    if (pick(&choice, 4) == 0) {
+        jst_page_options page = {
+            .size = sizeof page, .profile = &options, .base = flip(&choice) ? trace : NULL};
+        options.lines = flip(&choice);
+        fuzz_succeeded(jst_trace_write_page(trace, &page, NOWHERE));
+        return;
+    }
     jst_profile *profile;
     if (!fuzz_succeeded(jst_profile_create(trace, &options, &profile)))
         return;
