@@ -211,8 +211,13 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
     int interruptions = host_interruptions();
     if (interruptions > 0 || console->saw_enter)
         return interruptions > 1 ? JST_ABANDON : JST_STOP;
-    if (host_take_save_signal())
-        return JST_SAVE;
+    if (host_take_save_signal()) {
+        if (console->has_save_signal)
+            return JST_SAVE;
+        clear_live_line(console);
+        print_warning("SIGUSR1 saves the window only of one process that is recorded with --keep-last, "
+                      "--max-size or a trigger");
+    }
     return console->saw_end && console->has_command ? JST_END_INPUT : JST_GO_ON;
 }
 
@@ -222,7 +227,7 @@ void console_init(struct console *console, jst_collect_options *options, const c
         .awaited_port = options->port && !strstr(options->port, ",connect") ? options->port : NULL,
         .awaited_name = options->wait ? options->name : NULL,
         .max_lives = options->max_lives,
-        .has_save_signal = options->take_save_requests && host_watch_save_signal(),
+        .has_save_signal = host_watch_save_signal() && options->take_save_requests,
         .is_etw = options->etw_session,
         .has_command = options->command,
         .is_of_tree = options->children,

@@ -128,10 +128,14 @@ bool death_watch_conclude(struct death_watch *watch, struct child *command, bool
         watch->facts = exit_facts_of(command->status, (uint32_t)command->signal);
     else
         watch->facts = exit_facts_of(-1, 0);
-    const struct exit_facts *facts = &watch->facts;
+    struct exit_facts *facts = &watch->facts;
+    /* A launcher that ends in good order can pass on the status of a child that crashed. */
+    facts->is_crash &= has_died || facts->signal != 0;
     watch->has_concluded = true;
-    watch->cause = (struct exit_cause){
-        .reason = reason_of_windows_status(facts->status), .status = facts->status, .signal = facts->signal};
+    watch->cause = (struct exit_cause){.reason = facts->is_crash ? reason_of_windows_status(facts->status)
+                                                                 : REASON_UNKNOWN,
+                                       .status = facts->status,
+                                       .signal = facts->signal};
     /* Without a status, the other evidence has to be closer. */
     bool is_unexplained = has_died && facts->status == -1;
     if ((facts->is_crash || is_unexplained) &&

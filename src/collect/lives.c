@@ -95,8 +95,10 @@ static bool follow(struct lives *lives, struct error *error)
             continue;
         }
         keep_as_result(lives, &life);
-        if (!ok || is_over || life.status.stop_cause < STOP_TARGET_EXITED ||
-            lives->recorded + 1 >= lives->max_lives)
+        bool has_ended = life.status.stop_cause >= STOP_TARGET_EXITED;
+        ok |= has_ended && error->kind == ERROR_TARGET &&
+              lives->max_lives > 1; /* while its sessions were started */
+        if (!ok || is_over || !has_ended || lives->recorded + 1 >= lives->max_lives)
             return ok;
         struct collect_status done = lives->result->status;
         done.phase = PHASE_DONE;
