@@ -74,7 +74,7 @@ static void announce_tree(struct console *console, const jst_collect_status *sta
         size_t size = strcspn(line, "\n");
         snprintf(text, sizeof text, "%.*s", (int)size, line);
         clear_live_line(console);
-        print_warning(text);
+        print_warning("%s", text);
         console->announced_problems += size + (line[size] != 0);
     }
     if (status->awaits_leftovers && !console->has_announced_leftovers) {
@@ -105,7 +105,7 @@ static void announce_other_runtimes(const jst_collect_status *result)
              " other .NET process%s ran under the target and %s not recorded; --children records all",
              result->other_runtimes, is_one ? "" : "es", is_one ? "was" : "were");
     if (result->other_runtimes > 0)
-        print_warning(text);
+        print_warning("%s", text);
 }
 
 static void announce_sources(const jst_collect_status *status)

@@ -612,6 +612,7 @@ typedef enum jst_sampler {
     JST_SAMPLER_RUNTIME = 2
 } jst_sampler;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are only ever added at the end */
 typedef struct jst_collect_status {
     jst_collect_phase phase;
     jst_stop_cause stop_cause;
@@ -684,6 +685,7 @@ typedef enum jst_rundown {
 } jst_rundown;
 
 /* The texts have the syntax of the command line; see docs/collect.md. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are only ever added at the end */
 typedef struct jst_collect_options {
     size_t size;
     /* The target: exactly one of these four, or etw_session. */
@@ -750,7 +752,7 @@ typedef struct jst_collection jst_collection;
  * process.
  * `*collection` is set whenever a trace was written, even along with an error. The caller should ignore
  * SIGPIPE and SIGXFSZ. Except on Windows, a small child process is forked, which stops the sessions if this
- * one is killed; with a command, another stays for as long as a process that the command started does. */
+ * one is killed; with a command, two more stay for as long as a process that the command started does. */
 jst_error *jst_collect(const jst_collect_options *options, const char *path, jst_collection **collection);
 const jst_collect_status *jst_collection_get_status(const jst_collection *collection);
 void jst_collection_destroy(jst_collection *collection);

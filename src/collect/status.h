@@ -68,6 +68,7 @@ struct collect_status {
     const char *path;
     const char *process_name; /* safe to print on a terminal */
     uint32_t pid;
+    uint32_t life; /* counts from 1 */
     double seconds;
     uint64_t bytes;
     uint64_t events;
@@ -80,14 +81,13 @@ struct collect_status {
     enum sampler sampler;
     const char *kernel_refusal; /* what its sampler needs, if it was tried in vain */
     uint32_t rate;
+    uint32_t other_runtimes; /* seen under a target that is recorded alone */
     uint64_t kernel_records_lost;
     bool is_late_for_inlines; /* they are asked for, of a process that was not started here */
     double kept_seconds;      /* that the file has, once older events were dropped; otherwise 0 */
     bool has_outgrown_limit;  /* the names leave too little of the size for events */
     struct tree_status tree;
-    uint32_t other_runtimes; /* seen under a target that is recorded alone */
     struct save_status saves;
-    uint32_t life; /* counts from 1 */
 
     /* These are known at the end. */
     const char *exit_phrase; /* what follows "died" or "exited"; or NULL */

@@ -1,6 +1,7 @@
 #include "evidence/recorder_notes.h"
 
 #include "decode/recorded_exit.h"
+#include "decode/recorded_trigger.h"
 
 static bool add_exit(struct evidence *evidence, const struct event *event, const struct recorded_exit *exit)
 {
@@ -31,6 +32,9 @@ bool recorder_notes_add_event(struct evidence *evidence, const struct event *eve
         file->has_ending = true;
         file->ending_time = event->time;
     }
+    if (event->type->id == JITSTACK_TRIGGER)
+        return decode_recorded_trigger(evidence->recording, event, &evidence->converter,
+                                       &evidence->timeline->trigger);
     struct recorded_exit exit;
     if (decode_recorded_exit(event, &exit))
         return add_exit(evidence, event, &exit);

@@ -310,10 +310,12 @@ static const struct known_event jitstack_events[] = {
     [JITSTACK_TARGET] = {"Target", "ProcessName:w JitEvents:u4 HostProcessID:u4 ParentProcessID:u4 "
                                    "AncestorProcessID:u4 StartTicks:u8 StartFileTime:u8 OwnFiles:u4"},
     [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4"},
-    [20] = {"Exit", "Reason:u4=Unknown,UnhandledException,FailFast,StackOverflow,FatalError,OutOfMemory,"
-                    "OomKiller ExitStatus:i4 Signal:u4 ExceptionType:w Message:w Stack:w"},
-    [21] = {"Trigger", "FromTicks:i8 UntilTicks:i8 Kind:u4=None,Signal,Command,Exception,GcPause,Stall,Cpu "
-                       "DurationNs:u8 CpuPercent:u4 ExceptionType:w"},
+    [JITSTACK_EXIT] = {"Exit",
+                       "Reason:u4=Unknown,UnhandledException,FailFast,StackOverflow,FatalError,OutOfMemory,"
+                       "OomKiller ExitStatus:i4 Signal:u4 ExceptionType:w Message:w Stack:w"},
+    [JITSTACK_TRIGGER] =
+        {"Trigger", "FromTicks:i8 UntilTicks:i8 Kind:u4=None,Signal,Command,Exception,GcPause,Stall,Cpu "
+                    "DurationNs:u8 CpuPercent:u4 ExceptionType:w"},
     [JITSTACK_THREAD] = {"Thread", "OSThreadID:u8 ThreadName:w"},
     [JITSTACK_THREAD_TIMES] =
         {"ThreadTimes",
