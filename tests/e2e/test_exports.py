@@ -22,7 +22,7 @@ from nettrace_builder import Nettrace
 from tools import DOTNET_TRACE, NODE_MODULES
 
 PROFILER = NODE_MODULES / ".bin" / "profiler-cli"
-MANUAL = (ROOT / "docs" / "exports.md").read_text()
+MANUAL = (ROOT / "docs/reference/exports.md").read_text()
 QUERIES = dict(re.findall(r"\n(.+):\n\n```sql\n([^`]+)```", MANUAL))
 ENDINGS = {
     "folded": ".folded",

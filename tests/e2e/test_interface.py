@@ -68,7 +68,7 @@ class Includes(Case):
     def test_each_folder_includes_only_what_the_architecture_allows(self):
         allowed = {}
         for row in re.findall(
-            r"^\| (`src/.*) \| .* \|(.*)\|$", (ROOT / "docs/architecture.md").read_text(), re.M
+            r"^\| (`src/.*) \| .* \|(.*)\|$", (ROOT / "docs/internals/architecture.md").read_text(), re.M
         ):
             for folder in re.findall(r"`src/(\w+)`", row[0]):
                 allowed[folder] = {folder, "base", *re.findall(r"\w+", row[1])}
