@@ -104,8 +104,8 @@ typedef struct jst_open_options {
     bool force; /* what is written from this trace may replace another trace, or an archive of one */
 } jst_open_options;
 
-/* Opens traces, or archives of them, as one recording, and learns where its code was at each time. "-" is
- * standard input. A damaged trace opens, with warnings. */
+/* Opens traces, or archives or folders of them, as one recording, and learns where its code was at each time.
+ * "-" is standard input. A damaged trace opens, with warnings. */
 jst_error *jst_trace_open(const char *const *paths, size_t path_count, const jst_open_options *options,
                           jst_trace **trace);
 

@@ -7,7 +7,7 @@ import signal
 from collections import Counter
 from pathlib import Path
 
-from harness import JITSTACK, needs_runtimes, parse_folded
+from harness import JITSTACK, ROOT, needs_runtimes, parse_folded
 from recording import Recording, dotnet, needs_root
 
 CONTAINER = ["unshare", "--mount", "--pid", "--net", "--fork", "--kill-child", "--mount-proc"]
@@ -208,3 +208,53 @@ class Files(Containers):
                 self.finish(recorder)
                 named, unnamed = self.numerics(recorder.trace, "--no-symbols")
                 self.assertGreater(named, 5 + 10 * unnamed)
+
+    def test_pdbs_are_found_through_the_root(self):
+        built, app = self.new_folder("built"), self.new_folder("app")
+        root = dotnet("10").parent
+        references = [f"-r:{path}" for path in dotnet("3.1").parent.glob("shared/*/*/System.*.dll")]
+        compiler = [
+            root / "dotnet",
+            next(root.glob("sdk/*/Roslyn/bincore/csc.dll")),
+            "-nostdlib",
+            "-debug:portable",
+        ]
+        source = Path(__file__).with_name("Subject.cs")
+        self.execute([*compiler, f"-out:{built / self.program.name}", *references, source])
+        settings = self.program.with_suffix(".runtimeconfig.json")
+        script = f"mount -t tmpfs none {app} && mv {built}/* {app} && cp {settings} {app}"
+        container = self.contain(script, program=app / self.program.name)
+        recorder = self.record("-p", container.host_pid, "--sampler", "runtime")
+        self.tell(container, "late 200")
+        self.await_samples(recorder.trace, "Subject.Late")
+        recorder.terminate()
+        self.finish(recorder)
+        self.assertIn("Subject.cs:", str(self.folded(recorder.trace, "--lines")))
+        end(container)
+        self.assertNotIn("Subject.cs:", str(self.folded(recorder.trace, "--lines")))
+
+
+class Guide(Containers):
+    TEXT = (ROOT / "docs" / "containers.md").read_text()
+
+    def assert_follows_a_restart(self, wrapper, command):
+        traces = self.new_folder("traces")
+        words = [self.program.stem if word == "Shop" else word for word in command[1:]]
+        recorder = self.spawn([*wrapper, JITSTACK, *words], cwd=traces)
+        for life in (1, 2):
+            container = self.contain()
+            self.eventually(
+                lambda life=life: sum(p.stat().st_size > 0 for p in traces.glob("*.nettrace")) == life
+            )
+            recorder.trace = max(traces.glob("*.nettrace"), key=lambda path: path.stat().st_mtime_ns)
+            self.await_snapshot(recorder)
+            end(container)
+            while "died" not in (line := recorder.stdout.readline()):
+                self.assertTrue(line)
+            self.assertEqual(self.info(recorder.trace)["processes"][0]["name"], self.program.stem)
+
+    def test_the_sidecar_s_command(self):
+        self.assert_follows_a_restart(CONTAINER, json.loads(re.search(r"command: (.*)", self.TEXT)[1]))
+
+    def test_the_unit_s_command(self):
+        self.assert_follows_a_restart([], re.search(r"ExecStart=(.*)", self.TEXT)[1].split())
