@@ -44,16 +44,20 @@ class Forms(ShippedCase):
         )
         self.assertEqual(self.count(trace, "rundown:146"), 0, "the killed process gave its names itself")
         compiled = read_perf_map(self.folder / f"perf-{pid}.map")
-        named, unnamed = 0, Counter()
+        named, unnamed, unchecked = 0, Counter(), Counter()
         for (address, name), count in Counter(self.frames_with_addresses(trace)).items():
             method = compiled.at(address) or self.rundown.at(address)
             if self.native_code.at(address) or (method == "stub" and name.endswith("!?")):
                 continue
             if name.endswith("!?"):
                 unnamed[method or f"{name} at {address:x}"] += count
+            elif not method:  # the runtime does not list its precompiled calls into native code
+                self.assertRegex(name, r"^System\.")
+                unchecked[name] += count
             else:
                 self.assertEqual(plain(name), method, f"at {address:x}")
                 named += count
+        self.assertLess(unchecked.total(), 0.01 * named, unchecked)
         self.check_share(named, unnamed)
 
     def test_framework_dependent(self):
