@@ -139,6 +139,8 @@ class FlameCases:
         for i, address in enumerate([hot.inside] * 4 + [cold.inside] * 2 + [LEAF.start + 1] * 3 + [0x50], 1):
             trace.sample(i, address)
         self.open_samples(trace)
+        self.assertEqual(self.texts("#legend li"), ["your code 90.0%", "unnamed 10.0%"])
+        self.browser.press("c")
         self.assertEqual(
             self.each("#legend li", "e.textContent"), ["exact 60.0%", "inferred 30.0%", "unknown 10.0%"]
         )
@@ -292,8 +294,7 @@ class FlameCases:
                 report = self.report(now, "--diff", base, *words, *inclusive)
                 changes = {row[2]: row[column] for row in self.rows("#methods") if row[column]}
                 self.assertEqual(changes, {m["name"]: m["change"] for m in report["gained"] + report["lost"]})
-        self.assertEqual([self.frame_at(x, 2) for x in (0.1, 0.9)], ["Work", "Leaf"])
-        self.assertEqual(self.frame_at(0.7, 2), "Idle")  # which has vanished
+        self.assertEqual([self.frame_at(x, 2) for x in (0.1, 0.7, 0.95)], ["Work", "Idle", "Leaf"])
         red, _, blue, _ = zip(self.colour_at(0.1, 2), self.colour_at(0.7, 2))
         self.assertTrue(red[0] > blue[0] and red[1] < blue[1], (red, blue))
         self.click("#found a", "Program.Idle")

@@ -32,7 +32,7 @@ class PageCase(Case):
     def setUp(self):
         super().setUp()
         self.page = None
-        self.pages_made = 0
+        self.pages_made = self.hovers = 0
 
     def tearDown(self):
         if self.page:
@@ -137,7 +137,8 @@ class PageCase(Case):
         return box["x"] + box["width"] * self.share_of_range(seconds), top + 10
 
     def tooltip(self, point):
-        self.browser.hover(*point)
+        self.hovers += 1
+        self.browser.hover(point[0], point[1] + self.hovers % 2)  # Firefox reports no move to the same place
         return self.each("#tooltip:not([hidden]) > *", "e.textContent")
 
     def frame_at(self, share, depth):

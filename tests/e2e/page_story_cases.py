@@ -15,6 +15,11 @@ from task_traces import checkout
 from waiting_traces import sampled, switched
 
 
+def words_of(text):
+    """Without the layout of a terminal."""
+    return re.sub(r"[\s`:]", "", text)
+
+
 class StoryCases:
     def test_every_metric_is_in_one_file_and_has_the_totals_of_report(self):
         seen = set()
@@ -25,7 +30,7 @@ class StoryCases:
                 self.assert_agrees_with_report(trace, "--metric", metric)
                 seen.add(metric)
         self.assertEqual(
-            seen, set("cpu ready blocked wall awaits allocations exceptions contention samples".split())
+            " ".join(sorted(seen)), "allocations awaits blocked contention cpu exceptions ready samples wall"
         )
 
     def test_a_range_cuts_waits_as_report_does_or_says_that_it_is_approximate(self):
@@ -44,14 +49,17 @@ class StoryCases:
 
     def assert_findings_are_those_of_report(self, trace):
         self.environment["COLUMNS"] = "1000"
-        report = "".join(self.jitstack("report", trace).out.replace("`", "").replace(":", "").split())
-        timeline = "".join(self.jitstack("timeline", trace).out.replace("`", "").replace(":", "").split())
+        report, timeline = (self.jitstack(command, trace).out for command in ("report", "timeline"))
         lines = self.texts("#verdict p, #found > :not(.method, .muted, h2:has(+ .method))")
         for line in lines:
-            self.assertIn("".join(line.replace(":", "").split()), report + timeline)
-        page = "".join("".join(lines).replace(":", "").split())
-        findings = re.search(r"(Deadlock|Awaits|Waits|Idle|Shutdown).*", report.split("Shows", 1)[1])
-        self.assertIn(findings[0], page)
+            self.assertIn(words_of(line), words_of(report + timeline))
+        _, table, *rest = report.split("\n\n")
+        findings = [paragraph for paragraph in rest if not re.match(r"~|[\d.]+% ", paragraph)]
+        self.assertTrue(findings, report)
+        self.assertIn(words_of("".join(findings)), words_of("".join(lines)))
+        hottest = self.each("#found .method", "e.children[0].textContent + e.children[1].textContent")
+        listed = re.findall(r"^ +([\d.]+ \w+) +([\d.]+%)", table, re.MULTILINE)
+        self.assertEqual([cost.replace("µ", "u") for cost in hottest], ["".join(cost) for cost in listed])
 
     def test_it_opens_with_the_findings_of_report(self):
         for trace in (DEMO, *map(self.save, (switched(), sampled(), checkout(), shutdown()))):
@@ -124,7 +132,7 @@ class StoryCases:
         self.assertIn("A GC pause of 190 ms", self.tooltip(self.in_lane("101", 0.1)))
 
     def shown(self):
-        figures = "#selected, #cursor, #methods tr, #method, .chip, #chain li, #tabs [aria-current=true]"
+        figures = "#selected, #cursor, #methods tr, #method, .chip, #wait li, #tabs [aria-current=true]"
         controls = self.each("main :is(input, select)", "e.checkVisibility() && [e.value, e.checked]")
         return controls, self.texts(figures)
 

@@ -68,7 +68,7 @@ def costs():
 
 
 def shutdown(quick_exits=3):
-    """Services exit from 1 s on. App is last, as it waits for Db from 1.1 s to 3 s, which waits for the disk."""
+    """Services exit from 1 s on. App is last: from 1.1 s to 3 s it waits for Db, which reads a file."""
     trace = app_trace()
     trace.module(0)
     for method in (MAIN, WORK):

@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import re
 from pathlib import Path
 
 import page_harness
@@ -67,7 +66,11 @@ class Chromium(FlameCases, StoryCases, ThrowsCase, page_harness.InChromium):
         annotated = json.loads(
             self.jitstack("annotate", trace, "--metric", "exceptions", "--method", name, "--json").out
         )
-        print(annotated["methods"][0], rows)
+        (version,) = annotated["methods"][0]["versions"]
+        self.assertEqual(
+            {int(line): int(cost.split()[0]) for cost, line, _ in rows if cost},
+            {line["line"]: line["total"] for line in version["lines"]},
+        )
         self.click("#split")
         self.assert_agrees_with_report(trace, "--metric", "exceptions", "--lines")
         self.source.write_text("changed")
