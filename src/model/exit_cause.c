@@ -3,6 +3,7 @@
 #include "base/escape.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <string.h>
 
 enum {
@@ -45,8 +46,8 @@ static void write_shortened(struct buffer *out, const char *text)
     size_t size = (size_t)min_u64(strlen(text), MAX_SHOWN_MESSAGE);
     while (size > 0 && (text[size] & 0xc0) == 0x80)
         size--;
-    char line[MAX_SHOWN_MESSAGE + 1] = "";
-    memcpy(line, text, size);
+    char line[MAX_SHOWN_MESSAGE + 1];
+    snprintf(line, sizeof line, "%.*s", (int)size, text);
     for (char *at = line; (at = strchr(at, '\n'));)
         *at = ' ';
     escape_text(out, ESCAPE_TERMINAL, line);

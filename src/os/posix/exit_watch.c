@@ -162,12 +162,12 @@ struct exit_facts exit_watch_await(const struct exit_watch *watch, double second
         /* For a moment while it is being reaped, neither way tells. */
         ATTEMPTS = 5,
         PAUSE_MS = 2,
+        CHECK_MS = 100,
     };
     bool has_ended = false;
-    for (double deadline = steady_seconds() + seconds, left = seconds;
-         watch->pid != 0 && watch->process != NO_FILE && !has_ended && left > 0;
-         left = deadline - steady_seconds())
-        has_ended = channels_await(&watch->process, 1, (int)(left * 1000) + 1);
+    double deadline = steady_seconds() + seconds;
+    while (watch->pid != 0 && watch->process != NO_FILE && !has_ended && steady_seconds() < deadline)
+        has_ended = channels_await(&watch->process, 1, CHECK_MS);
     for (int status, attempt = 0; has_ended && attempt < ATTEMPTS; attempt++) {
         if (read_status_of_zombie(watch, &status) || read_status_of_reaped(watch, &status))
             return WIFSIGNALED(status) ? exit_facts_of(128 + WTERMSIG(status), (uint32_t)WTERMSIG(status))
