@@ -7,6 +7,7 @@ import contextlib
 import fcntl
 import hashlib
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -77,6 +78,8 @@ def dotnet(*words):
         capture_output=True,
         text=True,
     )
+    if done.returncode and (missing := re.search(r"error NU1(301|10[0-3]).*", done.stdout)):
+        raise unittest.SkipTest(f"NuGet cannot supply a package: {missing[0]}")
     if done.returncode:
         raise RuntimeError(f"dotnet {words[0]} failed:\n{done.stdout}{done.stderr}")
 
