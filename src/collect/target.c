@@ -121,6 +121,7 @@ bool target_identify(struct target *target)
     target->origin.host_pid = endpoint->pid;
     target->origin.parent_pid = target->place ? target->place->parent_pid : state.parent_pid;
     target->origin.ancestor_pid = target->place ? target->place->ancestor_pid : 0;
+    target->origin.boot_id = running_boot_id();
     target->origin.start_ticks = state.start_ticks;
     target->origin.start_filetime = running_start_filetime(state.start_ticks);
     struct buffer *socket = endpoint->socket.size > 0 ? &endpoint->socket : &process.socket;

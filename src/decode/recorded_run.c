@@ -14,6 +14,7 @@ bool decode_recorded_target(const struct event *event, struct recorded_target *t
     target->origin.start_ticks = cursor_u64(&rest);
     target->origin.start_filetime = (int64_t)min_u64(cursor_u64(&rest), INT64_MAX);
     target->origin.has_own_files = cursor_left(&rest) >= 4 && cursor_u32(&rest) != 0;
+    target->origin.boot_id = cursor_left(&rest) >= 4 ? cursor_u32(&rest) : 0;
     if (!cursor_ok(&rest))
         target->origin = (struct recorded_origin){0};
     return cursor_ok(&in);
@@ -54,6 +55,7 @@ void encode_recorded_target(const struct recorded_target *target, struct buffer 
     buffer_integer(out, target->origin.start_ticks, 8);
     buffer_integer(out, (uint64_t)target->origin.start_filetime, 8);
     buffer_integer(out, target->origin.has_own_files, 4);
+    buffer_integer(out, target->origin.boot_id, 4);
 }
 
 void encode_recorded_thread(const struct recorded_thread *thread, struct buffer *out)

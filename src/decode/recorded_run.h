@@ -13,6 +13,7 @@ struct recorded_origin {
     uint32_t ancestor_pid; /* the nearest that was recorded with it */
     uint64_t start_ticks;  /* in the system's own unit; it tells the process from others with its id */
     int64_t start_filetime;
+    uint32_t boot_id;   /* differs among machines and boots */
     bool has_own_files; /* as in a container, so its paths are not the recorder's */
 };
 

@@ -133,6 +133,21 @@ static bool place_file(const struct comparison *comparison, size_t b, struct err
     return true;
 }
 
+/* Two machines that were started together have clocks that nearly agree. */
+static bool check_boot(const struct evidence *evidence, size_t b, struct error *error)
+{
+    const struct recording_file *files = evidence->recording->files.items;
+    uint32_t boot = evidence->files[b].origin.boot_id;
+    for (size_t a = 0; boot != 0 && a < b; a++)
+        if (evidence->files[a].origin.boot_id != 0 && evidence->files[a].origin.boot_id != boot &&
+            files[a].header.pid != files[b].header.pid)
+            return error_set(
+                error, ERROR_UNRELATED_FILES,
+                "cannot combine %s and %s: they are of different machines or boots (their boot ids differ)",
+                printable(files[a].name).text, printable(files[b].name).text);
+    return true;
+}
+
 bool tell_processes_apart(const struct evidence *evidence, bool *has_renumbered, struct error *error)
 {
     const struct recording_file *files = evidence->recording->files.items;
@@ -148,7 +163,7 @@ bool tell_processes_apart(const struct evidence *evidence, bool *has_renumbered,
     if (ok)
         find_core_modules(evidence, comparison.core_modules);
     for (size_t b = 1; ok && b < count; b++) {
-        ok = place_file(&comparison, b, error);
+        ok = place_file(&comparison, b, error) && check_boot(evidence, b, error);
         *has_renumbered |= files[b].header.pid != files[b].own_pid;
     }
     free(comparison.core_modules);

@@ -34,6 +34,8 @@ static inline bool is_runtime_socket_name(const char *name)
 }
 
 uint32_t running_own_pid(void);
+/* The first 32 bits of Linux's random id for this boot; 0 on other systems. */
+uint32_t running_boot_id(void);
 bool running_list(struct pid_list *list);
 /* Call running_process_deinit also after a failure. */
 bool running_process_read(struct running_process *process, uint32_t pid);

@@ -29,7 +29,10 @@ class Trees(Recording):
     def setUp(self):
         super().setUp()
         self.trace = self.folder / "tree.nettrace"
-        self.environment |= {"APP": f"{dotnet('10')} {self.program}", "OLD": f"{dotnet('3.1')} {self.program}"}
+        self.environment |= {
+            "APP": f"{dotnet('10')} {self.program}",
+            "OLD": f"{dotnet('3.1')} {self.program}",
+        }
         self.addCleanup((self.folder / "stop").touch)
 
     def collect(self, *words, status=0):
@@ -101,7 +104,9 @@ class Commands(Trees):
         self.check_launcher("kernel")
 
     def test_without_the_option_the_others_are_mentioned(self):
-        done = self.jitstack("collect", *RUNTIME, "-o", self.trace, "--", dotnet("10"), self.program, "launch", status=7)
+        done = self.jitstack(
+            "collect", *RUNTIME, "-o", self.trace, "--", dotnet("10"), self.program, "launch", status=7
+        )
         self.assertRegex(done.err, "2 other .NET processes .* --children")
 
     def test_a_script_that_leaves_orphans(self):
@@ -129,11 +134,13 @@ class Commands(Trees):
         self.assert_work(self.processes()["Beta 100"], "Beta")
 
     def test_no_crash_is_given_the_message_of_another(self):
-        script = '$APP throw first; sh -c \'echo $$ >second; exec $APP throw second\'; true'
+        script = "$APP throw first; sh -c 'echo $$ >second; exec $APP throw second'; true"
         self.finish(self.begin(*RUNTIME, "--", "sh", "-c", script))
         second = self.marked("second")["pid"]
         (first,) = self.pids() - {second}
-        told = {pid: json.dumps(self.info(self.trace, "--process", pid)["processes"]) for pid in (first, second)}
+        told = {
+            pid: json.dumps(self.info(self.trace, "--process", pid)["processes"]) for pid in (first, second)
+        }
         self.assertNotIn('"second"', told[first])
         self.assertNotIn('"first"', told[second])
         self.assertEqual([p["ending"] for p in self.info(self.trace)["processes"]], ["died", "died"])
@@ -171,7 +178,17 @@ class Commands(Trees):
             self.assertFalse(is_running(process["pid"]))
 
     def test_a_stream(self):
-        command = ["collect", "--children", *RUNTIME, "-o", "-", "--", "sh", "-c", "$APP Alpha 50; $APP Alpha 60"]
+        command = [
+            "collect",
+            "--children",
+            *RUNTIME,
+            "-o",
+            "-",
+            "--",
+            "sh",
+            "-c",
+            "$APP Alpha 50; $APP Alpha 60",
+        ]
         self.trace.write_bytes(self.jitstack(*command, errors="replace").stdout)
         self.assertEqual(set(self.processes()), {"Alpha 50", "Alpha 60"})
         self.assertTrue(self.info(self.trace)["complete"])
@@ -195,7 +212,9 @@ class Commands(Trees):
         self.assert_no_litter()
 
     def test_what_cannot_be_recorded_is_refused(self):
-        self.assertIn("status 4 before any .NET runtime", self.collect("--", "sh", "-c", "exit 4", status=1).err)
+        self.assertIn(
+            "status 4 before any .NET runtime", self.collect("--", "sh", "-c", "exit 4", status=1).err
+        )
         self.assertIn("no process has the id", self.collect("-p", 2**30, status=1).err)
         self.assertIn("--children goes with", self.collect("--diagnostic-port", "port", status=2).err)
         self.collect("--profile", "nonsense", "--", "touch", "started", status=2)

@@ -188,7 +188,9 @@ class Commands(Recording):
             self.finish(recorder, status)
             lines = self.jitstack("events", recorder.trace, "--json", "--provider", "Jitstack").out
             notes = {event["event"]: event["fields"] for event in map(json.loads, lines.splitlines())}
-            self.assertEqual((notes["Target"]["ProcessName"], notes["Target"]["JitEvents"]), (self.program.stem, 1))
+            self.assertEqual(
+                (notes["Target"]["ProcessName"], notes["Target"]["JitEvents"]), (self.program.stem, 1)
+            )
             self.assertEqual(
                 notes["Ending"],
                 {"Cause": cause, "Abandoned": 0, "CutShort": 0, "ExitStatus": status, "Signal": 9 * kills},

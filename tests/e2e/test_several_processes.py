@@ -12,11 +12,11 @@ from nettrace_builder import Nettrace
 ADDRESS = 0x10000
 
 
-def process(name, pid, samples=20, origin=None, core=None, start=0, step=1, **options):
+def process(name, pid, samples=20, origin=None, core=None, start=0, step=1, boot=0, **options):
     """One thread, always the same, in a method that is always at the same address."""
     trace, method = Nettrace(pid=pid, **options), Method(name, ADDRESS)
     if origin:
-        payload = utf16(name) + pack("<4I2Q", 1, *origin, 0)
+        payload = utf16(name) + pack("<4I2Q2I", 1, *origin, 0, 0, boot)
         trace.event(0, "Jitstack", 3, payload=payload, name="Target")
     if core:
         trace.module(0, RUNDOWN, 154, module=core, path="/dotnet/System.Private.CoreLib.dll")
@@ -139,6 +139,15 @@ class Together(SeveralProcesses):
     def test_different_boots_are_refused(self):
         self.assertIn("boots", self.error("report", process("A", 5), process("B", 6, day=6)))
         self.assertIn("boots", self.error("report", bundle(process("A", 5)), process("B", 6, day=6)))
+
+    def test_machines_that_were_started_together_are_refused(self):
+        def traces(*boots):
+            return [
+                process("A", pid, origin=(pid, 1, 0, 100), boot=boot) for pid, boot in enumerate(boots, 5)
+            ]
+
+        self.assertIn("boot ids differ", self.error("report", *traces(7, 0, 8)))
+        self.assertEqual(len(self.work(*traces(7, 0, 7))), 3)
 
     def test_losses_stay_with_their_process(self):
         lossy = process("A", 5)

@@ -16,6 +16,16 @@ uint32_t running_own_pid(void)
     return (uint32_t)getpid();
 }
 
+uint32_t running_boot_id(void)
+{
+    char digits[9] = "";
+    int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC);
+    if (file >= 0)
+        channel_receive(file, digits, sizeof digits - 1);
+    channel_close(file);
+    return (uint32_t)strtoul(digits, NULL, 16);
+}
+
 bool running_list(struct pid_list *list)
 {
     struct name_list entries = {0};

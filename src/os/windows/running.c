@@ -16,6 +16,11 @@ uint32_t running_own_pid(void)
     return GetCurrentProcessId();
 }
 
+uint32_t running_boot_id(void)
+{
+    return 0;
+}
+
 bool running_list(struct pid_list *list)
 {
     HANDLE snapshot = CreateToolhelp32Snapshot(TH32CS_SNAPPROCESS, 0);
