@@ -73,10 +73,8 @@ void recorder_notes_describe_origin(struct process *process, const struct eviden
 {
     const struct recorded_origin *origin = &evidence->files[file].origin;
     uint32_t own_pid = evidence->recording->files.items[file].own_pid;
-    if (origin->host_pid != 0 && origin->host_pid != own_pid && own_pid != NO_PID) {
+    if (origin->host_pid != 0 && origin->host_pid != own_pid && own_pid != NO_PID)
         process->host_pid = origin->host_pid;
-        process->container_pid = own_pid;
-    }
     if (origin->parent_pid != 0 && process->parent_pid == NO_ID) {
         uint32_t parent = find_relative(evidence, file, origin->parent_pid);
         process->parent_pid = parent != NO_ID ? parent : origin->parent_pid;

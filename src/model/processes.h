@@ -37,8 +37,7 @@ struct process {
     uint32_t pid;
     uint32_t parent_pid;   /* NO_ID if unknown, like the next and the three strings */
     uint32_t ancestor_pid; /* its parent or, where a recorder has left that out, the nearest in the trace */
-    uint32_t host_pid; /* outside its container; 0 unless it is known to have been in one, like the next */
-    uint32_t container_pid; /* `pid` is another if two processes of the trace had this one */
+    uint32_t host_pid;     /* outside its container; 0 unless it is known to have been in one */
     uint32_t name;
     uint32_t other_name; /* of `dotnet App.dll`, whichever of the two is not its name */
     uint32_t command_line;

@@ -23,9 +23,7 @@ bool filter_takes_process(const struct filter *filter, const struct timeline *ti
     const struct process *found = timeline_process(timeline, process);
     for (size_t i = 0; i < filter->process_count; i++) {
         const char *wanted = filter->processes[i];
-        if (is_id(wanted, found->pid) ||
-            (found->host_pid != 0 &&
-             (is_id(wanted, found->host_pid) || is_id(wanted, found->container_pid))) ||
+        if (is_id(wanted, found->pid) || (found->host_pid != 0 && is_id(wanted, found->host_pid)) ||
             is_called(wanted, timeline_string(timeline, found->name)) ||
             is_called(wanted, timeline_string(timeline, found->other_name)))
             return true;
