@@ -65,15 +65,29 @@ bool folder_inputs_add(struct trace *trace, const char *folder, struct error *er
 struct file_content {
     struct sample_tally counted; /* on the file's own clock */
     uint64_t events;
+    struct intern sources;   /* each a provider on a thread */
+    VECTOR(uint64_t) counts; /* by source */
 };
+
+static void file_content_deinit(struct file_content *content)
+{
+    intern_deinit(&content->sources);
+    vector_free(&content->counts);
+}
 
 static bool count_event(void *context, const struct event *event)
 {
     struct file_content *content = context;
     content->events++;
     /* A repair writes cached stacks out, so their number says nothing. */
-    if (event_is_counted(event) && event->type->provider != PROVIDER_KERNEL_STACK)
-        tally_add(&content->counted, event->time);
+    if (!event_is_counted(event) || event->type->provider == PROVIDER_KERNEL_STACK)
+        return true;
+    tally_add(&content->counted, event->time);
+    uint64_t key[] = {event->type->provider, event->tid};
+    uint32_t source = intern_add(&content->sources, key, sizeof key);
+    if (source == NO_ID || (source == content->counts.count && !vector_push(&content->counts, 0)))
+        return false;
+    content->counts.items[source]++;
     return true;
 }
 
@@ -92,9 +106,14 @@ static bool measure(const struct recording *recording, uint32_t index, struct fi
 
 static bool covers(const struct file_content *a, const struct file_content *b)
 {
+    for (uint32_t i = 0; i < b->counts.count; i++) {
+        struct bytes key = intern_bytes(&b->sources, i);
+        uint32_t source = intern_find(&a->sources, key.data, key.size);
+        if (source == NO_ID || a->counts.items[source] < b->counts.items[i])
+            return false;
+    }
     return a->counted.earliest <= b->counted.earliest && a->counted.latest >= b->counted.latest &&
-           (a->counted.count != b->counted.count ? a->counted.count > b->counted.count
-                                                 : a->events >= b->events);
+           (a->counted.count > b->counted.count || a->events >= b->events);
 }
 
 static bool leave_out(struct trace *trace, uint32_t copy, uint32_t kept, struct error *error)
@@ -114,23 +133,31 @@ static bool leave_out(struct trace *trace, uint32_t copy, uint32_t kept, struct 
     return ok;
 }
 
+/* `*kept` is the one of the two that has all events of the other, or NO_ID. */
+static bool choose_whole(const struct recording *recording, const uint32_t pair[2], uint32_t *kept,
+                         struct error *error)
+{
+    struct file_content first = {0};
+    struct file_content second = {0};
+    bool ok = measure(recording, pair[0], &first, error) && measure(recording, pair[1], &second, error);
+    *kept = !ok ? NO_ID : covers(&first, &second) ? pair[0] : covers(&second, &first) ? pair[1] : NO_ID;
+    file_content_deinit(&first);
+    file_content_deinit(&second);
+    return ok;
+}
+
 /* Files that share only some events stay, and are refused when they are read. */
 static bool leave_out_copies(struct trace *trace, struct error *error)
 {
     while (trace->recording.files.count > 1) {
         uint32_t pair[2];
-        struct file_content contents[2];
-        if (!find_copied_event(&trace->recording, pair, error))
+        uint32_t kept = NO_ID;
+        if (!find_copied_event(&trace->recording, pair, error) ||
+            (pair[0] != NO_ID && !choose_whole(&trace->recording, pair, &kept, error)))
             return false;
-        if (pair[0] == NO_ID)
+        if (kept == NO_ID)
             return true;
-        if (!measure(&trace->recording, pair[0], &contents[0], error) ||
-            !measure(&trace->recording, pair[1], &contents[1], error))
-            return false;
-        int kept = covers(&contents[0], &contents[1]) ? 0 : 1;
-        if (!covers(&contents[kept], &contents[!kept]))
-            return true;
-        if (!leave_out(trace, pair[!kept], pair[kept], error))
+        if (!leave_out(trace, kept == pair[0] ? pair[1] : pair[0], kept, error))
             return false;
     }
     return true;

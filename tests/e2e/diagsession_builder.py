@@ -7,7 +7,8 @@ from struct import pack
 END, FREE = 0xFFFFFFFE, 0xFFFFFFFF
 RESOURCE = "B605F219-C76C-43B0-AC93-E3A4E37C3E35"
 METADATA = f"""<Package xmlns="urn:diagnosticshub-package-metadata-2-1"><Content>
-<Resource Type="DiagnosticsHub.Resource.EtlFile" Name="sc.user_aux.etl" ResourcePackageUriPrefix="{RESOURCE}" />
+<Resource Type="DiagnosticsHub.Resource.EtlFile" Name="sc.user_aux.etl"
+ ResourcePackageUriPrefix="{RESOURCE}" />
 </Content></Package>""".encode()
 HEAP_SNAPSHOT = b"\x14\0\0\0!FastSerialization.1\4\4\1" + bytes(5000)
 

@@ -93,6 +93,18 @@ class Folders(Inputs):
         self.jitstack("trim", whole, "--from", 0.05, "-o", folder / "b.nettrace", "--force")
         self.assertIn("would count twice", self.error("report", folder))
 
+    def test_a_smaller_copy_that_has_another_thread_is_not_dropped(self):
+        trace = Nettrace()
+        for at in range(1, 60):
+            for tid in (101, 102, 103)[: 3 if at == 30 else 2]:
+                trace.sample(at, MAIN.inside, tid=tid)
+        whole, folder = self.save(trace), self.fill({"notes.txt": b""})
+        for other in (102, 103):
+            self.jitstack(
+                "trim", whole, "--thread", 101, "--thread", other, "-o", folder / f"{other}.nettrace"
+            )
+        self.assertIn("would count twice", self.error("report", folder))
+
     def test_processes_are_kept_apart_and_the_files_are_named(self):
         first, second = sampled(Nettrace(), range(30)), sampled(Nettrace(pid=200), range(500, 520), WORK)
         folder = self.fill({"a.nettrace": first, "b.nettrace": second})

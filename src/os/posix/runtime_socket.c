@@ -124,7 +124,8 @@ bool running_find_socket(struct running_process *process, struct buffer *socket,
     bool ok = !storage.failed;
     for (size_t i = 0; ok && socket->size == 0 && i < COUNT_OF(folders); i++)
         ok = try_usual_name(process, folders[i], socket);
-    if (ok && socket->size == 0 && process->has_several_threads && running_has_runtime(process->pid))
+    if (ok && socket->size == 0 && process->owner_pid == 0 && process->has_several_threads &&
+        running_has_runtime(process->pid))
         ok = ask_kernel(process->pid, socket);
     for (size_t i = 0; ok && is_stale && socket->size == 0 && i < COUNT_OF(folders); i++)
         ok = look_for_stale(process, folders[i], is_stale);
