@@ -14,6 +14,7 @@ enum {
 
 static const char schema[] =
     "PRAGMA journal_mode = OFF;"
+    "PRAGMA page_size = 2048;" /* each table takes a page, even if it is empty */
     "PRAGMA user_version = 1;"
     "BEGIN;"
     "CREATE TABLE recording (exporter TEXT NOT NULL, metric TEXT NOT NULL, unit TEXT NOT NULL, sampling TEXT,"

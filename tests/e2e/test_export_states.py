@@ -74,8 +74,13 @@ class Sizes(ExportCase):
     @needs_corpus
     def test_the_traces_with_the_largest_exports(self):
         (bias,) = recorded("bias-net10")
+        tiny = (CORPUS / "faults" / "first-byte.nettrace").read_bytes()
         threads = lzma.decompress((CORPUS / "bench" / "threads-m.nettrace.xz").read_bytes())
-        for content, formats in ((bias.read_bytes(), test_exports.ENDINGS), (threads, ["chromium"])):
+        for content, formats in (
+            (tiny, test_exports.ENDINGS),
+            (bias.read_bytes(), test_exports.ENDINGS),
+            (threads, ["chromium"]),
+        ):
             path = self.save(content)
             for format in formats:
                 self.assertLess(self.size(path, format), 35 * len(content), format)

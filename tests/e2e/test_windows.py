@@ -109,7 +109,7 @@ class Windows(WindowsCase):
         )
         self.assertIn("is a trace", self.windows("events", trace, "-o", output, status=1).err)
         self.assertIn("is an input", self.windows(*FOLDED, windows_path(trace).upper(), trace, status=1).err)
-        self.assertIn("is a folder", self.windows("info", self.folder, status=1).err)
+        self.assertIn("is left out", self.windows("info", self.folder).err)  # the copy
         self.windows(*FOLDED, "NUL", trace, cwd=self.folder)
         self.assertEqual(sorted(os.listdir(self.folder)), ["Trace.xz", "out.nettrace"])
 
