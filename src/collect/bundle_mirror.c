@@ -8,7 +8,6 @@
 #include <errno.h>
 
 enum {
-    COPY_SIZE = 256 * 1024,
     READER_WAIT_MS = 5,
 };
 
@@ -85,15 +84,20 @@ static void note_failure(struct bundle_mirror *mirror, const struct error *error
     mirror->has_failed = true;
 }
 
-/* `source` has the piece's bytes at the piece's offset. */
+/* `source` has the piece's bytes at the piece's offset. One that replaces a part must stay in one. */
 static bool write_piece(struct output *output, struct bundle_piece piece, const struct source *source,
                         struct error *error)
 {
     if (output->written == 0)
         bundle_encode_start(&output->pending);
-    bundle_encode_piece(&output->pending, piece);
-    for (uint64_t done = 0; done < piece.size; done += COPY_SIZE) {
-        size_t size = (size_t)min_u64(COPY_SIZE, piece.size - done);
+    bool is_split = piece.replaced == 0 && piece.size > 0;
+    if (!is_split)
+        bundle_encode_piece(&output->pending, piece);
+    for (uint64_t done = 0; done < piece.size; done += BUNDLE_USUAL_PIECE_SIZE) {
+        size_t size = (size_t)min_u64(BUNDLE_USUAL_PIECE_SIZE, piece.size - done);
+        if (is_split)
+            bundle_encode_piece(&output->pending,
+                                (struct bundle_piece){piece.part, 0, piece.offset + done, size});
         uint8_t *room = buffer_extend(&output->pending, size);
         if (!room || !source_read(source, piece.offset + done, room, size, error))
             return false;

@@ -13,6 +13,7 @@ enum {
     MARK_SIZE = 4,
     CHECKED_SIZE = BUNDLE_PIECE_HEADER_SIZE - 4,
     SEARCH_WINDOW = 4096,
+    TRACE_HEADER_SIZE = 256, /* at most, as runtimes write it */
 };
 
 static const char MAGIC[] = "JitstackBundle"; /* then its NUL and the version */
@@ -83,7 +84,9 @@ static void note_damage(struct bundle_health *health, uint64_t offset)
         health->first_damage_offset = offset;
 }
 
-/* If bytes were taken out of the latest piece, the next header lies inside what seemed to be its data. */
+/* If bytes were taken out of the latest piece, what seemed to be its data can hold the next header, and
+ * before that the events of another process. So only a part's first bytes are kept, which it cannot be read
+ * without. */
 static bool skip_damage(struct bundle_reader *reader, uint64_t *at, struct error *error)
 {
     struct source_extent *latest = reader->last ? vector_last(&reader->last->extents) : NULL;
@@ -91,12 +94,14 @@ static bool skip_damage(struct bundle_reader *reader, uint64_t *at, struct error
     *at = latest ? latest->offset_in_whole : *at + 1;
     if (!find_piece(reader->bundle, at, error))
         return false;
-    if (latest && *at < damage) {
-        latest->size = *at - latest->offset_in_whole;
+    if (latest && *at < reader->bundle->size) {
+        uint64_t kept = min_u64(latest->size, latest->offset == 0 ? TRACE_HEADER_SIZE : 0);
+        latest->size = min_u64(kept, *at - latest->offset_in_whole);
         reader->last->size = latest->offset + latest->size;
+        damage = latest->offset_in_whole + latest->size;
     }
     reader->last = NULL;
-    note_damage(reader->health, min_u64(*at, damage));
+    note_damage(reader->health, damage);
     return true;
 }
 
@@ -170,7 +175,11 @@ static bool read_pieces(struct bundle_reader *reader, struct error *error)
         uint64_t size = min_u64(piece.size, bundle->size - at);
         if (!take_piece(reader, piece, at, size))
             return false;
+        /* A piece also seems to be cut off if bytes were taken out near the end of the file. */
+        uint64_t next = size < piece.size && reader->last ? at : bundle->size;
         at += size;
+        if (!find_piece(bundle, &next, error) || (next < bundle->size && !skip_damage(reader, &at, error)))
+            return false;
     }
     return true;
 }

@@ -7,6 +7,7 @@
 
 enum {
     BUNDLE_PIECE_HEADER_SIZE = 32,
+    BUNDLE_USUAL_PIECE_SIZE = 64 * 1024, /* damage can cost a whole piece */
     MAX_BUNDLE_PARTS = 1000,
 };
 

@@ -24,11 +24,15 @@ struct process_writers {
     struct id_map index_by_pid;
 };
 
-static bool write_piece(void *context, uint64_t offset, struct bytes bytes)
+static bool write_pieces(void *context, uint64_t offset, struct bytes bytes)
 {
     struct part *part = context;
-    bundle_encode_piece(&part->bundle->pending, (struct bundle_piece){part->number, 0, offset, bytes.size});
-    buffer_append(&part->bundle->pending, bytes.data, bytes.size);
+    for (size_t done = 0; done < bytes.size; done += BUNDLE_USUAL_PIECE_SIZE) {
+        size_t size = (size_t)min_u64(BUNDLE_USUAL_PIECE_SIZE, bytes.size - done);
+        bundle_encode_piece(&part->bundle->pending,
+                            (struct bundle_piece){part->number, 0, offset + done, size});
+        buffer_append(&part->bundle->pending, bytes.data + done, size);
+    }
     return output_flush(part->bundle);
 }
 
@@ -42,7 +46,7 @@ static struct part *part_of(struct process_writers *writers, uint32_t pid)
         free(part);
         return NULL;
     }
-    *part = (struct part){.output = {.descriptor = NO_FILE, .divert = write_piece, .divert_context = part},
+    *part = (struct part){.output = {.descriptor = NO_FILE, .divert = write_pieces, .divert_context = part},
                           .bundle = writers->output,
                           .model = recording_earliest_file(writers->recording, pid),
                           .number = (uint32_t)writers->parts.count};

@@ -217,8 +217,14 @@ class Bundles(SeveralProcesses):
             self.assertIn("damaged", self.jitstack("info", data).err)
             work = self.work(data)
             self.assertLessEqual(set(work), {(5, "A"), (6, "B"), (5, "?"), (6, "?")})
-            self.assertEqual(max(work.values()), 100)
-            self.assertGreater(sum(work.values()), 170)
+            self.assertGreater(sum(work.values()), 160)
+
+    def test_bytes_that_are_cut_out_give_no_process_the_events_of_another(self):
+        first, second = bytes(process("A", 5, 100)), bytes(process("B", 6, 100))
+        start = START + piece(1, 0, first[:1500]) + piece(2, 0, second[:100])
+        for padding in (100, 3000):  # so that the file goes on past the piece's stated end, and does not
+            rest = piece(1, 1500, first[1500:] + bytes(padding))[:32] + second[100:]
+            self.assertEqual(self.work(start + rest + END), {(5, "A"): 10})
 
     def test_a_process_whose_start_is_lost_is_left_out(self):
         data = START + b"".join(interleave([process("A", 5), process("B", 6)])[1:]) + END
