@@ -93,26 +93,6 @@ static bool read_switches(const struct arguments *arguments, jst_collect_options
     return true;
 }
 
-static bool read_time(const struct arguments *arguments, const char *name, double *seconds)
-{
-    const char *text = option_value(arguments, name);
-    *seconds = 0;
-    return !text || parse_duration(arguments, name, text, seconds);
-}
-
-static bool read_positive(const struct arguments *arguments, const char *name, uint32_t *value)
-{
-    const char *text = option_value(arguments, name);
-    uint64_t number = 0;
-    if (text && !parse_count(arguments, name, text, &number))
-        return false;
-    *value = (uint32_t)number;
-    if (!text || (number > 0 && number <= INT32_MAX))
-        return true;
-    usage_error(arguments, "--%s is out of range: %s", name, text);
-    return false;
-}
-
 /* All values of an option, between commas, in a new string. NULL if there are none. */
 static char *joined_values(const struct arguments *arguments, const char *name)
 {
@@ -238,10 +218,10 @@ static enum exit_status run(struct arguments *arguments)
     if (!read_switches(arguments, &collect) || !read_positive(arguments, "process-id", &collect.pid) ||
         !read_positive(arguments, "buffersize", &collect.buffer_megabytes) ||
         !read_positive(arguments, "rate", &collect.rate) ||
-        !read_time(arguments, "duration", &collect.seconds) ||
-        !read_time(arguments, "keep-last", &collect.keep_last_seconds) ||
+        !read_duration(arguments, "duration", &collect.seconds) ||
+        !read_duration(arguments, "keep-last", &collect.keep_last_seconds) ||
         !read_size(arguments, "max-size", &collect.max_bytes) ||
-        !read_time(arguments, "kill-after", &collect.kill_after) ||
+        !read_duration(arguments, "kill-after", &collect.kill_after) ||
         !read_trigger_options(arguments, &collect))
         return EXIT_USAGE;
     const char *path = option_value(arguments, "output");

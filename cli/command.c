@@ -228,3 +228,16 @@ bool parse_count(const struct arguments *arguments, const char *name, const char
     usage_error(arguments, "--%s needs a whole number, not \"%s\"", name, text);
     return false;
 }
+
+bool read_positive(const struct arguments *arguments, const char *name, uint32_t *value)
+{
+    const char *text = option_value(arguments, name);
+    uint64_t number = *value;
+    if (text && !parse_count(arguments, name, text, &number))
+        return false;
+    *value = (uint32_t)number;
+    if (!text || (number > 0 && number <= INT32_MAX))
+        return true;
+    usage_error(arguments, "--%s is out of range: %s", name, text);
+    return false;
+}

@@ -87,6 +87,8 @@ const char **option_values(const struct arguments *arguments, const char *name, 
 
 /* Prints what is wrong with `text`, the value of the option `name`, and returns false. */
 bool parse_count(const struct arguments *arguments, const char *name, const char *text, uint64_t *value);
+/* A count from 1 to INT32_MAX. If the option is not given, `*value` stays as it is. False after a message. */
+bool read_positive(const struct arguments *arguments, const char *name, uint32_t *value);
 
 enum exit_status usage_error(const struct arguments *arguments, const char *format, ...) PRINTF_LIKE(2);
 

@@ -12,14 +12,11 @@ static enum exit_status run(struct arguments *arguments)
     if (arguments->operand_count > 0)
         return usage_error(arguments, "unexpected \"%s\"; a recorder is chosen with -p PID",
                            arguments->operands[0]);
-    const char *text = option_value(arguments, "process-id");
-    uint64_t pid = 0;
-    if (text && !parse_count(arguments, "process-id", text, &pid))
+    uint32_t pid = 0;
+    if (!read_positive(arguments, "process-id", &pid))
         return EXIT_USAGE;
-    if (text && (pid == 0 || pid > INT32_MAX))
-        return usage_error(arguments, "--process-id is out of range: %s", text);
     char *path;
-    enum exit_status status = status_of(jst_request_save((uint32_t)pid, &path));
+    enum exit_status status = status_of(jst_request_save(pid, &path));
     if (status == EXIT_DONE)
         printf("%s\n", path);
     jst_text_destroy(path);

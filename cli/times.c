@@ -99,3 +99,9 @@ bool parse_duration(const struct arguments *arguments, const char *name, const c
     usage_error(arguments, "--%s needs a time such as 00:00:30, 30s or 1m30s, not \"%s\"", name, text);
     return false;
 }
+
+bool read_duration(const struct arguments *arguments, const char *name, double *seconds)
+{
+    const char *text = option_value(arguments, name);
+    return !text || parse_duration(arguments, name, text, seconds);
+}

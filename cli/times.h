@@ -9,5 +9,7 @@
 bool parse_seconds(const struct arguments *arguments, const char *name, const char *text, double *seconds);
 /* The same, but never 0. */
 bool parse_duration(const struct arguments *arguments, const char *name, const char *text, double *seconds);
+/* The same for an option's value. If the option is not given, `*seconds` stays as it is. */
+bool read_duration(const struct arguments *arguments, const char *name, double *seconds);
 
 #endif

@@ -22,25 +22,6 @@ const struct option_spec trigger_options[] = {
     {0},
 };
 
-static bool read_duration(const struct arguments *arguments, const char *name, double *seconds)
-{
-    const char *text = option_value(arguments, name);
-    return !text || parse_duration(arguments, name, text, seconds);
-}
-
-static bool read_limit(const struct arguments *arguments, const char *name, uint32_t *limit)
-{
-    const char *text = option_value(arguments, name);
-    uint64_t count = *limit;
-    if (text && !parse_count(arguments, name, text, &count))
-        return false;
-    *limit = (uint32_t)count;
-    if (!text || (count > 0 && count <= INT32_MAX))
-        return true;
-    usage_error(arguments, "--%s is out of range: %s", name, text);
-    return false;
-}
-
 static bool read_cpu(const struct arguments *arguments, jst_collect_options *collect)
 {
     const char *text = option_value(arguments, "save-on-cpu");
@@ -70,8 +51,8 @@ bool read_trigger_options(const struct arguments *arguments, jst_collect_options
         !option_value(arguments, "children") && (collect->keep_last_seconds > 0 || collect->max_bytes > 0);
     for (const struct option_spec *spec = trigger_options; spec->name; spec++)
         collect->take_save_requests |= strstr(spec->name, "save") && option_value(arguments, spec->name);
-    return read_limit(arguments, "max-lives", &collect->max_lives) &&
-           read_limit(arguments, "max-saves", &collect->max_saves) &&
+    return read_positive(arguments, "max-lives", &collect->max_lives) &&
+           read_positive(arguments, "max-saves", &collect->max_saves) &&
            read_duration(arguments, "save-on-gc-pause", &collect->save_on_gc_pause_seconds) &&
            read_duration(arguments, "save-on-stall", &collect->save_on_stall_seconds) &&
            read_duration(arguments, "save-gap", &collect->save_gap_seconds) && read_cpu(arguments, collect);

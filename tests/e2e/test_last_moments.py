@@ -14,6 +14,7 @@ from nettrace_builder import Nettrace
 from recording import VERSIONS, needs_root
 
 THROWN = ("System.InvalidOperationException", "order 42 has no customer")
+QUOTED = "say Unhandled exception. Some.Other: of a child\\n   at Child.Main()"
 KERNEL = tuple(map(int, os.uname().release.split("-")[0].split(".")[:2]))
 
 
@@ -24,7 +25,8 @@ class Launched(Crashing):
         recorder.closing = self.finish(recorder, status)
         return recorder
 
-    def test_the_runtimes_own_words_on_every_runtime(self):
+    def test_the_runtimes_own_words_on_every_runtime_and_none_that_are_old(self):
+        late = self.record(*LIGHT, "--", *self.command(QUOTED, "sleep 8000", "abort"))
         for version in VERSIONS:
             for how, cause, (kind, message), frame, words in (
                 (
@@ -62,6 +64,7 @@ class Launched(Crashing):
                     if (version, how) != ("3.1", "overflow"):
                         self.assertIn(f"at Crash.{frame}(", death["stack"])
                     self.assertNotIn("secret".encode("utf-16-le"), recorder.trace.read_bytes())
+        self.assertIn("The target died of SIGABRT.", self.finish(late, 134))
 
     def test_every_view_tells_it(self):
         trace = self.run_command(*self.command("wrap")).trace
@@ -82,17 +85,14 @@ class Launched(Crashing):
             self.assert_death(trace, cause="fatal_error", exception_type="System.AccessViolationException")
 
     def test_a_handled_exception_or_a_quoted_death_is_no_cause(self):
-        quoted = "say Unhandled exception. Some.Other: of a child\\n   at Child.Main()"
-        late = self.record(*LIGHT, "--", *self.command(quoted, "sleep 8000", "abort"))
         for commands, status, ending, cause in (
-            ((quoted, "handle", "kill"), 137, "died", "signal"),
-            ((quoted, "handle", "exit 134"), 134, "exited", None),
+            ((QUOTED, "handle", "kill"), 137, "died", "signal"),
+            ((QUOTED, "handle", "exit 134"), 134, "exited", None),
             (("handle", "abort"), 134, "died", "signal"),
         ):
             with self.subTest(commands=commands):
                 trace = self.run_command(*self.command(*commands), status=status).trace
                 self.assert_death(trace, ending=ending, exit_code=status, cause=cause, exception_type=None)
-        self.assertIn("The target died of SIGABRT.", self.finish(late, 134))
 
     def test_a_heap_at_its_limit(self):
         self.environment["DOTNET_GCHeapHardLimit"] = "2000000"
