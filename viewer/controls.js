@@ -128,7 +128,9 @@ export class Controls {
    * @param {CallNode} zoomed
    */
   showLegend(colouring, zoomed) {
-    const { weight: whole } = zoomed.selected;
+    const { weight: whole, isOnlyMine } = zoomed.selected;
+    // What is charged to the user's frames was mostly spent in other code, of other tiers and modules.
+    const hasShares = colouring.mode === "state" || (colouring.mode !== "change" && !isOnlyMine);
     const items = colouring
       .legend(zoomed)
       .slice(0, colouring.mode === "module" ? MOST_MODULES_IN_LEGEND : undefined)
@@ -138,7 +140,7 @@ export class Controls {
           "",
           makeSwatch(shade.colours[0]),
           `${shade.label} `,
-          make("span", "muted", weight ? formatShare(weight, whole) : ""),
+          make("span", "muted", hasShares ? formatShare(weight, whole) : ""),
         ),
       );
     find("#legend", HTMLElement).replaceChildren(...items);

@@ -60,6 +60,7 @@ export class Selected {
     this.metric = metric;
     this.trace = trace;
     this.charged = charged;
+    this.isOnlyMine = view.mine;
     this.nameOf = view.split ? trace.splitNames : trace.methodNames;
     /** The base has other threads and times, so a comparison is of everything. */
     this.isCompared = view.compare && written.base !== undefined && !view.lanes;

@@ -233,9 +233,9 @@ export class Viewer {
       if (this.trace.metrics.length > 0) controls.openTab({ lanes: false });
       if (!this.view.lanes) action();
     };
-    const isInNumber = event.target instanceof HTMLInputElement && event.target.type === "number";
+    const takesDigits = event.target instanceof Element && event.target.matches("select, [type=number]");
     const tabs = controls.tabs
-      .slice(0, isInNumber ? 0 : 9)
+      .slice(0, takesDigits ? 0 : 9)
       .map((tab, index) => [index + 1, () => tab.click()]);
     actOnKey(event, {
       ...Object.fromEntries(tabs),

@@ -20,7 +20,8 @@ static void write_hot_methods(struct page_tables *tables, struct json *json)
         are_unnamed_split |= costs.stacks.items[i].leaf != NO_ID;
     json_boolean(json, "areUnnamedSplit", are_unnamed_split);
     json_open(json, "hotMethods", '[');
-    for (size_t i = 0; i < min_u64(list.methods.count, MOST_HOT_METHODS); i++) {
+    for (size_t i = 0; i < min_u64(list.methods.count, MOST_HOT_METHODS) && list.methods.items[i].self > 0;
+         i++) {
         const struct method_cost *method = &list.methods.items[i];
         json_open(json, NULL, '{');
         json_string(json, "text", method->name);

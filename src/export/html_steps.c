@@ -26,6 +26,19 @@ static bool lasts(struct subject subject)
             (!is_running_time(subject.profile) || is_from_thread_samples(subject.overview->states)));
 }
 
+static bool is_measured_running_time(struct subject subject)
+{
+    return is_running_time(subject.profile) && subject.overview->states == STATES_FROM_SWITCHES;
+}
+
+/* Measured running time is given to a sample once it has passed. In an ETL, what no sample stands for is
+ * noted where it began. */
+static double milliseconds_before(struct subject subject, const struct profile_sample *sample)
+{
+    bool is_unsampled = subject.profile->rows.items[sample->row].node == ROOT_NODE;
+    return subject.overview->is_etw && is_unsampled ? 0 : (double)sample->weight / 1e6;
+}
+
 bool is_exact_in_steps(struct subject subject)
 {
     const struct metric_info *metric = subject.profile->metric;
@@ -79,9 +92,9 @@ static double position_of(const struct time_steps *steps, const struct overview 
     return milliseconds_into_trace(overview, time) / steps->milliseconds - steps->first;
 }
 
-static uint32_t step_at(const struct time_steps *steps, const struct overview *overview, int64_t time)
+static uint32_t step_at(const struct time_steps *steps, double position)
 {
-    return (uint32_t)fmax(0, fmin(floor(position_of(steps, overview, time)), steps->count - 1));
+    return (uint32_t)fmax(0, fmin(floor(position), steps->count - 1));
 }
 
 struct gathering {
@@ -136,14 +149,15 @@ static bool gather_cells(struct gathering *gathering, const struct page_content 
     steps->cells.count = 0;
     for (uint32_t metric = 0; metric < content->metric_count; metric++) {
         struct subject subject = content->metrics[metric].now.subject;
-        bool is_lasting = lasts(subject);
+        bool is_measured = is_measured_running_time(subject);
+        bool is_lasting = is_measured || lasts(subject);
         id_map_clear(&gathering->known);
         for (size_t i = 0; ok && i < subject.profile->samples.count && !has_too_many_cells(gathering); i++) {
             const struct profile_sample *sample = &subject.profile->samples.items[i];
-            struct step_cell cell = {metric, sample->row, step_at(steps, subject.overview, sample->time), 1,
-                                     sample->weight};
-            ok = is_lasting ? add_lasting(gathering, cell, position_of(steps, subject.overview, sample->time))
-                            : add_cell(gathering, cell);
+            double position = position_of(steps, subject.overview, sample->time) -
+                              (is_measured ? milliseconds_before(subject, sample) / steps->milliseconds : 0);
+            struct step_cell cell = {metric, sample->row, step_at(steps, position), 1, sample->weight};
+            ok = is_lasting ? add_lasting(gathering, cell, position) : add_cell(gathering, cell);
         }
     }
     return ok;
@@ -155,7 +169,7 @@ static bool gather_markers(struct time_steps *steps, struct subject subject)
     bool ok = true;
     for (size_t i = 0; ok && i < subject.profile->markers.count; i++) {
         const struct marker *marker = &subject.profile->markers.items[i];
-        uint32_t step = step_at(steps, subject.overview, marker->start);
+        uint32_t step = step_at(steps, position_of(steps, subject.overview, marker->start));
         uint64_t key = id_pair(marker->process, (uint32_t)marker->kind * MAX_STEPS + step);
         uint32_t index = id_map_get(&known, key);
         if (index == NO_ID) {

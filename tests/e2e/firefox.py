@@ -151,7 +151,8 @@ class Firefox(Browser):
         return self.seen("log.entryAdded", "browsingContext.userPromptOpened")
 
     def requests(self) -> list[str]:
-        return [event["request"]["url"] for event in self.seen("network.beforeRequestSent")]
+        urls = (event["request"]["url"] for event in self.seen("network.beforeRequestSent"))
+        return [url for url in urls if not url.startswith("data:font/")]  # that of Firefox's own controls
 
     def load(self, url: str | None) -> float:
         if url:

@@ -47,6 +47,13 @@ class StoryCases:
         self.assertLessEqual({(0, "blocked"), (0, "ready"), (1, "cpu"), (1, "wall")}, exact)
         self.assertNotIn((2, "cpu"), exact)
 
+    def test_running_time_without_samples_is_spread_over_its_run(self):
+        trace = app_trace()
+        trace.switch(100, 0, 101)
+        trace.switch(900, 101, 0)
+        self.open(trace, "--metric", "cpu", fragment="#from=0.3&to=0.5")
+        self.assertEqual(self.text("#selected"), "about 200 ms, 25.0% of all")
+
     def assert_findings_are_those_of_report(self, trace):
         self.environment["COLUMNS"] = "1000"
         report, timeline = (self.jitstack(command, trace).out for command in ("report", "timeline"))

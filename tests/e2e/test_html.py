@@ -3,6 +3,7 @@
 import json
 import os
 import random
+from collections import Counter
 from pathlib import Path
 
 import page_harness
@@ -66,11 +67,13 @@ class Chromium(FlameCases, StoryCases, ThrowsCase, page_harness.InChromium):
         annotated = json.loads(
             self.jitstack("annotate", trace, "--metric", "exceptions", "--method", name, "--json").out
         )
-        (version,) = annotated["methods"][0]["versions"]
-        self.assertEqual(
-            {int(line): int(cost.split()[0]) for cost, line, _ in rows if cost},
-            {line["line"]: line["total"] for line in version["lines"]},
-        )
+        totals = Counter()
+        for version in annotated["methods"][0]["versions"]:
+            for line in version["lines"]:
+                totals[line["line"]] += line["total"]
+        totals.pop(None, None)
+        self.assertTrue(totals)
+        self.assertEqual({int(line): int(cost.split()[0]) for cost, line, _ in rows if cost}, totals)
         self.click("#split")
         self.assert_agrees_with_report(trace, "--metric", "exceptions", "--lines")
         self.source.write_text("changed")
