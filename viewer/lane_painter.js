@@ -120,7 +120,8 @@ export class LanePainter {
     const held = this.xOf(exit - (sincePreviousExit ?? 0) / 1000);
     context.fillStyle = ink.held;
     context.fillRect(held, top + LANE_MARGIN, right - held, BAR_HEIGHT);
-    this.paintColumns(this.columnsOf(threads).slice(0, 1), top);
+    const [running] = this.columnsOf(threads);
+    this.paintColumns([running.map((share) => Math.min(share, 1) / 2)], top);
     if (exit < this.time.start || exit > this.time.end) return;
     context.fillStyle = ink.text;
     context.fillRect(Math.min(right, this.width - 2), top + 1, 2, LANE_HEIGHT - 2);

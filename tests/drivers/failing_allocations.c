@@ -298,7 +298,8 @@ int main(int argc, char **argv)
     long runs = 0;
     int faults = 0;
     bool is_page = jst_format_from_path(argv[1]) == JST_FORMAT_HTML;
-    for (enum work work = is_page ? PAGE : 0; work < WORK_COUNT + is_page; work++) {
+    enum work last = is_page ? PAGE : WORK_COUNT - 1;
+    for (enum work work = is_page ? PAGE : 0; work <= last; work++) {
         uint64_t usual = 0;
         for (long failing = 0; failing == 0 || countdown <= 0; failing++, runs++) {
             const char *fault = attempt(argc, argv, work, failing, &usual);
