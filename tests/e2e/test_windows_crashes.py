@@ -32,5 +32,5 @@ class Crashes(WindowsCase):
         print("failfast", file=recorder.stdin, flush=True)
         self.assertIn('died in Environment.FailFast ("invariant broken")', recorder.stdout.read())
         [process] = json.loads(self.windows("info", "--json", trace).out)["processes"]
-        self.assertEqual(process["exit_code"], 0x80131623)
+        self.assertIn(process["exit_code"], (0x80131623, 0xC0000602))  # the second is Wine's
         self.assertIn("at Crash.Fatal", process["death"]["stack"])
