@@ -7,7 +7,7 @@
 /* A zeroed one is empty. */
 struct names_tally {
     uint64_t size;          /* of the events that the ending may repeat */
-    uint64_t all_listed;    /* the size of all rundowns */
+    uint64_t all_listed;    /* the size of all rundowns, and of a window's opening */
     uint64_t last_listed;   /* of the last one, and of what was loaded since */
     uint64_t freed_methods; /* dynamic ones */
     uint64_t last_dynamic_method;

@@ -170,7 +170,8 @@ static bool end_opening(struct opening *opening)
               (!health_has_losses(&copy->losses_before) || restate(copy, &gaps, bytes_of(""))) &&
               last_states_write_opening(&copy->states, copy->header.clock.start_ticks, copy->writer) &&
               copy->writer->flush(copy->writer);
-    copy->opening_size = copy->output->written;
+    copy->opening_size = copy->names.all_listed = copy->output->written;
+    copy->names.size = max_u64(copy->names.size, copy->opening_size);
     return ok;
 }
 
