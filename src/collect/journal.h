@@ -26,9 +26,10 @@ struct journal {
     int64_t latest;           /* the time of the last event, apart from what a rundown brings */
 
     /* With limits, roll_over.c replaces the file and its writer now and then. */
-    struct window_limits limits; /* the caller may set them at any time */
-    struct roll_over *roll_over; /* that is under way, or NULL */
-    int64_t stop_time;           /* where the last window ends, though events may follow; 0 until then */
+    struct window_limits limits;   /* the caller may set them at any time */
+    struct roll_over *roll_over;   /* that is under way, or NULL */
+    int64_t stop_time;             /* where the last window ends, though events may follow; 0 until then */
+    struct file_identity identity; /* of the file, as its path gave it when it was put there */
     uint64_t roll_overs;
     uint64_t rolled_size;  /* of the file after the last one */
     uint64_t opening_size; /* of the events in it that restate earlier ones */

@@ -78,14 +78,14 @@ struct collect_status {
     bool is_cut_short;         /* the output took no more */
     double seconds_until_kill; /* while a command that was asked to end is waited for; otherwise 0 */
     bool was_killed;
+    bool is_late_for_inlines; /* they are asked for, of a process that was not started here */
+    bool has_outgrown_limit;  /* the names leave too little of the size for events */
     enum sampler sampler;
     const char *kernel_refusal; /* what its sampler needs, if it was tried in vain */
     uint32_t rate;
     uint32_t other_runtimes; /* seen under a target that is recorded alone */
     uint64_t kernel_records_lost;
-    bool is_late_for_inlines; /* they are asked for, of a process that was not started here */
-    double kept_seconds;      /* that the file has, once older events were dropped; otherwise 0 */
-    bool has_outgrown_limit;  /* the names leave too little of the size for events */
+    double kept_seconds; /* that the file has, once older events were dropped; otherwise 0 */
     struct tree_status tree;
     struct save_status saves;
 

@@ -294,7 +294,8 @@ static const struct known_event private_events[] = {
     "Flags:u1|Cut,Borrowed,Managed,FoundSo,StackOnly,AfterLoss,Summed,Sparse"
 
 static const struct known_event sampler_events[] = {
-    [0] = {"Thread/Sample", "Type:u4=Error,External,Managed 100-101 " LINUX_STATE " 100-100 IntervalNs:u4"}};
+    [0] = {"Thread/Sample",
+           "Type:u4=Error,External,Managed 50-50 Repeats:u2 100-101 " LINUX_STATE " 100-100 IntervalNs:u4"}};
 
 static const struct known_event eventpipe_events[] = {
     [1] = {"ProcessInfo", "CommandLine:w OSInformation:w ArchInformation:w"},
@@ -303,6 +304,7 @@ static const struct known_event eventpipe_events[] = {
 static const struct known_event jitstack_events[] = {
     [JITSTACK_SWITCH] = {"Switch", LINUX_STATE " 1+ OSThreadID:tid"},
     [JITSTACK_LOSS] = {"Loss", "Samples:u8 Switches:u8"},
+    [JITSTACK_SILENCE] = {"Silence", ""},
     [JITSTACK_GAPS] = {"Gaps", ""},
     [JITSTACK_COVERAGE] = {"Coverage", "FromTicks:i8 UntilTicks:i8"},
     [JITSTACK_RANGE] = {"Range", "FromTicks:i8 UntilTicks:i8"},

@@ -2,7 +2,8 @@
 //
 // A dynamic method "Made<N>_<serial>" calls only "Spin<N>", so a wrong name shows. The threads "locked out" and
 // "sleeper" block at the start, and stay so. Arguments: methods a second (0 for an idle service), microseconds of
-// work in each, and the number of sleepers. A line on its input lets "locked out" go on; the end of it ends the program.
+// work in each, the number of sleepers, and how often each thread runs the method that was made first.
+// A line on its input lets "locked out" go on; the end of it ends the program.
 using System;
 using System.Collections.Generic;
 using System.Diagnostics;
@@ -17,7 +18,7 @@ public static class Churn
     const int Kinds = 7, PerThread = 10, PerAssembly = 100, PerCollection = 200;
     static readonly object gate = new object();
     static long workTicks;
-    static int serial;
+    static int serial, oldRuns;
     static Action veteran;
 
     [MethodImpl(Plain)]
@@ -74,7 +75,8 @@ public static class Churn
             if (waiting.Count > 3 * PerCollection)
                 waiting.Dequeue()();
         }
-        veteran();
+        for (int i = 0; i < oldRuns; i++)
+            veteran();
     }
 
     [MethodImpl(Plain)]
@@ -104,6 +106,7 @@ public static class Churn
     {
         int rate = int.Parse(args[0]);
         workTicks = long.Parse(args[1]) * Stopwatch.Frequency / 1000000;
+        oldRuns = args.Length > 3 ? int.Parse(args[3]) : 1;
         veteran = Make("MadeOld_0", "SpinOld", 0);
         veteran();
         Monitor.Enter(gate);

@@ -44,6 +44,20 @@ def start_of(trace):
         return start_of(file.read(100))
 
 
+def peak_of(process):
+    """In bytes; 0 once it has ended. What `wait` tells would include Python's own memory."""
+    found = re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())
+    return int(found[1]) * 1024 if found else 0
+
+
+def last_peak(process):
+    peak, deadline = 0, time.monotonic() + 120
+    while time.monotonic() < deadline and (now := peak_of(process)):
+        peak = now
+        time.sleep(0.005)
+    return peak
+
+
 def is_rolling_over(recorder):
     """Whether it holds a second file in the folder, which has no name yet."""
     names = set()
@@ -60,7 +74,7 @@ class Rolling(Recording):
         return build_program("Churn", folder)
 
     def churn(self, rate, work=100, sleepers=2, version="10"):
-        target = self.spawn([dotnet(version), self.program, rate, work, sleepers])
+        target = self.spawn([dotnet(version), self.program, rate, work, sleepers, 10])
         self.assertEqual(target.stdout.readline(), "ready\n")
         return target
 
@@ -75,14 +89,8 @@ class Rolling(Recording):
         self.eventually(has_rolled)
 
     def stop(self, recorder):
-        """Sets the recorder's `peak` of memory, as last seen. A child's own count would include Python's."""
         recorder.send_signal(signal.SIGINT)
-        recorder.peak = 0
-        status = Path(f"/proc/{recorder.pid}/status")
-        deadline = time.monotonic() + 120
-        while time.monotonic() < deadline and (found := re.search(r"VmHWM:\s*(\d+)", status.read_text())):
-            recorder.peak = int(found[1]) * 1024
-            time.sleep(0.005)
+        recorder.peak = last_peak(recorder)
         return self.finish(recorder)
 
     def seconds(self, trace):
@@ -170,7 +178,8 @@ class Windows(Rolling):
     def test_a_launched_program_that_is_killed_has_its_old_code_and_il_maps_on_each_runtime(self):
         words = ("--keep-last", 1, "--sampler", "runtime", "--")
         recorders = [
-            self.record(*words, dotnet(version), self.program, 300, 500, 1) for version in ("3.1", "8", "10")
+            self.record(*words, dotnet(version), self.program, 300, 500, 1, 10)
+            for version in ("3.1", "8", "10")
         ]
         for recorder in recorders:
             self.await_roll_overs(recorder, 2)
@@ -257,13 +266,6 @@ class Windows(Rolling):
         self.stop(recorder)
         self.assertEqual(recorder.trace.read_bytes(), other)
         self.assertTrue(self.info(moved)["complete"])
-
-    def test_the_ending_of_a_plain_recording_does_not_hold_freed_methods(self):
-        target = self.churn(4000, 0)
-        recorder = self.record("-p", target.pid, "--sampler", "runtime")
-        self.eventually(lambda: recorder.trace.exists() and recorder.trace.stat().st_size > 16e6)
-        self.assertRegex(self.stop(recorder), r"; (100\.00|99\.9\d)% of frames named")
-        self.assertTrue(IS_SANITIZED or recorder.peak < 20e6, recorder.peak)
 
 
 class Replay:
@@ -419,6 +421,29 @@ class MadeUpHistories(Case):
     def test_with_reused_addresses_false_unloads_and_lost_events(self):
         with ThreadPoolExecutor(6) as pool:
             list(pool.map(self.check, range(12)))
+
+    def test_the_ending_of_a_plain_recording_does_not_hold_freed_methods(self):
+        trace = Nettrace()
+        trace.data = bytearray(trace.data)  # which grows in place
+        trace.module(0)
+        trace.load(0, main := Method("Main", 0x10000))
+        for serial in range(1, 40_000):
+            method = Method(
+                f"Made{serial}" + "WithALongName" * 5, 0x20000 + 0x100 * (serial % 64), flags=JITTED | DYNAMIC
+            )
+            trace.load(serial, method)
+            if serial % 100 == 0:
+                trace.sample(serial + 0.1, method.inside, main.inside, 0x90000)
+                trace.sequence_point()
+            trace.unload(serial + 0.2, method)
+        replay = Replay(self.folder / "socket", trace.__bytes__(), 3)
+        command = [JITSTACK, "collect", *replay.words, "-o", self.folder / "plain.nettrace"]
+        recorder = Recording.spawn(self, command)
+        self.eventually(lambda: replay.sent > len(replay.stream) / 2)
+        before = peak_of(recorder)
+        growth = last_peak(recorder) - before
+        self.assertIn("66.66% of frames named", Recording.finish(self, recorder))
+        self.assertTrue(IS_SANITIZED or growth < 8e6, growth)
 
 
 class Options(Case):
