@@ -11,7 +11,7 @@ from pathlib import Path
 import test_symbol_servers
 from clr import Method
 from dist_files import STATIC_X64, OtherBuild, needs_dist, needs_program
-from harness import DEMO, Case, needs_runtimes, samples_with
+from harness import DEMO, Case, needs_runtimes, parse_folded, samples_with
 from nettrace_builder import Nettrace
 from recording import Recording, needs_root
 from symbol_cases import cart_etl
@@ -105,6 +105,14 @@ class EmptyRoot(Case):
 @needs_root
 @needs_runtimes
 class FromTheHost(Recording):
+    def work_until_sampled(self, target, trace):
+        def has_enough():
+            self.tell(target, "late 500")
+            done = self.jitstack("convert", trace, "--format", "folded", "-o", "-", status=(0, 1))
+            return samples_with(parse_folded(done.out), "Subject.Late") >= 200
+
+        self.eventually(has_enough)
+
     def test_a_killed_process_in_its_own_namespaces(self):
         folder = self.folder / "private"
         folder.mkdir()
@@ -122,8 +130,7 @@ class FromTheHost(Recording):
                     self.skipTest(line.strip())
                 self.assertRegex(line, "^Recording")
                 self.await_snapshot(recorder)
-                self.tell(target, "late 1000")
-                self.await_samples(trace, "Subject.Late")
+                self.work_until_sampled(target, trace)
                 target.kill()
                 self.finish(recorder)
                 self.assertGreater(samples_with(self.folded(trace), "Subject.Late"), 0)
