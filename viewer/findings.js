@@ -237,9 +237,10 @@ export class Findings {
   show() {
     const { story } = this.trace.written;
     const metric = this.trace.metricCalled(this.address.first.metric);
+    const parts = story ? [this.makeHotMethods(story), this.makeLines(story)] : [];
     find("#found", HTMLElement).replaceChildren(
       ...(metric?.written.base ? this.makeChanges(metric) : []),
-      ...(story ? [...this.makeHotMethods(story), ...this.makeLines(story)] : []),
+      ...(this.address.first.lanes ? parts.reverse() : parts).flat(), // what the page opens with comes first
     );
   }
 }

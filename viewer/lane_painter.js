@@ -99,7 +99,7 @@ export class LanePainter {
       const place = activity.replace(/.* in /, "");
       context.fillStyle = this.ink.text;
       context.fillText(
-        fitText(context, [activity, place], right - left - 8),
+        fitText(context, [activity, place, place.replace(/\(.*/, "").replace(/.*\./, "")], right - left - 8),
         left + 4,
         top + LANE_HEIGHT / 2 + 1,
       );

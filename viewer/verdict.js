@@ -6,19 +6,25 @@ import { formatCounted, formatSeconds, formatShare, visible } from "./text.js";
 
 /** From this share of frames on, `report` gives advice unasked. */
 const PERCENT_WORTH_ADVICE = 5;
+/** Every report has these lines. The others, such as the cause of a crash, are news. */
+const ROUTINE_HEADINGS = ["Trace", "Shows", "Async", "Frames", "Base"];
 
 /**
  * A line that starts with spaces goes on from the one before.
  * @param {string} verdict
  */
 function linesOf(verdict) {
-  const lines = verdict.replace(/\n +/g, " ").matchAll(/^(\w+): +(.*)$/gm);
-  return Array.from(lines, ([, heading, text]) => ({ heading, text: visible(text) }));
+  const lines = verdict.matchAll(/^(\w+): +(.*(?:\n .*)*)/gm);
+  return Array.from(lines, ([, heading, text]) => ({
+    heading,
+    text: text.split(/\n +/).map(visible).join("\n"),
+  }));
 }
 
 /** @param {{heading: string, text: string}} line */
 function makeVerdictLine({ heading, text }) {
-  return make("p", "finding", make("b", "", heading), make("span", "", ...withCode(text)));
+  const className = ROUTINE_HEADINGS.includes(heading) ? "finding muted" : "finding";
+  return make("p", className, make("b", "", heading), make("span", "", ...withCode(text)));
 }
 
 /**
@@ -88,7 +94,8 @@ export function showVerdict(trace) {
   const lines = linesOf(metric?.verdict ?? health.verdict);
   const state = lines.find(({ heading }) => heading === "Health")?.text ?? "";
   const badge = find("#badge", HTMLElement);
-  badge.textContent = badge.title = state;
+  badge.textContent = state.split(";")[0];
+  badge.title = state;
   badge.className = !health.isComplete ? "bad" : state === "complete" ? "good" : "fair";
   const ofBase = linesOf(metric?.base?.verdict ?? "").filter(({ heading }) =>
     ["Trace", "Health"].includes(heading),

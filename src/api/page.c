@@ -154,17 +154,20 @@ static int rank_of(const struct page_maker *maker, const struct page_metric *met
     return info == &cpu_metric.info ? 2 : info == &wall_metric.info;
 }
 
-/* A shutdown is worth a page even without a stack. */
-static bool has_several_exits(const struct page_maker *maker)
+/* A shutdown or a crash is worth a page even without a stack. */
+static bool has_telling_exits(const struct page_maker *maker)
 {
     struct process_choice choice = maker->content.findings.processes;
     const struct profile *main = maker->content.main.subject.profile;
     size_t count = 0;
+    bool has_death = false;
     for (uint32_t i = 0; i < choice.count; i++) {
-        int64_t exit = timeline_process(main->stacks->timeline, i)->exit_time;
+        const struct process *process = timeline_process(main->stacks->timeline, i);
+        int64_t exit = process->exit_time;
+        has_death |= choice.is_taken[i] && process->ending == RUN_DIED;
         count += choice.is_taken[i] && exit != INT64_MAX && span_contains(main->span, exit);
     }
-    return count > 1 && !main->narrowed_by;
+    return (count > 1 || has_death) && !main->narrowed_by;
 }
 
 static bool make_content(struct page_maker *maker)
@@ -179,7 +182,7 @@ static bool make_content(struct page_maker *maker)
         ok = add_metric(maker, shown_metrics[i]);
     if (!ok)
         return false;
-    if (content->metric_count == 0 && (maker->options.base || !has_several_exits(maker)))
+    if (content->metric_count == 0 && (maker->options.base || !has_telling_exits(maker)))
         return refuse_empty(maker, "nothing to write", content->main.subject);
     for (size_t i = 0; i < content->metric_count; i++)
         if (rank_of(maker, &maker->metrics[i]) > rank_of(maker, &maker->metrics[content->first_metric]))
