@@ -153,7 +153,6 @@ export class LaneData {
   rowsFor(view) {
     const needed = new Set([view.lane, view.thread, ...this.chainOf(view.wait).map(({ thread }) => thread)]);
     const picked = view.thread === NONE ? view.process : this.trace.written.threads[view.thread].process;
-    /** @type {LaneRow[]} */
     const all = this.families.flatMap((family) => {
       const { process } = family.process;
       const isPicked = picked === NONE || picked === process;
@@ -168,7 +167,9 @@ export class LaneData {
       const fold =
         isExpanded && family.quiet.size > 0 ? [{ kind: "quiet", family, isExpanded: showsQuiet }] : [];
       const rows = [...rowsOf(false, isExpanded), ...fold, ...rowsOf(true, isExpanded && showsQuiet)];
-      return isPicked || rows.length > 0 ? [{ kind: "process", family, isExpanded }, ...rows] : [];
+      /** @type {LaneRow} */
+      const heading = { kind: "process", family, isExpanded };
+      return isPicked || rows.length > 0 ? [heading, ...rows] : [];
     });
     return view.exits || picked !== NONE ? all : this.withQuickExitsFolded(all);
   }

@@ -163,6 +163,7 @@ bool api_build_profile(jst_profile *result, struct trace *trace, const jst_profi
               trace_warn_of_unmatched_selectors(trace, &events) &&
               choose_processes(&result->processes, &trace->timeline, &filter);
     selector_list_deinit(&events);
+    result->profile.takes_process = result->processes.count > 0 ? result->processes.is_taken : NULL;
     result->wanted = (struct frame_details){options.by_version, options.il_offsets, options.lines};
     struct stack_choice stacks = {options.focus, options.focus_count, options.exclude, options.exclude_count,
                                   options.my_code};

@@ -80,19 +80,36 @@ static void write_death(struct buffer *out, const struct timeline *timeline, uin
     write_stack(out, cause.stack ? cause.stack : "");
 }
 
-bool write_exit_lines(struct buffer *out, const struct timeline *timeline)
+/* Outputs are passed on, and must tell nothing of a process that a filter left out. */
+static bool is_selected(const struct profile *profile, uint32_t process)
 {
+    if (profile->takes_process || !profile->is_filtered)
+        return !profile->takes_process || profile->takes_process[process];
+    for (const struct profile_row *row = profile->rows.items; row < vector_end(&profile->rows); row++)
+        if (profile->stacks->threads.items[row->thread].process == process)
+            return true;
+    return false;
+}
+
+bool write_exit_lines(struct buffer *out, const struct profile *profile)
+{
+    const struct timeline *timeline = profile->stacks->timeline;
     size_t recorded = 0;
     size_t deaths = 0;
+    bool has_death = false;
     for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
         recorded += timeline_process(timeline, i)->is_recorded;
-    for (uint32_t i = 0; i < timeline->processes.processes.count; i++)
-        if (has_noted_death(timeline_process(timeline, i)) && ++deaths <= MAX_SHOWN_DEATHS)
+    for (uint32_t i = 0; i < timeline->processes.processes.count; i++) {
+        if (!has_noted_death(timeline_process(timeline, i)))
+            continue;
+        has_death = true;
+        if ((recorded == 1 || is_selected(profile, i)) && ++deaths <= MAX_SHOWN_DEATHS)
             write_death(out, timeline, i, recorded == 1);
+    }
     if (deaths > MAX_SHOWN_DEATHS)
         buffer_format(out, "Ended:    and %zu more (`jitstack timeline` lists them)\n",
                       deaths - MAX_SHOWN_DEATHS);
-    return deaths > 0;
+    return has_death;
 }
 
 void write_death_json(struct json *json, const struct timeline *timeline, const struct process *process)
@@ -114,10 +131,13 @@ void write_death_json(struct json *json, const struct timeline *timeline, const 
     json_close(json, '}');
 }
 
-void write_first_death_json(struct json *json, const struct timeline *timeline)
+void write_first_death_json(struct json *json, const struct profile *profile)
 {
+    const struct timeline *timeline = profile->stacks->timeline;
     const struct process *first = NULL;
     for (uint32_t i = 0; !first && i < timeline->processes.processes.count; i++)
-        first = has_noted_death(timeline_process(timeline, i)) ? timeline_process(timeline, i) : NULL;
+        first = has_noted_death(timeline_process(timeline, i)) && is_selected(profile, i)
+                    ? timeline_process(timeline, i)
+                    : NULL;
     write_death_json(json, timeline, first);
 }

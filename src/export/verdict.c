@@ -95,7 +95,7 @@ static void write_trace_lines(struct buffer *out, struct subject subject, const 
     buffer_format(out, ", %.2f s, %s event%s\n", overview->seconds, grouped(overview->events).text,
                   plural(overview->events));
     write_health(out, overview, frames, columns);
-    if (!write_exit_lines(out, subject.profile->stacks->timeline))
+    if (!write_exit_lines(out, subject.profile))
         write_ending(out, overview);
     write_trigger_line(out, subject);
 }
@@ -181,7 +181,7 @@ void write_verdict_json(struct json *json, struct subject subject, const struct 
                                           [RUN_DIED] = "died",
                                           [RUN_RECORDER_FAILED] = "recorder_failed"};
     json_string(json, "ending", endings[overview->ending]);
-    write_first_death_json(json, subject.profile->stacks->timeline);
+    write_first_death_json(json, subject.profile);
     write_trigger_json(json, subject);
     json_string(json, "advice", overview->is_header_only ? HEADER_ONLY_ADVICE : NULL);
     json_unsigned(json, "events", overview->events);

@@ -99,6 +99,7 @@ struct profile {
     bool follows_threads; /* only for a metric of thread states */
     bool is_of_chosen_events;
     bool is_filtered;
+    const bool *takes_process; /* for each of the timeline's; not its own; NULL if the filter picks threads */
     struct request_choice request_choice; /* whose texts hold only during the pass */
     struct time_span span;                /* the filter's */
     int64_t instant; /* at which `times` notes what each thread is doing; INT64_MAX for the end */

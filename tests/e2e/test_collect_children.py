@@ -143,6 +143,10 @@ class Commands(Trees):
         }
         self.assertNotIn('"second"', told[first])
         self.assertNotIn('"first"', told[second])
+        for pid, other in ((first, second), (second, first)):
+            page = self.jitstack("convert", self.trace, "--process", pid, "--format", "html", "-o", "-").out
+            self.assertIn(f"({pid}) died", page)
+            self.assertNotIn(f"({other}) died", page)
         self.assertEqual([p["ending"] for p in self.info(self.trace)["processes"]], ["died", "died"])
 
     def test_a_killed_recorder_leaves_a_trace_and_no_process_waiting(self):
