@@ -204,7 +204,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jitstack")
     parser.add_argument("--soak-minutes", type=float, default=20, help="0 leaves the soak out")
-    parser.add_argument("--idle-minutes", type=float, default=1, help="0 leaves the idle service out")
+    parser.add_argument("--idle-minutes", type=float, default=5, help="0 leaves the idle service out")
     arguments = parser.parse_args()
     require("dotnet", "time")
     with tempfile.TemporaryDirectory() as name:

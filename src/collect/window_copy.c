@@ -79,6 +79,12 @@ static bool find_lasting_names(struct opening *opening, struct window_cut cut, s
     return ok && status != READ_FAILED && lasting_names_seal(&opening->names);
 }
 
+/* dotnet-trace takes a sample at time 0 for none, and would miss every wait that began before. */
+static int64_t first_tick(const struct window_copy *copy)
+{
+    return copy->header.clock.start_ticks + 1;
+}
+
 static bool write_event(struct window_copy *copy, const struct event *event)
 {
     names_tally_add(&copy->names, event);
@@ -168,7 +174,7 @@ static bool end_opening(struct opening *opening)
     bool ok = (!opening->has_code ||
                restate(copy, &mark, (struct bytes){runtime_instance, sizeof runtime_instance})) &&
               (!health_has_losses(&copy->losses_before) || restate(copy, &gaps, bytes_of(""))) &&
-              last_states_write_opening(&copy->states, copy->header.clock.start_ticks, copy->writer) &&
+              last_states_write_opening(&copy->states, first_tick(copy), copy->writer) &&
               copy->writer->flush(copy->writer);
     copy->opening_size = copy->names.all_listed = copy->output->written;
     copy->names.size = max_u64(copy->names.size, copy->opening_size);
@@ -183,7 +189,7 @@ static bool write_opening(struct opening *opening, struct error *error)
         return false;
     copy->writer = nettrace_writer_create(
         copy->output, &(struct recording_file){.source = copy->file, .header = copy->header}, error);
-    copy->latest = copy->header.clock.start_ticks;
+    copy->latest = first_tick(copy);
     while (copy->writer && follower->number < opening->last_number)
         if (file_follower_next(follower, error) != READ_EVENT ||
             !add_earlier_event(opening, &follower->reader->event, follower->number))
@@ -236,7 +242,7 @@ bool window_copy_catch_up(struct window_copy *copy, struct error *error)
     enum read_status status;
     while ((status = file_follower_next(&copy->follower, error)) == READ_EVENT) {
         struct event event = copy->follower.reader->event;
-        event.time = max_i64(event.time, copy->header.clock.start_ticks);
+        event.time = max_i64(event.time, first_tick(copy));
         copy->payload.size = 0;
         shorten_thread_times(copy, &event);
         shorten_lock_wait(copy, &event);

@@ -135,12 +135,18 @@ class Rolling(Recording):
 
 @needs_runtimes
 class Windows(Rolling):
+    def names_first_methods(self, trace):
+        """Or the first assembly. The program frees them soon."""
+        events = self.jitstack("events", trace, "--provider", "runtime", "--provider", "rundown").out
+        return "OfMade0_0" in events or min(int(n) for kind, n in MADE.findall(events) if kind != "Old") < 250
+
     @needs_judge
     def test_a_short_soak_keeps_every_name_and_drops_those_of_code_that_is_gone(self):
         target = self.churn(500, 300)
         recorders = [self.record("-p", target.pid, "--keep-last", 2, "--sampler", name) for name in SAMPLERS]
         for recorder in recorders:
-            self.await_roll_overs(recorder, 1 + (recorder is recorders[0]))
+            self.await_roll_overs(recorder)
+            self.eventually(lambda trace=recorder.trace: not self.names_first_methods(trace), pause=0.5)
             unfinished = shutil.copy(recorder.trace, self.folder / "unfinished.nettrace")
             self.check_names(unfinished)
             self.check_blocked_threads(unfinished, 1.5)
@@ -157,12 +163,7 @@ class Windows(Rolling):
                 max(thread["to"] for thread in self.threads(recorder.trace)), info["seconds"] + 0.1
             )
 
-            events = self.jitstack(
-                "events", recorder.trace, "--provider", "runtime", "--provider", "rundown"
-            ).out
-            serials = {int(serial) for kind, serial in MADE.findall(events) if kind != "Old"}
-            self.assertGreater(min(serials), 200)
-            self.assertNotIn("OfMade0_0", events)
+            self.assertFalse(self.names_first_methods(recorder.trace))
             notes = self.jitstack("events", recorder.trace, "--provider", "Jitstack").out
             self.assertGreater(min(map(int, re.findall(r'"batch (\d+)"', notes)), default=99), 20)
 
