@@ -85,6 +85,16 @@ class Collect(WindowsCase):
         self.assertGreater(samples_with(self.judge_folded(self.trace), "Subject.Late"), 0)
         self.assertEqual(self.listed(), [])
 
+    def test_a_rolling_recording_replaces_its_open_file(self):
+        target = self.start()
+        recorder = self.record("-n", self.program.name, "--keep-last", "0.5s")
+        self.await_snapshot(recorder)
+        self.tell(target, "warm 2000")
+        recorder.send_signal(signal.SIGINT)
+        self.assertIn("kept the last", self.finish(recorder))
+        self.assertEqual([path.name for path in self.folder.glob("recording*")], [self.trace.name])
+        self.assertEqual(self.info(self.trace)["processes"][0]["rundown"], "complete")
+
     def test_ctrl_c_enter_and_duration_stop_in_good_order(self):
         target = self.start()
         pipe = self.listed()[0]["socket"]
