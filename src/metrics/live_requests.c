@@ -24,13 +24,20 @@ void live_requests_deinit(struct live_requests *live)
     buffer_deinit(&live->route);
 }
 
+/* What a client sends that escapes its whole URL. */
+static bool is_escaped_question_mark(struct bytes text, size_t at)
+{
+    struct bytes rest = {text.data + at, text.size - at};
+    return utf16_starts_with(rest, "%3F") || utf16_starts_with(rest, "%3f");
+}
+
 /* A query string, a fragment and a path's parameters can hold secrets, so nothing ever sees them. */
 static struct bytes public_part(struct bytes text, size_t longest)
 {
     size_t size = 0;
     for (; size + 1 < text.size && size < longest; size += 2) {
         uint16_t unit = load_u16(text.data + size);
-        if (unit == '?' || unit == '#' || unit == ';')
+        if (unit == '?' || unit == '#' || unit == ';' || is_escaped_question_mark(text, size))
             break;
     }
     return (struct bytes){text.data, size};

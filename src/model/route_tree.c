@@ -1,5 +1,6 @@
 #include "model/route_tree.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #include <string.h>
@@ -11,6 +12,7 @@ enum {
     LONGEST_NAME = 64,
     SHORTEST_MIXED_ID = 8,
     LEAST_DIGITS_IN_MIXED_ID = 4,
+    SHORTEST_WORD = 3,
     MOST_SIBLINGS_KEPT = 50, /* of more, only those with at least an even share among this many are kept */
 };
 
@@ -43,6 +45,7 @@ void route_tree_deinit(struct route_tree *tree)
 {
     vector_free(&tree->routes);
     id_map_deinit(&tree->by_parent_and_part);
+    id_map_deinit(&tree->by_folded_part);
     intern_deinit(&tree->parts);
 }
 
@@ -62,14 +65,24 @@ static bool looks_like_id(const char *part, size_t size)
            (size >= SHORTEST_MIXED_ID && digits >= LEAST_DIGITS_IN_MIXED_ID);
 }
 
+/* The size of the word in "sales2024" or "ORD-12345", which can tell routes apart. Other ids have none. */
+static size_t word_before_number(const char *part, size_t size)
+{
+    size_t letters = 0;
+    while (is_ascii_letter(part[letters]))
+        letters++;
+    bool is_word = letters >= SHORTEST_WORD && strspn(part, "abcdefABCDEF") < letters &&
+                   size <= LONGEST_NAME && letters + strspn(part + letters, "0123456789-_.") == size;
+    return is_word ? letters + strspn(part + letters, "-_.") : 0;
+}
+
 void write_without_ids(struct buffer *out, const char *request)
 {
     for (const char *at = request; *at;) {
         size_t size = strcspn(at, "/");
-        if (looks_like_id(at, size))
-            buffer_text(out, "{id}");
-        else
-            buffer_append(out, at, size);
+        bool is_id = looks_like_id(at, size);
+        buffer_append(out, at, is_id ? word_before_number(at, size) : size);
+        buffer_text(out, is_id ? "{id}" : "");
         at += size;
         if (*at)
             buffer_append(out, at++, 1);
@@ -78,12 +91,18 @@ void write_without_ids(struct buffer *out, const char *request)
 
 static uint32_t descend(struct route_tree *tree, uint32_t parent, const char *part, size_t size)
 {
-    uint32_t known =
-        id_map_get(&tree->by_parent_and_part, id_pair(parent, intern_find(&tree->parts, part, size)));
+    char folded[LONGEST_NAME];
+    size_t folded_size = (size_t)min_u64(size, sizeof folded);
+    for (size_t i = 0; i < folded_size; i++)
+        folded[i] = (char)fold_case(part[i]);
+    uint64_t key = XXH3_64bits_withSeed(folded, folded_size, parent);
+    uint32_t known = id_map_get(&tree->by_folded_part, key);
     if (known != NO_ID)
         return known;
-    if (tree->routes.count < MAX_NAMED_ROUTES && tree->routes.items[parent].child_count < MAX_CHILDREN)
-        return child_of(tree, parent, intern_add(&tree->parts, part, size));
+    if (tree->routes.count < MAX_NAMED_ROUTES && tree->routes.items[parent].child_count < MAX_CHILDREN) {
+        uint32_t child = child_of(tree, parent, intern_add(&tree->parts, part, size));
+        return child != NO_ID && id_map_put(&tree->by_folded_part, key, child) ? child : NO_ID;
+    }
     bool has_room = tree->routes.count < (size_t)2 * MAX_NAMED_ROUTES ||
                     id_map_get(&tree->by_parent_and_part, id_pair(parent, ANY_PART)) != NO_ID;
     return has_room ? child_of(tree, parent, ANY_PART) : OTHER_ROUTES;
@@ -98,7 +117,8 @@ uint32_t route_tree_add(struct route_tree *tree, const char *request)
             return descend(tree, route, "*", 1);
         route = descend(tree, route, at, size);
         at += size;
-        if (!*at || route == NO_ID || route == OTHER_ROUTES)
+        if (!*at || route == NO_ID || route == OTHER_ROUTES ||
+            (!at[1] && tree->routes.items[route].depth > 1))
             return route;
     }
 }

@@ -25,6 +25,7 @@ struct route {
 struct route_tree {
     VECTOR(struct route) routes;
     struct id_map by_parent_and_part;
+    struct id_map by_folded_part; /* a hash of the parent and of the part in one case */
     struct intern parts;
 };
 
@@ -35,7 +36,8 @@ void route_tree_deinit(struct route_tree *tree);
 /* Appends a request such as "GET /orders/17" with "{id}" for each part that looks like an id. */
 void write_without_ids(struct buffer *out, const char *request);
 
-/* The route of what write_without_ids gave, or NO_ID when out of memory. */
+/* The route of what write_without_ids gave, or NO_ID when out of memory. As in ASP.NET Core, case
+ * and a closing slash make no difference; the first spelling is kept. */
 uint32_t route_tree_add(struct route_tree *tree, const char *request);
 
 /* Fills a new tree, in which "*" stands for the rare ones among very many siblings. Gives each route's place

@@ -77,6 +77,7 @@ class Built(Requests):
     def test_query_strings_stay_out(self):
         trace = orders()
         trace.start(120, "/hangs?key=hunter2", activity("17"))
+        trace.start(121, "/escaped%3Fkey=hunter2", activity("18"))
         trace = self.save(trace)
         for words in ((), ("--json",)):
             out = self.jitstack("report", trace, "--by-request", *words).out
@@ -130,12 +131,25 @@ class Built(Requests):
 
     def test_paths_that_differ_in_ids_or_names_share_a_row(self):
         names = ["".join(chr(97 + int(digit)) for digit in str(i)) for i in range(3000)]
-        paths = ["/v2/" + id for id in ("7", "2024-03-05", str(UUID(int=2**127)), "ORD-12345", "sha256")]
+        paths = ["/v2/" + id for id in ("7", "2024-03-05", str(UUID(int=2**127)), "facade12345", "sha256")]
         paths += [f"/users/{name}/cart" for name in names] + ["/users/search"] * 100
         paths.insert(0, "/users/search")
         self.assertEqual(
             self.counts(self.serve(paths)),
             {"GET /v2/{id}": 4, "GET /v2/sha256": 1, "GET /users/*/cart": 3000, "GET /users/search": 101},
+        )
+
+    def test_a_word_before_a_number_keeps_routes_apart(self):
+        paths = ["/sales2024", "/costs2024", "/ORD-12345", "/ORD-67890"]
+        self.assertEqual(
+            self.counts(self.serve(paths)), {"GET /sales{id}": 1, "GET /costs{id}": 1, "GET /ORD-{id}": 2}
+        )
+
+    def test_case_and_a_closing_slash_split_no_route(self):
+        paths = ["/Orders/1", "/orders/2/", "/ORDERS/3", "/", "/orders/", "/orders", "/old/orders"]
+        self.assertEqual(
+            self.counts(self.serve(paths)),
+            {"GET /Orders/{id}": 3, "GET /": 1, "GET /Orders": 2, "GET /old/orders": 1},
         )
 
     def test_percentiles_are_within_two_percent(self):
