@@ -18,6 +18,7 @@ enum {
 enum {
     WAIT_IS_ASYNC = 2,
     WORK_IS_EXECUTION = 2,
+    OPTION_CONTINUATION = 0x200,
 };
 
 bool is_of_tasks(const struct event_type *type)
@@ -33,6 +34,8 @@ static enum task_kind kind_of(struct bytes operation)
 {
     if (utf16_starts_with(operation, "Async: "))
         return TASK_OF_ASYNC_METHOD;
+    if (utf16_starts_with(operation, "Task.ContinueWith"))
+        return TASK_OF_CONTINUATION;
     return utf16_starts_with(operation, "Task.When") || utf16_starts_with(operation, "Task.Unwrap")
                ? TASK_OF_TASKS
                : TASK_OF_OTHER_KIND;
@@ -54,6 +57,8 @@ bool decode_task_event(const struct event *event, struct task_event *decoded)
         break;
     case TASK_SCHEDULED_ID:
         decoded->step = TASK_CREATED;
+        cursor_skip(&in, 4); /* the creating task */
+        decoded->kind = cursor_u32(&in) & OPTION_CONTINUATION ? TASK_OF_DUE_CONTINUATION : TASK_OF_OTHER_KIND;
         break;
     case TASK_STARTED_ID:
         decoded->step = TASK_RUNS;

@@ -18,6 +18,8 @@ enum task_kind {
     TASK_OF_OTHER_KIND,
     TASK_OF_ASYNC_METHOD,
     TASK_OF_TASKS, /* it waits for others, as that of Task.WhenAll does */
+    TASK_OF_CONTINUATION,
+    TASK_OF_DUE_CONTINUATION, /* it is told only by the code that completes the task before it */
 };
 
 struct task_event {

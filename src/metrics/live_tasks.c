@@ -1,5 +1,9 @@
 #include "metrics/live_tasks.h"
 
+enum {
+    MAX_CALLS_TO_STARTER = 64
+};
+
 void live_tasks_deinit(struct live_tasks *live)
 {
     vector_free(&live->tasks);
@@ -32,12 +36,17 @@ bool live_tasks_remove(struct live_tasks *live, struct live_task *task)
     return vector_push(&live->free_tasks, (uint32_t)(task - live->tasks.items));
 }
 
+static int64_t ticks_within(const struct live_tasks *live, int64_t from, int64_t until)
+{
+    struct time_span inside = span_intersection(live->span, (struct time_span){from, until});
+    return inside.from < inside.until ? inside.until - inside.from : 0;
+}
+
 void live_tasks_measure(struct live_tasks *live, uint32_t await, int64_t time)
 {
     struct live_await *measured = &live->awaits.items[await];
-    struct time_span own = span_intersection(live->span, (struct time_span){measured->own_since, time});
-    if (measured->suspended_inside == 0 && own.from < own.until)
-        measured->own_ticks += own.until - own.from;
+    if (measured->suspended_inside == 0)
+        measured->own_ticks += ticks_within(live, measured->own_since, time);
     measured->own_since = max_i64(measured->own_since, time);
 }
 
@@ -88,12 +97,47 @@ void live_tasks_nest(struct live_tasks *live, struct live_task *task, uint32_t a
                          max_i64(live->awaits.items[await].start, live->awaits.items[task->own_await].start));
 }
 
+/* Whether the method that started the task has this await, or one that this is nested in. */
+static bool is_awaited_by_starter(const struct live_tasks *live, const struct live_task *task,
+                                  const struct live_await *await)
+{
+    for (int calls = 0; calls < MAX_CALLS_TO_STARTER && await->route == task->starter_route; calls++) {
+        if (await->awaiting == task->starter)
+            return true;
+        const struct live_task *awaiting = live_tasks_find(live, await->awaiting);
+        if (!awaiting || !is_nested(live, awaiting))
+            return false;
+        await = &live->awaits.items[awaiting->outer_await];
+    }
+    return false;
+}
+
+void live_tasks_credit_ender(struct live_tasks *live, const struct live_task *task, uint32_t await,
+                             int64_t time)
+{
+    struct live_await *ended = &live->awaits.items[await];
+    if (task->starter == 0 || is_nested(live, task) || !is_awaited_by_starter(live, task, ended))
+        return;
+    /* The task's awaits are not kept, so this is the least that they can have shared with this one. */
+    int64_t shared =
+        max_i64(task->suspended_ticks - ticks_within(live, task->suspended_since, ended->start),
+                ticks_within(live, max_i64(task->last_await.from, ended->start), task->last_await.until));
+    live_tasks_measure(live, await, time);
+    ended->own_ticks = min_i64(ended->own_ticks, max_i64(ticks_within(live, ended->start, time) - shared, 0));
+}
+
 bool live_tasks_end_await(struct live_tasks *live, uint32_t await, int64_t time)
 {
     struct live_await *ended = &live->awaits.items[await];
     struct live_task *awaiting = live_tasks_find(live, ended->awaiting);
     if (awaiting && awaiting->own_await == await) {
         awaiting->own_await = NO_ID;
+        if (awaiting->suspended_ticks == 0)
+            awaiting->suspended_since = ended->start;
+        awaiting->suspended_ticks = (int64_t)min_u64((uint64_t)awaiting->suspended_ticks +
+                                                         (uint64_t)ticks_within(live, ended->start, time),
+                                                     INT64_MAX);
+        awaiting->last_await = (struct time_span){ended->start, time};
         tell_outer_await(live, awaiting, false, time);
     }
     ended->serial = 0;

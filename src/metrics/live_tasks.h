@@ -20,8 +20,13 @@ struct live_task {
     uint32_t own_await;   /* or NO_ID, like the next */
     uint32_t outer_await; /* that it is nested in, if that still has the serial */
     uint64_t outer_serial;
-    uint64_t inner; /* the task that its delegate returned, or 0 */
-    uint64_t outer; /* the other way */
+    uint64_t inner;   /* the task that its delegate returned, or 0 */
+    uint64_t outer;   /* the other way */
+    uint64_t starter; /* the task of the async method that started it, once that has awaited; or 0 */
+    uint32_t starter_route;
+    int64_t suspended_since; /* the start of its first await that has ended */
+    int64_t suspended_ticks; /* in those that have ended, within the span */
+    struct time_span last_await;
 };
 
 struct live_await {
@@ -66,6 +71,10 @@ uint32_t live_tasks_begin_await(struct live_tasks *live, struct live_await await
 void live_tasks_nest(struct live_tasks *live, struct live_task *task, uint32_t await);
 /* Brings its own_ticks up to that time. */
 void live_tasks_measure(struct live_tasks *live, uint32_t await, int64_t time);
+/* For an await that the task is seen to end at that time, although it is not nested in it: if the task is
+ * part of the same call, takes the time that it was suspended out of the await's own. */
+void live_tasks_credit_ender(struct live_tasks *live, const struct live_task *task, uint32_t await,
+                             int64_t time);
 bool live_tasks_end_await(struct live_tasks *live, uint32_t await, int64_t time);
 
 #endif

@@ -19,6 +19,7 @@ struct task_thread {
     struct profile_row joined;
     /* The callers of the await that has just ended. */
     struct task_run resumed;
+    struct live_task completed; /* the last async method; what awaits it goes on after it is removed */
 };
 
 /* A tag's amount has the task in its upper half, and its id the step and the kind. The lower half is the
@@ -118,6 +119,17 @@ static bool forget_unless_announced(struct task_tracker *tracker, uint64_t key)
     return !task || task->is_announced || task->own_await != NO_ID || live_tasks_remove(&tracker->live, task);
 }
 
+/* The task that the thread is running, or NULL. */
+static const struct live_task *running_task(const struct task_tracker *tracker,
+                                            const struct task_thread *thread, uint64_t awaited)
+{
+    if (thread->runs.count == 0)
+        return NULL;
+    const struct task_run *run = vector_last(&thread->runs);
+    uint64_t key = id_pair((uint32_t)(awaited >> 32), run->is_end_of_await ? run->awaiting : run->task);
+    return key == thread->completed.key ? &thread->completed : live_tasks_find(&tracker->live, key);
+}
+
 /* All that await the task can go on from now. */
 static bool end_awaits(struct task_tracker *tracker, struct task_thread *thread, uint64_t key, int64_t time)
 {
@@ -134,6 +146,9 @@ static bool end_awaits(struct task_tracker *tracker, struct task_thread *thread,
                                .is_end_of_await = true};
         is_one_site &= count == 0 || (run.callers == resumed.callers && run.method == resumed.method);
         resumed = run;
+        const struct live_task *ender = running_task(tracker, thread, key);
+        if (ender)
+            live_tasks_credit_ender(live, ender, index, time);
         if (!report_await(tracker, index, time, false) || !live_tasks_end_await(live, index, time) ||
             ((count > 0 || await.next != NO_ID || await.awaiting & WITHOUT_TASK) &&
              !forget_unless_announced(tracker, await.awaiting)))
@@ -162,6 +177,8 @@ static bool complete_task(struct task_tracker *tracker, struct task_thread *thre
 {
     note_leaving(thread, (uint32_t)key);
     const struct live_task *task = live_tasks_find(&tracker->live, key);
+    if (task && task->kind == TASK_OF_ASYNC_METHOD)
+        thread->completed = *task;
     return (task && live_tasks_find(&tracker->live, task->inner)) || remove_task(tracker, key, time);
 }
 
@@ -172,11 +189,13 @@ static void link_returned_task(struct live_tasks *live, const struct task_thread
     struct live_task *task = live_tasks_find(live, key);
     struct live_task *inner =
         thread->new_tasks.count > 0 ? live_tasks_find(live, *vector_last(&thread->new_tasks)) : NULL;
-    if (!task || task->kind != TASK_OF_OTHER_KIND || !inner || inner->kind != TASK_OF_ASYNC_METHOD ||
-        inner->outer != 0)
+    if (!task || (task->kind != TASK_OF_OTHER_KIND && task->kind != TASK_OF_CONTINUATION) || !inner ||
+        inner->kind != TASK_OF_ASYNC_METHOD || inner->outer != 0)
         return;
     task->inner = inner->key;
     inner->outer = key;
+    inner->starter = task->starter;
+    inner->starter_route = task->starter_route;
     if (task->outer_await != NO_ID && live->awaits.items[task->outer_await].serial == task->outer_serial)
         live_tasks_nest(live, inner, task->outer_await);
 }
@@ -284,12 +303,14 @@ static bool create_task(struct task_tracker *tracker, struct task_thread *thread
             return true;
         method = async_frame_at(&tracker->logical, creator).method;
         creator = node_parent(tracker->rows.stacks, creator);
+    } else if (kind == TASK_OF_DUE_CONTINUATION) {
+        creator = tracker->logical.unknown_callers;
     }
     struct live_task *task = note_task(tracker, thread, key, creator, method);
     if (!task)
         return false;
     task->is_announced = true;
-    task->kind = kind == TASK_OF_TASKS ? kind : task->kind;
+    task->kind = kind == TASK_OF_TASKS || kind == TASK_OF_CONTINUATION ? kind : task->kind;
     return true;
 }
 
@@ -313,15 +334,23 @@ static void nest_task(struct live_tasks *live, struct live_task *task, uint32_t 
         live_tasks_nest(live, inner, await);
 }
 
-/* No event tells in time which tasks Task.WhenAll is for. They are taken to be those that the method has just
- * made. */
+static void note_starter(struct live_task *task, const struct live_await *await)
+{
+    if (!task)
+        return;
+    task->starter = await->awaiting;
+    task->starter_route = await->route;
+}
+
+/* No event tells in time which tasks Task.WhenAll or ContinueWith is for. They are taken to be those that the
+ * method has just made. */
 static void nest_tasks(struct task_tracker *tracker, struct task_thread *thread, uint32_t index)
 {
     struct live_tasks *live = &tracker->live;
     const struct live_await *await = &live->awaits.items[index];
     struct live_task *awaited = live_tasks_find(live, await->awaited);
-    bool is_for_many =
-        awaited ? awaited->kind == TASK_OF_TASKS : !tracker->rows.source->evidence->has_async_creations;
+    bool is_for_many = awaited ? awaited->kind == TASK_OF_TASKS || awaited->kind == TASK_OF_CONTINUATION
+                               : !tracker->rows.source->evidence->has_async_creations;
     if (awaited && is_called_from(tracker, awaited, await->site))
         nest_task(live, awaited, index);
     size_t kept = thread->new_tasks.count;
@@ -334,6 +363,8 @@ static void nest_tasks(struct task_tracker *tracker, struct task_thread *thread,
             continue;
         if (!is_called_from(tracker, task, await->site))
             break;
+        note_starter(task, await);
+        note_starter(live_tasks_find(live, task->inner), await);
         if (is_for_many || key & WITHOUT_TASK)
             nest_task(live, task, index);
     }

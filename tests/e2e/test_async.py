@@ -9,6 +9,7 @@ import urllib.request
 from bisect import bisect
 from collections import Counter, defaultdict
 from contextlib import closing
+from struct import pack
 
 from etl_builder import TID
 from harness import CORPUS, Case, driver, needs_corpus, needs_runtimes
@@ -106,6 +107,62 @@ class Built(Chains):
             trace.end_await(time, awaited)
         expected = {"Main;Order;Pay": 10, "Main;Order;Refund": 20, "Main;Order": 1}
         self.assertEqual(self.costs(trace, "--metric", "awaits", unit=MS), expected)
+
+    def finish_pay(self, trace, *awaited):
+        """Pay is task 1. Its await ends at 40 ms, and its completion ends the awaits of those tasks."""
+        trace.end_await(40, 101)
+        trace.run(40, 1)
+        for task in (1, *awaited):
+            trace.event(41, 15, pack("<II", task, 1))
+        for task in awaited:
+            trace.event(42, 11, pack("<3I", 1, 0, task), [POOL, BOX, PAY, POOL])
+        return trace
+
+    def test_a_task_that_is_passed_to_another_method_counts_once(self):
+        for awaited in (1, 7):  # itself, and something that it completes, such as the task of WhenAny
+            trace = TaskTrace()
+            trace.suspend(10, 1, 101, MAIN, ORDER, PAY)
+            trace.suspend(11, 2, awaited, MAIN, ORDER, REFUND)
+            trace.suspend(12, 3, 2, MAIN, ORDER)
+            self.finish_pay(trace, awaited).end_await(42, 2)
+            expected = {"Main;Order;Pay": 30, "Main;Order;Refund": 2}
+            self.assertEqual(self.costs(trace, "--metric", "awaits", unit=MS), expected)
+            costs = self.costs(trace, "--metric", "awaits", "--from", "35ms", unit=MS)
+            self.assertEqual(costs, expected | {"Main;Order;Pay": 5})
+
+    def test_a_task_behind_a_timeout_or_a_continuation_counts_once(self):
+        for name in (None, "Task.ContinueWith: x"):
+            trace = TaskTrace()
+            trace.suspend(10, 1, 101, MAIN, ORDER, PAY)
+            if name:
+                trace.create(10.5, 7, [MAIN, ORDER], name)
+            trace.suspend(11, 2, 7, MAIN, ORDER)
+            if name:
+                trace.end_await(40, 101)
+                trace.end_await(42, 7)
+            else:
+                self.finish_pay(trace, 7)
+            costs = self.costs(trace, "--metric", "awaits", unit=MS)
+            self.assertEqual(costs, {"Main;Order;Pay": 30, "Main;Order": 2}, name)
+
+    def test_an_await_of_background_work_keeps_its_time(self):
+        trace = TaskTrace()
+        trace.suspend(10, 1, 101, MAIN, ORDER, PAY)
+        trace.suspend(11, 2, 102, MAIN, ORDER)
+        trace.end_await(12, 102)
+        trace.suspend(20, 3, 1, MAIN, REFUND)
+        costs = self.costs(self.finish_pay(trace, 1), "--metric", "awaits", unit=MS)
+        self.assertEqual(costs, {"Main;Order;Pay": 30, "Main;Order": 1, "Main;Refund": 22})
+
+    def test_a_continuation_is_not_under_the_code_that_made_it_due(self):
+        for is_announced, options, caller in ((0, 0, "Main"), (0, 0x200, UNKNOWN), (1, 0x200, "Main;Order")):
+            trace = TaskTrace()
+            if is_announced:
+                trace.create(1, 5, [MAIN, ORDER], "Task.ContinueWith: x")
+            trace.event(10, 7, pack("<6I", 1, 0, 5, 0, options, 1), [MAIN])
+            trace.run(11, 5)
+            trace.sample(12, POOL, BOX, WORK)
+            self.assertEqual(self.costs(trace, "--async"), {f"{caller};Work": 1})
 
     def test_a_task_from_before_the_trace_has_an_unknown_caller(self):
         trace = TaskTrace()
