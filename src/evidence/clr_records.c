@@ -17,7 +17,7 @@ static bool add_command_line(struct evidence *evidence, const struct event *even
     struct process_record record = {
         .news = PROCESS_DESCRIBED, .pid = event->pid, .parent_pid = NO_ID, .time = event->time};
     uint32_t program;
-    if (!evidence_keep_text(evidence, ENCODING_UTF16, text, &record.command_line) ||
+    if (!evidence_keep_free_text(evidence, text, &record.command_line) ||
         !evidence_keep_text(evidence, ENCODING_UTF8,
                             program_in(timeline_string(evidence->timeline, record.command_line)), &program))
         return false;

@@ -1,5 +1,7 @@
 #include "evidence/evidence.h"
 
+#include "base/query_strings.h"
+
 void evidence_deinit(struct evidence *evidence)
 {
     text_converter_deinit(&evidence->converter);
@@ -27,6 +29,20 @@ void evidence_deinit(struct evidence *evidence)
     id_map_deinit(&evidence->row_names);
     free(evidence->files);
     id_map_deinit(&evidence->pids_sampling_allocations);
+}
+
+bool evidence_keep_free_text(struct evidence *evidence, struct bytes text, uint32_t *id)
+{
+    *id = NO_ID;
+    if (text.size == 0)
+        return true;
+    struct buffer *kept = &evidence->text;
+    kept->size = 0;
+    text_to_utf8(&evidence->converter, ENCODING_UTF16, text, kept);
+    if (!kept->failed)
+        *id = intern_add(&evidence->timeline->strings, kept->data,
+                         hide_query_strings((char *)kept->data, kept->size));
+    return *id != NO_ID;
 }
 
 bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struct bytes text, uint32_t *id)

@@ -158,6 +158,7 @@ struct evidence {
     uint64_t cpu_samples;
     uint64_t idle_samples; /* how many of cpu_samples are of idle processors */
     uint64_t thread_samples;
+    bool has_sparse_samples;
     struct id_map pids_sampling_allocations;
 };
 
@@ -168,6 +169,8 @@ void evidence_deinit(struct evidence *evidence);
 
 /* Adds the text to the timeline's strings. Empty text gives NO_ID. */
 bool evidence_keep_text(struct evidence *evidence, enum encoding encoding, struct bytes text, uint32_t *id);
+/* The same for UTF-16 that can quote a URL. Its query strings are left out. */
+bool evidence_keep_free_text(struct evidence *evidence, struct bytes text, uint32_t *id);
 
 /* Adds a record about a process, from its runtime or from the kernel, and names the process after the file
  * in `program`. */

@@ -21,7 +21,7 @@ static bool add_process(struct evidence *evidence, const struct event *event,
         .exit_code = process->exit_code,
     };
     uint32_t program;
-    return evidence_keep_text(evidence, ENCODING_UTF16, process->command_line, &record.command_line) &&
+    return evidence_keep_free_text(evidence, process->command_line, &record.command_line) &&
            evidence_keep_text(evidence, ENCODING_UTF8, process->image_name, &program) &&
            evidence_add_process(evidence, record, timeline_string(evidence->timeline, program));
 }

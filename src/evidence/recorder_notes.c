@@ -19,8 +19,8 @@ static bool add_exit(struct evidence *evidence, const struct event *event, const
             .is_noted = true, .reason = exit->reason, .status = exit->status, .signal = exit->signal}};
     struct noted_exit *noted = &record.noted_exit;
     return evidence_keep_text(evidence, ENCODING_UTF16, exit->exception_type, &noted->exception_type) &&
-           evidence_keep_text(evidence, ENCODING_UTF16, exit->message, &noted->message) &&
-           evidence_keep_text(evidence, ENCODING_UTF16, exit->stack, &noted->stack) &&
+           evidence_keep_free_text(evidence, exit->message, &noted->message) &&
+           evidence_keep_free_text(evidence, exit->stack, &noted->stack) &&
            process_table_add(&evidence->timeline->processes, record);
 }
 

@@ -1,5 +1,6 @@
 #include "metrics/runtime_sums.h"
 
+#include "base/query_strings.h"
 #include "decode/clr_activity.h"
 #include "decode/clr_costs.h"
 #include "event/origin.h"
@@ -300,6 +301,7 @@ static bool add_text(struct runtime_collector *collector, const struct buffer *w
         return true;
     struct buffer text = {0};
     text_to_utf8(&evidence_of(collector)->converter, ENCODING_UTF16, buffer_bytes(wide), &text);
+    text.size = hide_query_strings((char *)text.data, text.size);
     *id = text.failed ? NO_ID : intern_add(&collector->profile->stacks->texts, text.data, text.size);
     buffer_deinit(&text);
     return *id != NO_ID;

@@ -1,6 +1,7 @@
 #include "model/exit_cause.h"
 
 #include "base/escape.h"
+#include "base/query_strings.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -48,6 +49,7 @@ static void write_shortened(struct buffer *out, const char *text)
         size--;
     char line[MAX_SHOWN_MESSAGE + 1];
     snprintf(line, sizeof line, "%.*s", (int)size, text);
+    line[hide_query_strings(line, size)] = '\0';
     for (char *at = line; (at = strchr(at, '\n'));)
         *at = ' ';
     escape_text(out, ESCAPE_TERMINAL, line);
