@@ -67,6 +67,13 @@ static bool note_thread_name(struct evidence *evidence, const struct event *even
                           thread_table_add_name(&evidence->timeline->threads, record));
 }
 
+static void add_kernel_sample(struct evidence *evidence, const struct event *event)
+{
+    struct sampler_event told;
+    evidence->has_sparse_samples |= decode_sampler_event(event, &told) && told.flags & SAMPLER_SPARSE;
+    evidence_add_sample(evidence, event, &evidence->cpu_samples);
+}
+
 bool evidence_add_event(struct evidence *evidence, const struct event *event)
 {
     note_kind(evidence, event);
@@ -81,7 +88,7 @@ bool evidence_add_event(struct evidence *evidence, const struct event *event)
         if (is_thread_sample(event->type))
             evidence_add_sample(evidence, event, &evidence->thread_samples);
         else if (is_kernel_sampler_sample(event->type))
-            evidence_add_sample(evidence, event, &evidence->cpu_samples);
+            add_kernel_sample(evidence, event);
         return true;
     case PROVIDER_CLR:
     case PROVIDER_CLR_RUNDOWN:

@@ -55,7 +55,7 @@ bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *ev
     *row = (struct profile_row){.thread = found->thread};
     if (!found->is_selected || !span_contains(maker->filter->span, event->time))
         return true;
-    row->count = row->weight = 1;
+    row->count = row->weight = row_count_of(event);
     row->route = row_maker_route(maker, row->thread, event->time);
     row->shape = stacked_event_is_cut(event) ? STACK_CUT : STACK_WHOLE;
     uint32_t process = maker->stacks->threads.items[found->thread].process;

@@ -72,7 +72,13 @@ static inline uint32_t row_maker_route(const struct row_maker *maker, uint32_t t
 
 bool row_maker_make_anew(struct row_maker *maker, const struct stacked_event *event, struct profile_row *row);
 
-/* The row has a count and a weight of 1. If the filter leaves the event out, it has only its thread. */
+/* In every metric alike, or the code of a storm of switches would seem to have a tenth of its samples. */
+static inline uint64_t row_count_of(const struct stacked_event *event)
+{
+    return event->is_sparse ? SPARSE_SAMPLE_COUNT : 1;
+}
+
+/* That is the row's count and its weight. If the filter leaves the event out, it has only its thread. */
 static inline bool row_maker_make(struct row_maker *maker, const struct stacked_event *event,
                                   struct profile_row *row)
 {
@@ -85,7 +91,8 @@ static inline bool row_maker_make(struct row_maker *maker, const struct stacked_
         *row = made;
         return ok;
     }
-    *row = (struct profile_row){last->thread, last->node, last->shape, NO_ROUTE, 1, 1};
+    *row = (struct profile_row){last->thread, last->node,          last->shape,
+                                NO_ROUTE,     row_count_of(event), row_count_of(event)};
     return true;
 }
 

@@ -11,8 +11,8 @@ bool has_busy_samples(const struct evidence *evidence)
 void describe_samples(struct buffer *out, const struct profile *profile, const struct overview *overview)
 {
     if (overview->sampling == SAMPLING_CPU_TIME)
-        buffer_format(out, "CPU time, in %s sample%s of running threads", grouped(profile->count).text,
-                      plural(profile->count));
+        buffer_format(out, "CPU time, in %s sample%s of running threads%s", grouped(profile->count).text,
+                      plural(profile->count), sparse_samples_note(overview));
     else if (overview->sampling == SAMPLING_THREAD_TIME)
         buffer_format(out, "thread time, in %s sample%s of running and blocked threads alike",
                       grouped(profile->count).text, plural(profile->count));
@@ -29,8 +29,6 @@ static bool take(void *self, struct event_tag tag, const struct stacked_event *s
         return true;
     if (!metric_make_row(run, sample, &row))
         return false;
-    if (sample->is_sparse) /* or the code of a storm would seem to cost a tenth of what it does */
-        row.weight = row.count *= SPARSE_SAMPLE_COUNT;
     row.weight = row.count *= 1U + sample->repeats;
     return row.count == 0 || profile_add(run->profile, row, sample->time);
 }

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "evidence/trimmed_range.h"
 #include "metrics/metric.h"
+#include "metrics/samples.h"
 #include "metrics/state_tracker.h"
 #include "model/state_slices.h"
 #include "model/thread_times.h"
@@ -253,8 +254,8 @@ static void describe(struct buffer *out, const struct profile *profile, const st
     } else if (is_cpu && overview->sampling == SAMPLING_NONE) {
         buffer_text(out, ", which the trace does not record");
     } else if (is_cpu) {
-        buffer_format(out, ", in %s sample%s of running threads", grouped(profile->count).text,
-                      plural(profile->count));
+        buffer_format(out, ", in %s sample%s of running threads%s", grouped(profile->count).text,
+                      plural(profile->count), sparse_samples_note(overview));
     } else if (overview->states == STATES_FROM_SWITCH_INS) {
         buffer_text(out,
                     ", from context switches; only waits that ended, with their time to get a processor");

@@ -41,6 +41,7 @@ struct overview {
     uint32_t processor_count;
     uint32_t os_build;
     enum sampling sampling;
+    bool has_sparse_samples;
     enum state_source states;
     bool has_ready_time;
     bool has_ready_events;

@@ -215,6 +215,7 @@ bool diagnose(struct trace *trace)
     overview->sampling = trace->evidence.cpu_samples      ? SAMPLING_CPU_TIME
                          : trace->evidence.thread_samples ? SAMPLING_THREAD_TIME
                                                           : SAMPLING_NONE;
+    overview->has_sparse_samples = trace->evidence.has_sparse_samples;
     overview->states = state_source_of(&trace->evidence);
     overview->has_ready_time = trace_has_state(&trace->evidence, STATE_READY);
     overview->has_ready_events = trace->evidence.has_ready_events;
