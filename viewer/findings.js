@@ -65,6 +65,15 @@ export class Findings {
     return this.trace.metricCalled(metric) && { lanes: false, metric, ...changes };
   }
 
+  /**
+   * The lanes show what a process was doing when it ended, and the exceptions where a crash was thrown.
+   * @param {string} heading
+   */
+  linkFromVerdict(heading) {
+    const lanes = heading === "Ended" && this.trace.written.story ? { lanes: true } : undefined;
+    return this.makeLink(heading, heading === "Stack" ? this.inMetric("exceptions") : lanes);
+  }
+
   /** @param {number | undefined} name */
   chosen(name) {
     const { frames, methodNames } = this.trace;

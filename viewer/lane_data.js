@@ -174,7 +174,10 @@ export class LaneData {
     return view.exits || picked !== NONE ? all : this.withQuickExitsFolded(all);
   }
 
-  /** @param {LaneRow[]} rows */
+  /**
+   * @param {LaneRow[]} rows
+   * @returns {LaneRow[]}
+   */
   withQuickExitsFolded(rows) {
     const pauses = this.families
       .flatMap(({ process }) => process.sincePreviousExit ?? [])

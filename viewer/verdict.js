@@ -2,6 +2,7 @@
 import { find, make, withCode } from "./dom.js";
 import { formatCounted, formatSeconds, formatShare, visible } from "./text.js";
 /** @import { Trace } from "./data.js" */
+/** @import { Findings } from "./findings.js" */
 /** @import { WrittenMetric } from "./written.js" */
 
 /** From this share of frames on, `report` gives advice unasked. */
@@ -21,10 +22,18 @@ function linesOf(verdict) {
   }));
 }
 
-/** @param {{heading: string, text: string}} line */
-function makeVerdictLine({ heading, text }) {
+/**
+ * @param {{heading: string, text: string}} line
+ * @param {Findings} findings
+ */
+function makeVerdictLine({ heading, text }, findings) {
   const className = ROUTINE_HEADINGS.includes(heading) ? "finding muted" : "finding";
-  return make("p", className, make("b", "", heading), make("span", "", ...withCode(text)));
+  return make(
+    "p",
+    className,
+    make("b", "", findings.linkFromVerdict(heading)),
+    make("span", "", ...withCode(text)),
+  );
 }
 
 /**
@@ -85,8 +94,9 @@ function showAdvice(trace) {
 /**
  * The opening of a report with the page's options.
  * @param {Trace} trace
+ * @param {Findings} findings
  */
-export function showVerdict(trace) {
+export function showVerdict(trace, findings) {
   const { title, health, metrics, firstMetric } = trace.written;
   document.title = `${visible(title)} – jitstack`;
   find("#title", HTMLElement).textContent = visible(title);
@@ -102,7 +112,9 @@ export function showVerdict(trace) {
   );
   if (ofBase.length > 0) lines.push({ heading: "Base", text: ofBase.map(({ text }) => text).join("; ") });
   find("#verdict", HTMLElement).replaceChildren(
-    ...lines.filter(({ heading, text }) => heading !== "Health" || text !== "complete").map(makeVerdictLine),
+    ...lines
+      .filter(({ heading, text }) => heading !== "Health" || text !== "complete")
+      .map((line) => makeVerdictLine(line, findings)),
   );
   showAdvice(trace);
 }

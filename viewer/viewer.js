@@ -43,8 +43,9 @@ export class Viewer {
     this.graph = undefined;
     /** @type {Lanes | undefined} */
     this.lanes = undefined;
-    showVerdict(trace);
-    new Findings(trace, this.address, this.go).show();
+    const findings = new Findings(trace, this.address, this.go);
+    showVerdict(trace, findings);
+    findings.show();
 
     addEventListener("popstate", () => {
       this.view = this.address.read();
