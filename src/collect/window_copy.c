@@ -5,6 +5,9 @@
 #include "collect/run_notes.h"
 #include "decode/clock_events.h"
 #include "decode/clr_costs.h"
+#include "decode/clr_inlines.h"
+#include "decode/kernel_sampler_events.h"
+#include "decode/wait_events.h"
 #include "nettrace/writer.h"
 #include "rewrite/clr_encoding.h"
 
@@ -83,6 +86,17 @@ static bool find_lasting_names(struct opening *opening, struct window_cut cut, s
 static int64_t first_tick(const struct window_copy *copy)
 {
     return copy->header.clock.start_ticks + 1;
+}
+
+bool window_admits(const struct trace_clock *clock, struct event *event)
+{
+    struct runtime_wait_event wait;
+    if (event->time >= clock->start_ticks)
+        return true;
+    event->time = event->file_time = clock->start_ticks + 1;
+    return names_tally_add(&(struct names_tally){0}, event) || is_linux_switch(event->type) ||
+           decode_runtime_wait(event, &wait) || is_method_details(event->type) ||
+           is_inline_chunk(event->type);
 }
 
 static bool write_event(struct window_copy *copy, const struct event *event)
@@ -242,6 +256,8 @@ bool window_copy_catch_up(struct window_copy *copy, struct error *error)
     enum read_status status;
     while ((status = file_follower_next(&copy->follower, error)) == READ_EVENT) {
         struct event event = copy->follower.reader->event;
+        if (!window_admits(&copy->header.clock, &event))
+            continue;
         event.time = max_i64(event.time, first_tick(copy));
         copy->payload.size = 0;
         shorten_thread_times(copy, &event);

@@ -38,5 +38,8 @@ bool window_copy_write(struct window_copy *copy, struct window_cut cut, struct e
 bool window_copy_catch_up(struct window_copy *copy, struct error *error);
 /* Also destroys the writer, unless the caller has taken it. */
 void window_copy_deinit(struct window_copy *copy);
+/* For an event that was held up until the window had moved past it. Moves it to the start if it tells what is
+ * still so, and otherwise returns false. Any other event passes as it is. */
+bool window_admits(const struct trace_clock *clock, struct event *event);
 
 #endif

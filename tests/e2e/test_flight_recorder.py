@@ -17,7 +17,7 @@ from datetime import datetime
 from pathlib import Path
 
 from clr import DYNAMIC, JITTED, Method
-from harness import IS_SANITIZED, JITSTACK, Case, needs_judge, needs_runtimes
+from harness import IS_SANITIZED, JITSTACK, Case, needs_judge, needs_runtimes, parse_folded
 from nettrace_builder import Nettrace
 from recording import Recording, build_program, dotnet
 from tools import DOTNET_TRACE
@@ -300,6 +300,10 @@ class Replay:
 class Kills(Rolling):
     WINDOW, SECONDS = 1.2, 6
 
+    def samples_in(self, *words):
+        words = ("convert", "--format", "folded", "--no-symbols", "--il", "-o", "-", *words)
+        return parse_folded(self.jitstack(*words, status=(0, 1)).out)
+
     def replay_and_kill(self, stream, number):
         """Returns the trace, and whether a roll-over was under way."""
         folder = self.folder / str(number)
@@ -339,12 +343,12 @@ class Kills(Rolling):
             lead = seconds_between(whole, info)
             # The last round of the runtime's sampler can be incomplete.
             length = min(info["seconds"], whole["seconds"] - lead) - 0.05
-            stacks = self.folded("--no-symbols", "--il", "--to", length, trace)
-            recorded = self.folded(
-                "--no-symbols", "--il", "--from", lead, "--to", lead + length, recorder.trace
-            )
-            self.assertEqual(set(stacks), set(recorded))
-            self.assertTrue(whole["sampling"] != "cpu_time" or stacks == recorded)
+            stacks = self.samples_in("--to", length, trace)
+            recorded = self.samples_in("--from", lead, "--to", lead + length, recorder.trace)
+            self.assertFalse(set(stacks) - set(recorded))
+            is_same = stacks == recorded if whole["sampling"] == "cpu_time" else set(stacks) == set(recorded)
+            # If the replay stood still before the kill, the window went on without its events.
+            self.assertTrue(is_same or self.count(trace, "Jitstack:Silence") > 0)
             return self.check_callers(stacks)
 
         with ThreadPoolExecutor(2) as pool:
@@ -422,6 +426,22 @@ class MadeUpHistories(Case):
     def test_with_reused_addresses_false_unloads_and_lost_events(self):
         with ThreadPoolExecutor(6) as pool:
             list(pool.map(self.check, range(12)))
+
+    def test_events_that_come_after_the_window_has_passed_them_only_give_names(self):
+        trace = Nettrace()
+        trace.module(0)
+        trace.load(0, main := Method("Main", 0x10000))
+        for now in range(0, 5000, 10):
+            trace.sample(now, main.inside)
+            if now == 4000:
+                trace.load(100, late := Method("Late", 0x20000))
+                trace.sample(101, late.inside)
+            trace.sequence_point()
+        trace.sample(5000, late.inside, main.inside)
+        window = self.folder / "window.nettrace"
+        replay = Replay(self.folder / "socket", bytes(trace), 2)
+        self.jitstack("collect", *replay.words, "--keep-last", 2, "-o", window)
+        self.assertEqual(set(self.stacks(window)), {"Main", "Main;Late"})
 
     def test_the_ending_of_a_plain_recording_does_not_hold_freed_methods(self):
         trace = Nettrace()
