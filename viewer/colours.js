@@ -131,11 +131,12 @@ export class Colouring {
    * @template {{path: Path}} Item
    * @param {Item[]} items
    * @param {(item: Item) => number | undefined} frameOf
+   * @param {Shade[]} known are listed even without a weight
    * @returns {Stripe[]}
    */
-  split(items, frameOf) {
+  split(items, frameOf, known = []) {
     /** @type {Map<Shade, number>} */
-    const sums = new Map();
+    const sums = new Map(known.map((shade) => [shade, 0]));
     for (const item of items) {
       const { stack, weight } = item.path;
       const shade = this.mode === "state" ? this.shadeCalled(stack.state) : this.byFrame[frameOf(item) ?? -1];
@@ -164,7 +165,8 @@ export class Colouring {
       return [makeChangeShade("gained", 0.8), makeChangeShade("same", 0), makeChangeShade("lost", -0.8)].map(
         (shade) => ({ shade, weight: 0 }),
       );
-    return this.split(branches, ({ path }) => path.frames[codeDepth(selected, path)]).filter(
+    const known = this.mode === "owner" ? [this.shadeCalled("your code")] : [];
+    return this.split(branches, ({ path }) => path.frames[codeDepth(selected, path)], known).filter(
       ({ shade }) => shade.label,
     );
   }

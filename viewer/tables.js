@@ -119,7 +119,7 @@ export class Tables {
     if (costs.length === 0 || costs.length > limit) {
       const text = costs.length === 0 ? "Nothing" : `Show more (${formatCount(costs.length - limit)} left)`;
       const cell = make("td", "muted", text);
-      cell.colSpan = 3 - Number(table !== "#methods");
+      cell.colSpan = 2;
       body.appendChild(make("tr", "", cell)).addEventListener("click", () => {
         this.fill(table, costs, cellsOf, limit * 4);
         body.rows.item(limit)?.focus();
