@@ -260,7 +260,9 @@ void session_merger_note_death(struct session_merger *merger, double died_at)
 {
     const struct reader *first = merger->sessions[0].reader;
     double silence = died_at - merger->latest_came_at;
-    if (!first || merger->sampler || silence < SILENCE_SECONDS)
+    /* The runtime's samples tell the time themselves, unless they stopped long before, as for a dump. */
+    if (!first || merger->sampler ||
+        silence < (merger->plan->sampler == SAMPLER_RUNTIME ? SILENCE_SECONDS : 0))
         return;
     const struct trace_clock *clock = &first->header.clock;
     int64_t latest = max_i64(merger->latest[0], clock->start_ticks);

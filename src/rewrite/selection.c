@@ -177,6 +177,10 @@ static bool select_event(void *context, const struct event *event)
         return pass_on_thread_times(selection, event, interval, threads);
     if (keeps_stack)
         return pass_on(selection, true, event);
+    /* A crash's message can be private, so it stays out of a range that ends before it. */
+    if (event->type->provider == PROVIDER_JITSTACK && event->type->id == JITSTACK_EXIT &&
+        event->time > selection->trim->filter.span.until)
+        return pass_on(selection, false, event);
     bool is_of_no_tree = is_method_details(event->type) && !selection->timeline->inliner.find;
     enum description description = is_of_no_tree ? DESCRIBES_NOTHING : description_of(event);
     if (description == DESCRIBES_MACHINE && selection->has_several_processes)

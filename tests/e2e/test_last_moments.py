@@ -79,6 +79,24 @@ class Launched(Crashing):
         )
         self.assertEqual(event["fields"]["ExceptionType"], "System.ApplicationException")
 
+    def test_a_range_that_ends_before_the_death_lacks_its_message(self):
+        recorder = self.record(*LIGHT, "--", *self.command())
+        trace = recorder.trace
+        print("handle", file=recorder.stdin, flush=True)
+        self.eventually(lambda: trace.exists() and self.count(trace, THROW_EVENT))
+        print("failfast", file=recorder.stdin, flush=True)
+        self.finish(recorder, 134)
+        thrown = json.loads(
+            self.jitstack("events", trace, "--json", "--event", THROW_EVENT).out.splitlines()[0]
+        )
+        for limit, has_message in (
+            (("--to", thrown["time"] + 0.01), False),
+            (("--from", thrown["time"]), True),
+        ):
+            part = self.folder / f"{has_message}.nettrace"
+            self.jitstack("trim", trace, *limit, "-o", part)
+            self.assertEqual("invariant broken".encode("utf-16-le") in part.read_bytes(), has_message)
+
     def test_a_fatal_error(self):
         for version in ("6", "10"):
             trace = self.run_command(*self.command("violate", version=version)).trace
