@@ -215,7 +215,7 @@ static jst_collect_wish show_progress(void *context, const jst_collect_status *s
         if (console->has_save_signal)
             return JST_SAVE;
         clear_live_line(console);
-        print_warning("SIGUSR1 saves the window only of one process that is recorded with --keep-last, "
+        print_warning("SIGUSR1 saves the window only of a recording that has --keep-last, "
                       "--max-size or a trigger");
     }
     return console->saw_end && console->has_command ? JST_END_INPUT : JST_GO_ON;

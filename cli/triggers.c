@@ -47,8 +47,7 @@ bool read_trigger_options(const struct arguments *arguments, jst_collect_options
     }
     collect->wait = follows || option_value(arguments, "wait");
     collect->max_lives = follows ? DEFAULT_MAX_LIVES : 0;
-    collect->take_save_requests =
-        !option_value(arguments, "children") && (collect->keep_last_seconds > 0 || collect->max_bytes > 0);
+    collect->take_save_requests = collect->keep_last_seconds > 0 || collect->max_bytes > 0;
     for (const struct option_spec *spec = trigger_options; spec->name; spec++)
         collect->take_save_requests |= strstr(spec->name, "save") && option_value(arguments, spec->name);
     return read_positive(arguments, "max-lives", &collect->max_lives) &&

@@ -116,35 +116,34 @@ static bool check_options(const jst_collect_options *options, struct error *erro
            error_set(error, ERROR_BAD_ARGUMENT, "only an ETW session can be trimmed as it is recorded");
 }
 
-static struct trigger_options triggers_of(const jst_collect_options *options)
+static struct trigger_choice rules_of(const jst_collect_options *options)
 {
-    return (struct trigger_options){.rules = {.exception_types = options->save_on_exceptions,
-                                              .gc_pause_seconds = options->save_on_gc_pause_seconds,
-                                              .stall_seconds = options->save_on_stall_seconds,
-                                              .cpu_percent = options->save_on_cpu_percent,
-                                              .cpu_seconds = options->cpu_seconds},
-                                    .takes_commands = options->take_save_requests,
-                                    .max_saves = options->max_saves,
-                                    .quiet_seconds = options->save_gap_seconds};
+    return (struct trigger_choice){.exception_types = options->save_on_exceptions,
+                                   .gc_pause_seconds = options->save_on_gc_pause_seconds,
+                                   .stall_seconds = options->save_on_stall_seconds,
+                                   .cpu_percent = options->save_on_cpu_percent,
+                                   .cpu_seconds = options->cpu_seconds};
 }
 
-static bool check_triggers(const jst_collect_options *options, struct error *error)
+static bool check_triggers(const jst_collect_options *options, const char *path, struct error *error)
 {
-    struct trigger_options triggers = triggers_of(options);
-    const struct trigger_choice *rules = &triggers.rules;
-    if (!(rules->gc_pause_seconds >= 0 && rules->stall_seconds >= 0 && rules->cpu_percent >= 0 &&
-          rules->cpu_seconds >= 0 && triggers.quiet_seconds >= 0))
+    struct trigger_choice rules = rules_of(options);
+    if (!(rules.gc_pause_seconds >= 0 && rules.stall_seconds >= 0 && rules.cpu_percent >= 0 &&
+          rules.cpu_seconds >= 0 && options->save_gap_seconds >= 0))
         return error_set(error, ERROR_BAD_ARGUMENT, "a limit of a trigger is out of range");
-    if (rules->cpu_seconds > 0 && rules->cpu_seconds < 1)
+    if (rules.cpu_seconds > 0 && rules.cpu_seconds < 1)
         return error_set(error, ERROR_BAD_ARGUMENT,
                          "the use of the processor is measured over a second at least");
     if ((options->wait || options->max_lives > 1) && !options->name)
         return error_set(error, ERROR_BAD_ARGUMENT, "--wait and --follow need the name of a process (-n)");
-    if (options->children && (trigger_choice_is_set(rules) || options->take_save_requests || options->wait ||
-                              options->max_lives > 1))
-        return error_set(error, ERROR_BAD_ARGUMENT,
-                         "saved windows, --wait and --follow are for one process, not for --children");
-    return !options->etw_session || !trigger_choice_is_set(rules) ||
+    if (options->children && (options->wait || options->max_lives > 1))
+        return error_set(
+            error, ERROR_BAD_ARGUMENT,
+            "--wait and --follow are for one process; to record a service through its restarts with "
+            "--children, give the process that restarts it");
+    if (trigger_choice_is_set(&rules) && path && path_is_stream(path))
+        return error_set(error, ERROR_BAD_ARGUMENT, "triggers need a file, not a stream");
+    return !options->etw_session || !trigger_choice_is_set(&rules) ||
            error_set(error, ERROR_BAD_ARGUMENT, "triggers are for a .NET process, not for an ETW session");
 }
 
@@ -204,11 +203,15 @@ static bool record_runtime(struct collection *collection, const jst_collect_opti
         .stop_provider = options->stop_provider,
         .stop_event = options->stop_event,
         .stop_fields = options->stop_fields,
+        .rules = rules_of(options),
     };
+    struct trigger_options triggers = {.takes_commands = options->take_save_requests,
+                                       .max_saves = options->max_saves,
+                                       .quiet_seconds = options->save_gap_seconds};
     if (options->children)
-        return collect_from_tree(collection, &converted, path, error);
+        return collect_from_tree(collection, &converted, &triggers, path, error);
     struct lives_options lives = {.runtime = converted,
-                                  .triggers = triggers_of(options),
+                                  .triggers = triggers,
                                   .waits = options->wait || options->max_lives > 1,
                                   .max_lives = options->max_lives};
     return collect_lives(collection, &lives, path, error);
@@ -238,7 +241,7 @@ jst_error *jst_collect(const jst_collect_options *options, const char *path, jst
     struct error error = {0};
     jst_collect_options known;
     bool ok = api_read_options(&known, sizeof known, options, &error) && check_options(&known, &error) &&
-              check_triggers(&known, &error) && check_later_output(&known, &error);
+              check_triggers(&known, path, &error) && check_later_output(&known, &error);
     jst_collection *result = ok ? malloc(sizeof *result) : NULL;
     if (!result)
         return api_result(false, &error);

@@ -1,7 +1,6 @@
 #include "collect/bundle_mirror.h"
 
 #include "base/text.h"
-#include "os/bundle.h"
 #include "os/folder.h"
 #include "os/now.h"
 
@@ -84,8 +83,8 @@ static void note_failure(struct bundle_mirror *mirror, const struct error *error
     mirror->has_failed = true;
 }
 
-/* `source` has the piece's bytes at the piece's offset. One that replaces a part must stay in one. */
-static bool write_piece(struct output *output, struct bundle_piece piece, const struct source *source,
+/* A piece that replaces a part must stay in one. */
+bool bundle_write_piece(struct output *output, struct bundle_piece piece, const struct source *source,
                         struct error *error)
 {
     if (output->written == 0)
@@ -114,10 +113,12 @@ static bool append_piece(struct bundle_mirror *mirror, struct bundle_piece piece
     uint64_t whole_size = output->written;
     if (output->is_stream && mirror->has_failed)
         return false;
-    if (write_piece(output, piece, source, &error) &&
+    if (bundle_write_piece(output, piece, source, &error) &&
         (mirror->is_in_place || output_commit(output, &error))) {
-        if (!mirror->is_in_place)
+        if (!mirror->is_in_place) {
             output_sync_folder(output);
+            mirror->identity = output_identify(output);
+        }
         mirror->is_in_place = true;
         return true;
     }
@@ -131,8 +132,8 @@ static bool copy_whole_file(struct output *output, struct mirrored_file *file, s
 {
     struct source *finished = file->open ? NULL : source_open(buffer_string(&file->path), error);
     const struct source *source = file->open ? file->open : finished;
-    bool ok =
-        source && write_piece(output, (struct bundle_piece){file->part, 0, 0, file->copied}, source, error);
+    bool ok = source && bundle_write_piece(output, (struct bundle_piece){file->part, 0, 0, file->copied},
+                                           source, error);
     source_destroy(finished);
     return ok;
 }
@@ -142,14 +143,17 @@ static void rewrite(struct bundle_mirror *mirror)
 {
     struct output fresh;
     struct error error = {0};
-    bool ok = output_open(&fresh, buffer_string(&mirror->output.path), (struct output_guard){.force = true},
-                          &error);
+    bool ok = output_open(
+        &fresh, buffer_string(&mirror->output.path),
+        (struct output_guard){.force = output_is_at_its_path(&mirror->output, mirror->identity)}, &error);
     for (size_t i = 0; ok && i < mirror->files.count; i++)
         ok = mirror->files.items[i]->part == 0 || copy_whole_file(&fresh, mirror->files.items[i], &error);
+    fresh.force = output_is_at_its_path(&mirror->output, mirror->identity);
     if (ok && output_commit(&fresh, &error)) {
         output_sync_folder(&fresh);
         output_close(&mirror->output);
         mirror->output = fresh;
+        mirror->identity = output_identify(&mirror->output);
         mirror->dead_size = 0;
     } else {
         note_failure(mirror, &error);

@@ -4,6 +4,7 @@
 #define JITSTACK_COLLECT_BUNDLE_MIRROR_H
 
 #include "collect/spool.h"
+#include "os/bundle.h"
 #include "os/helper.h"
 
 struct mirrored_file {
@@ -16,7 +17,8 @@ struct mirrored_file {
 
 struct bundle_mirror {
     struct output output;
-    struct spool spool; /* only for a stream */
+    struct file_identity identity; /* of the output, once it is in place */
+    struct spool spool;            /* only for a stream */
     struct buffer folder;
     struct helper cleaner;
     VECTOR(struct mirrored_file *) files;
@@ -45,6 +47,9 @@ void bundle_mirror_update(struct bundle_mirror *mirror);
 void bundle_mirror_finish_file(struct bundle_mirror *mirror, struct mirrored_file *file, bool stays);
 /* Takes a finished file out of the bundle, and frees it. */
 void bundle_mirror_drop(struct bundle_mirror *mirror, struct mirrored_file *file);
+/* Adds a piece to any bundle. `source` has its bytes at its offset. */
+bool bundle_write_piece(struct output *output, struct bundle_piece piece, const struct source *source,
+                        struct error *error);
 /* Writes the end mark. A stream's spool may still have to be sent. */
 void bundle_mirror_close(struct bundle_mirror *mirror);
 

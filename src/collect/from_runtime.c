@@ -23,6 +23,7 @@ struct collector {
     struct trigger_rules trigger_rules;
     struct journal journal;
     struct recorder recorder;
+    struct process_saves saves;
     struct other_runtimes others;
 };
 
@@ -70,8 +71,7 @@ static enum stop_request ask(void *context)
     struct collector *collector = context;
     struct collection *result = collector->result;
     struct triggers *triggers = collector->options->triggers;
-    if (triggers)
-        triggers_tick(triggers, &collector->recorder, buffer_string(&result->path));
+    process_saves_tick(&collector->saves, buffer_string(&result->path));
     update_status(collector);
     struct progress_answer answer = result->on_progress(result->context, &result->status);
     collector->journal.limits = result->limits;
@@ -162,14 +162,12 @@ static bool collect(struct collector *collector, const char *path, struct error 
     bool ok = collect_plan_make(&collector->plan, &options->events, error) &&
               stop_rule_init(&collector->stop_rule, options->stop_provider, options->stop_event,
                              options->stop_fields, error) &&
-              (!options->triggers ||
-               trigger_rules_init(&collector->trigger_rules, &options->triggers->options.rules,
-                                  &collector->plan, error)) &&
+              trigger_rules_init(&collector->trigger_rules, &options->rules, &collector->plan, error) &&
               (!path || open_journal(collector, path, error)) && find_target(collector, error) &&
               (path || open_journal(collector, NULL, error)) && recorder_run(&collector->recorder, error);
     struct error later = {0};
-    if (collector->journal.writer && options->triggers)
-        triggers_finish(options->triggers, &collector->recorder);
+    if (collector->journal.writer)
+        process_saves_finish(&collector->saves);
     if (collector->journal.writer)
         ok = finish_output(collector, ok ? error : &later) && ok;
     collector->result->status.exit_status = await_command(&collector->recorder);
@@ -190,6 +188,8 @@ bool collect_from_runtime(struct collection *collection, const struct runtime_op
         .ask = ask,
         .context = &collector,
     };
+    collector.saves = (struct process_saves){
+        .recorder = &collector.recorder, .triggers = options->triggers, .mailbox = options->mailbox};
     bool ok = collect(&collector, path, error);
     update_status(&collector);
     collection->has_written = collector.journal.writer != NULL;

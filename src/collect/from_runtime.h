@@ -5,7 +5,7 @@
 #include "collect/arrival.h"
 #include "collect/collection.h"
 #include "collect/plan.h"
-#include "collect/triggers.h"
+#include "collect/process_saves.h"
 
 /* What a command needs in its environment for its inlined methods to be recorded. */
 #define INLINES_SETTING "DOTNET_RichDebugInfo=1"
@@ -18,8 +18,10 @@ struct runtime_options {
     const char *stop_provider; /* these three are as for stop_rule_init */
     const char *stop_event;
     const char *stop_fields;
-    struct triggers *triggers; /* or NULL, like the next */
-    struct arrival *arrival;   /* to wait for the target's name */
+    struct trigger_choice rules;
+    struct triggers *triggers;    /* or NULL, for a process of a tree */
+    struct save_mailbox *mailbox; /* which has this instead */
+    struct arrival *arrival;      /* to wait for the target's name, or NULL */
 };
 
 /* A NULL path names the file after the process. */

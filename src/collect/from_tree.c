@@ -3,8 +3,8 @@
 #include "base/escape.h"
 #include "collect/discovery.h"
 #include "collect/leftovers.h"
-#include "collect/member_set.h"
 #include "collect/stop_rule.h"
+#include "collect/tree_saves.h"
 #include "os/channel.h"
 #include "os/perf_events.h"
 
@@ -13,6 +13,7 @@
 enum {
     TICK_MS = 100,
     STOPPING_TICK_MS = 20,
+    NAMES_SECONDS = 20, /* that the processes get to list their code before a shutdown */
     QUIET_LOOKS = 2,    /* one look can miss a process that is just being started */
     READER_SECONDS = 3, /* how long a stream's reader may take nothing once a stop was asked for */
 };
@@ -24,6 +25,7 @@ struct tree_collector {
     struct launch launch;
     struct process_tree tree;
     struct member_set set;
+    struct tree_saves saves;
     bool has_mirror;
     bool sets_inlines;
     enum stop_request request;
@@ -33,6 +35,12 @@ struct tree_collector {
     bool lacks_memory;
 };
 
+/* The command is not waited for while it is recorded, so that its recorder can still read its status. */
+static bool is_command_running(struct tree_collector *collector)
+{
+    return member_set_has(&collector->set, collector->tree.root) || launch_is_running(&collector->launch);
+}
+
 static enum stop_request ask(struct tree_collector *collector)
 {
     struct collection *result = collector->result;
@@ -41,9 +49,12 @@ static enum stop_request ask(struct tree_collector *collector)
     status->path = buffer_string(&result->path);
     status->process_name = buffer_string(&result->name);
     status->seconds_until_kill =
-        launch->asked_at > 0 && launch_is_running(launch) ? launch_time_left(launch) : 0;
+        launch->asked_at > 0 && is_command_running(collector) ? launch_time_left(launch) : 0;
     status->was_killed = launch->was_killed;
+    tree_saves_tick(&collector->saves);
     struct progress_answer answer = result->on_progress(result->context, status);
+    if (answer.saves_window)
+        triggers_request(&collector->saves.triggers);
     if (answer.ends_input)
         child_end_input(&launch->child);
     collector->request = answer.request > collector->request ? answer.request : collector->request;
@@ -66,8 +77,11 @@ static bool check_choices(struct tree_collector *collector, struct error *error)
                          "--children goes with a command, -p or -n, and always resumes the runtimes");
     struct collect_plan plan;
     struct stop_rule rule = {0};
-    bool ok = collect_plan_make(&plan, &options->events, error) &&
-              stop_rule_init(&rule, options->stop_provider, options->stop_event, options->stop_fields, error);
+    struct trigger_rules rules = {0};
+    bool ok =
+        collect_plan_make(&plan, &options->events, error) &&
+        stop_rule_init(&rule, options->stop_provider, options->stop_event, options->stop_fields, error) &&
+        trigger_rules_init(&rules, &options->rules, &plan, error);
     collector->set.options = *options;
     struct collect_status *status = &collector->result->status;
     if (ok && plan.tries_kernel && !plan.needs_kernel &&
@@ -77,6 +91,7 @@ static bool check_choices(struct tree_collector *collector, struct error *error)
     }
     collector->sets_inlines = ok && plan.verbose & VERBOSE_INLINEES;
     status->is_late_for_inlines = collector->sets_inlines && !options->target.command;
+    trigger_rules_deinit(&rules);
     stop_rule_deinit(&rule);
     collect_plan_deinit(&plan);
     return ok;
@@ -172,7 +187,6 @@ static void serve_port(struct tree_collector *collector, int milliseconds)
     while ((milliseconds = (int)((until - steady_seconds()) * 1000)) > 0);
 }
 
-/* The command is not waited for while it is recorded, so that its recorder can still read its status. */
 static bool has_root_ended(struct tree_collector *collector)
 {
     struct process_tree *tree = &collector->tree;
@@ -212,40 +226,33 @@ static void update(struct tree_collector *collector)
     status->seconds = collector->started > 0 ? steady_seconds() - collector->started : 0;
 }
 
+/* Takes in the new runtimes and what the members have done. Returns what stops them all. */
+static enum stop_cause follow_tree(struct tree_collector *collector)
+{
+    if (collector->lacks_memory || !process_tree_look(&collector->tree))
+        return STOP_ERROR;
+    for (const struct seen_process *found; (found = process_tree_next_runtime(&collector->tree));)
+        member_set_add(
+            &collector->set, &collector->tree, found,
+            (struct tree_place){.connection = NO_CHANNEL, .errors = collector->launch.child.errors});
+    update(collector);
+    return collector->set.stop_cause;
+}
+
 static enum stop_cause record(struct tree_collector *collector)
 {
     struct collection *result = collector->result;
     result->status.pid = collector->tree.root;
     for (;; serve_port(collector, TICK_MS)) {
-        if (collector->lacks_memory || !process_tree_look(&collector->tree))
-            return STOP_ERROR;
-        for (const struct seen_process *found; (found = process_tree_next_runtime(&collector->tree));)
-            member_set_add(
-                &collector->set, &collector->tree, found,
-                (struct tree_place){.connection = NO_CHANNEL, .errors = collector->launch.child.errors});
-        update(collector);
-        if (collector->set.stop_cause != STOP_NONE)
-            return collector->set.stop_cause;
+        enum stop_cause cause = follow_tree(collector);
+        if (cause != STOP_NONE)
+            return cause;
         if (ask(collector) != REQUEST_NONE)
             return STOP_ASKED;
         if (result->seconds > 0 && result->status.seconds >= result->seconds)
             return STOP_DURATION;
         if (has_tree_ended(collector))
             return STOP_TARGET_EXITED;
-    }
-}
-
-static void stop_members(struct tree_collector *collector)
-{
-    collector->port.adopt = NULL;
-    collector->result->status.phase = collector->started > 0 ? PHASE_STOPPING : PHASE_WAITING;
-    collector->result->status.tree.awaits_leftovers = false;
-    while (collector->set.members.count > 0) {
-        atomic_store(&collector->set.board.request,
-                     collector->request == REQUEST_ABANDON ? REQUEST_ABANDON : REQUEST_STOP);
-        serve_port(collector, STOPPING_TICK_MS);
-        member_set_update(&collector->set);
-        ask(collector);
     }
 }
 
@@ -259,6 +266,50 @@ static void ask_command_to_end(struct tree_collector *collector)
             child_set_main(child, process->pid);
     child->main_pid = 0; /* none of them is left to end its own children */
     launch_ask_to_end(&collector->launch);
+}
+
+static bool are_ready_for_signal(const struct member_set *set)
+{
+    for (size_t i = 0; i < set->members.count; i++)
+        if (!atomic_load(&set->members.items[i]->is_ready_for_signal))
+            return false;
+    return true;
+}
+
+/* The signal may kill a process outright, so all first fetch their names and their events so far. */
+static enum stop_cause record_shutdown(struct tree_collector *collector)
+{
+    struct tree_shutdown *shutdown = &collector->set.board.shutdown;
+    atomic_store(&shutdown->is_coming, true);
+    for (double since = steady_seconds(); ask(collector) == REQUEST_STOP;
+         serve_port(collector, TICK_MS / 2)) {
+        enum stop_cause cause = follow_tree(collector);
+        if (cause != STOP_NONE)
+            return cause;
+        if (atomic_load(&shutdown->signalled_at) > 0) {
+            if (!is_command_running(collector) || launch_time_left(&collector->launch) == 0)
+                break;
+        } else if (are_ready_for_signal(&collector->set) || steady_seconds() - since > NAMES_SECONDS) {
+            atomic_store(&shutdown->signalled_at, steady_seconds());
+            ask_command_to_end(collector);
+        }
+    }
+    return STOP_ASKED;
+}
+
+static void stop_members(struct tree_collector *collector)
+{
+    collector->port.adopt = NULL;
+    collector->result->status.phase = collector->started > 0 ? PHASE_STOPPING : PHASE_WAITING;
+    collector->result->status.tree.awaits_leftovers = false;
+    while (collector->set.members.count > 0 || triggers_are_busy(&collector->saves.triggers)) {
+        atomic_store(&collector->set.board.request,
+                     collector->request == REQUEST_ABANDON ? REQUEST_ABANDON : REQUEST_STOP);
+        serve_port(collector, STOPPING_TICK_MS);
+        member_set_update(&collector->set);
+        ask(collector);
+    }
+    collector->saves.is_closed = true;
 }
 
 static void await_command_and_reader(struct tree_collector *collector)
@@ -318,6 +369,8 @@ static bool collect(struct tree_collector *collector, const char *path, struct e
         return false;
     struct collect_status *status = &collector->result->status;
     status->stop_cause = record(collector);
+    if (has_command && status->stop_cause == STOP_ASKED && collector->started > 0)
+        status->stop_cause = record_shutdown(collector);
     stop_members(collector);
     bundle_mirror_close(&collector->set.mirror);
     status->bytes = collector->set.mirror.output.written;
@@ -327,14 +380,19 @@ static bool collect(struct tree_collector *collector, const char *path, struct e
     return explain_result(collector, error);
 }
 
-bool collect_from_tree(struct collection *collection, const struct runtime_options *options, const char *path,
-                       struct error *error)
+bool collect_from_tree(struct collection *collection, const struct runtime_options *options,
+                       const struct trigger_options *triggers, const char *path, struct error *error)
 {
     struct tree_collector collector = {.options = options,
                                        .result = collection,
                                        .port = {.listener = NO_CHANNEL, .spare = NO_CHANNEL},
                                        .set.collection = collection};
+    collector.set.keeps_files = triggers->takes_commands || trigger_choice_is_set(&options->rules);
+    collector.saves.set = &collector.set;
+    triggers_init(&collector.saves.triggers, triggers);
     bool ok = collect(&collector, path, error);
+    triggers_deinit(&collector.saves.triggers);
+    save_status_drop_texts(&collection->status.saves);
     collection->has_written = collector.set.mirror.is_in_place;
     member_set_deinit(&collector.set);
     launch_deinit(&collector.launch, &collector.port);

@@ -5,7 +5,7 @@
 #include "collect/from_runtime.h"
 
 /* A NULL path names the file after the tree's root. */
-bool collect_from_tree(struct collection *collection, const struct runtime_options *options, const char *path,
-                       struct error *error);
+bool collect_from_tree(struct collection *collection, const struct runtime_options *options,
+                       const struct trigger_options *triggers, const char *path, struct error *error);
 
 #endif

@@ -60,7 +60,7 @@ bool journal_begin(struct journal *journal, const struct recording_file *model, 
         journal->writer = NULL;
         return false;
     }
-    journal->identity = roll_over_identify(&journal->output);
+    journal->identity = output_identify(&journal->output);
     output_sync_folder(&journal->output);
     journal->whole_size = journal->synced_size = journal->output.written;
     journal->clock = model->header.clock;

@@ -57,7 +57,6 @@ static bool record_life(struct lives *lives, struct collection *life, struct err
         append_path_stem(&stem, lives->path);
         life->stem = buffer_string(&stem);
     }
-    triggers_begin(&lives->triggers);
     lives->arrival.has_found = false;
     bool ok =
         !stem.failed && collect_from_runtime(life, &lives->options, life->stem ? NULL : lives->path, error);
@@ -113,10 +112,8 @@ static bool follow(struct lives *lives, struct error *error)
 bool collect_lives(struct collection *collection, const struct lives_options *options, const char *path,
                    struct error *error)
 {
-    if (path && path_is_stream(path) &&
-        (options->max_lives > 1 || trigger_choice_is_set(&options->triggers.rules)))
-        return error_set(error, ERROR_BAD_ARGUMENT, "%s a file, not a stream",
-                         options->max_lives > 1 ? "--follow needs" : "triggers need");
+    if (path && path_is_stream(path) && options->max_lives > 1)
+        return error_set(error, ERROR_BAD_ARGUMENT, "--follow needs a file, not a stream");
     struct lives lives = {
         .result = collection, .options = options->runtime, .max_lives = options->max_lives, .path = path};
     triggers_init(&lives.triggers, &options->triggers);
@@ -124,7 +121,6 @@ bool collect_lives(struct collection *collection, const struct lives_options *op
     lives.options.arrival = options->waits ? &lives.arrival : NULL;
     bool ok = follow(&lives, error);
     triggers_deinit(&lives.triggers);
-    struct save_status *saves = &collection->status.saves;
-    saves->path = saves->reason = saves->failure = NULL; /* they were the triggers' own */
+    save_status_drop_texts(&collection->status.saves);
     return ok;
 }

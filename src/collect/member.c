@@ -40,6 +40,9 @@ static void record(void *context)
 bool member_start(struct member *member)
 {
     member->options.target.place = &member->place;
+    member->options.mailbox = &member->mailbox;
+    member->place.shutdown = &member->board->shutdown;
+    member->place.is_ready_for_signal = &member->is_ready_for_signal;
     member->result.on_progress = report_progress;
     member->result.context = member;
     member->result.limits.bytes = atomic_load(&member->board->size_share);

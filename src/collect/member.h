@@ -14,6 +14,7 @@ struct member_board {
     _Atomic enum stop_request request;
     _Atomic uint64_t size_share; /* of each, or 0 */
     _Atomic uint64_t events;     /* of all */
+    struct tree_shutdown shutdown;
 };
 
 struct member {
@@ -26,6 +27,8 @@ struct member {
     struct buffer name;
 
     struct background *thread;
+    struct save_mailbox mailbox;
+    atomic_bool is_ready_for_signal;
     bool is_counted; /* for the caller */
     uint64_t counted_events;
     atomic_bool has_begun;

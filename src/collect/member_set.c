@@ -204,7 +204,7 @@ static void finish(struct member_set *set, struct member *member)
         set->stop_cause = STOP_EVENT;
     if (!member->is_ok)
         note_failure(set, member);
-    bundle_mirror_finish_file(&set->mirror, member->file, has_window(set));
+    bundle_mirror_finish_file(&set->mirror, member->file, has_window(set) || set->keeps_files);
     free_member(member);
 }
 

@@ -5,10 +5,11 @@
 #include "collect/member.h"
 #include "collect/process_tree.h"
 
-/* Zero it, set the first two members, and start the mirror. It adds to the collection's status. */
+/* Zero it, set the first three members, and start the mirror. It adds to the collection's status. */
 struct member_set {
     struct collection *collection;
     struct runtime_options options; /* for each member, without a target */
+    bool keeps_files;               /* of finished members, for a window that may be saved */
     struct bundle_mirror mirror;
     struct member_board board;
     VECTOR(struct member *) members; /* those that are not finished */

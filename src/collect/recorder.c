@@ -396,11 +396,34 @@ static bool begin_shutdown(struct recorder *recorder, struct error *error)
     return true;
 }
 
+static bool prepare_for_shutdown_of_tree(struct recorder *recorder, struct error *error)
+{
+    const struct tree_place *place = recorder->target.place;
+    if (!place || !atomic_load(&place->shutdown->is_coming) || atomic_load(place->is_ready_for_signal) ||
+        atomic_load(&place->shutdown->signalled_at) > 0)
+        return true;
+    bool ok = begin_shutdown(recorder, error);
+    atomic_store(place->is_ready_for_signal, true);
+    return ok;
+}
+
+/* When the process was asked to end, or 0. */
+static double time_of_signal(const struct target *target)
+{
+    if (!target->place)
+        return target->launch.asked_at;
+    return atomic_load(target->place->is_ready_for_signal)
+               ? atomic_load(&target->place->shutdown->signalled_at)
+               : 0;
+}
+
 static bool await_stop(struct recorder *recorder, struct error *error)
 {
     struct launch *launch = &recorder->target.launch;
     for (bool is_ready; recorder->stop_cause == STOP_NONE;) {
         if (!serve_channels(recorder, NO_CHANNEL, &is_ready, error))
+            return false;
+        if (!prepare_for_shutdown_of_tree(recorder, error))
             return false;
         if (recorder->stop_request != REQUEST_STOP || recorder->stop_cause != STOP_NONE)
             continue;
@@ -466,20 +489,20 @@ static bool find_cause_of_end(struct recorder *recorder)
 /* The end of a command that was asked to end is a stop on request, unless it crashed. */
 static void judge_shutdown(struct recorder *recorder)
 {
-    struct launch *launch = &recorder->target.launch;
-    struct child *child = &launch->child;
+    struct child *child = &recorder->target.launch.child;
     bool has_died = recorder->stop_cause == STOP_TARGET_DIED;
     struct exit_facts facts = recorder->target.death.facts;
     /* A script that got the signal too says nothing of the program behind it. */
     if (!recorder->target.death.has_concluded || facts.status == -1)
-        facts = child_await(child, EXIT_STATUS_SECONDS) &&
+        facts = child->pid != 0 && child_await(child, EXIT_STATUS_SECONDS) &&
                         (child->signal == 0 || child->pid == recorder->target.endpoint.pid)
                     ? exit_facts_of(child->status, (uint32_t)child->signal)
                     : exit_facts_of(-1, 0);
     bool has_status = facts.status != -1;
     recorder->has_failed_shutdown = death_watch_found_crash(&recorder->target.death) ||
                                     (has_status && !facts.is_interruption && (has_died || facts.signal != 0));
-    bool died_late = !has_status && has_died && recorder->stopped - launch->asked_at >= SIGNAL_SECONDS;
+    bool died_late =
+        !has_status && has_died && recorder->stopped - time_of_signal(&recorder->target) >= SIGNAL_SECONDS;
     recorder->stop_cause = recorder->has_failed_shutdown || died_late ? STOP_TARGET_DIED : STOP_ASKED;
 }
 
@@ -501,7 +524,7 @@ bool recorder_run(struct recorder *recorder, struct error *error)
     }
     leave_sessions(recorder);
     bool has_cause = find_cause_of_end(recorder);
-    if (recorder->target.launch.asked_at > 0 && recorder->stop_cause >= STOP_TARGET_EXITED)
+    if (time_of_signal(&recorder->target) > 0 && recorder->stop_cause >= STOP_TARGET_EXITED)
         judge_shutdown(recorder);
     /* A command that the process did not live to answer, or that the user gave up on, is no failure. */
     bool is_harmless = !ok && error->kind == ERROR_TARGET && recorder->started > 0 &&

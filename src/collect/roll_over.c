@@ -106,26 +106,14 @@ static void note_failure(struct journal *journal, int cause)
         journal->failure = cause;
 }
 
-struct file_identity roll_over_identify(struct output *output)
-{
-    struct file_status status;
-    return path_get_status(buffer_string(&output->path), &status) ? status.identity
-                                                                  : (struct file_identity){0};
-}
-
-/* If the file was moved away, another trace may have its name by now. */
-static bool is_at_its_path(struct journal *journal)
-{
-    struct file_identity found = roll_over_identify(&journal->output);
-    return found.device == journal->identity.device && found.inode == journal->identity.inode;
-}
-
 static void start(struct journal *journal, struct window_cut cut)
 {
     struct roll_over *roll = journal->roll_over = calloc(1, sizeof *roll);
     errno = ENOMEM;
     if (roll && output_open(&roll->output, buffer_string(&journal->output.path),
-                            (struct output_guard){.force = is_at_its_path(journal)}, &roll->error)) {
+                            (struct output_guard){
+                                .force = output_is_at_its_path(&journal->output, journal->identity)},
+                            &roll->error)) {
         roll->cut = cut;
         roll->copy.output = &roll->output;
         roll->copy.file = output_read_back(&journal->output, journal->whole_size, &roll->error);
@@ -144,7 +132,7 @@ static void take_new_file(struct journal *journal, struct roll_over *roll)
     nettrace_writer_go_on(journal->writer, &journal->output, old_writer->losses);
     roll->output = old;
     roll->copy.writer = old_writer;
-    journal->identity = roll_over_identify(&journal->output);
+    journal->identity = output_identify(&journal->output);
     journal->clock = roll->copy.header.clock;
     journal->names = roll->copy.names;
     journal->opening_size = roll->copy.opening_size;
@@ -160,7 +148,7 @@ static void finish(struct journal *journal)
     background_finish(roll->work);
     roll->work = NULL;
     roll->copy.file->size = journal->whole_size;
-    roll->output.force = is_at_its_path(journal);
+    roll->output.force = output_is_at_its_path(&journal->output, journal->identity);
     if (!roll->is_copied || !window_copy_catch_up(&roll->copy, &roll->error) ||
         !output_commit(&roll->output, &roll->error)) {
         note_failure(journal, roll->output.failure           ? roll->output.failure

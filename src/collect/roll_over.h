@@ -5,8 +5,6 @@
 
 #include "collect/journal.h"
 
-/* Of the file that is at the output's path now. Under Wine, a handle tells none once its file was renamed. */
-struct file_identity roll_over_identify(struct output *output);
 /* Starts one that is due, or ends one whose copy is ready. The journal must have just been flushed. */
 void roll_over_advance(struct journal *journal);
 /* Whether the file must not grow until roll_over_advance has been called, which then waits for the copy. */

@@ -8,6 +8,14 @@
 #include "decode/recorded_run.h"
 #include "os/exit_messages.h"
 
+#include <stdatomic.h>
+
+/* Of a tree's command that is asked to end while it is recorded. */
+struct tree_shutdown {
+    atomic_bool is_coming;
+    _Atomic double signalled_at; /* in steady seconds; 0 until then */
+};
+
 /* What is known of a process that is recorded as one of a tree. */
 struct tree_place {
     uint32_t parent_pid; /* these two as in recorded_origin */
@@ -15,6 +23,8 @@ struct tree_place {
     int connection;          /* that it has made to the tree's port, or NO_CHANNEL */
     bool is_suspended;       /* until it is resumed over that */
     struct error_tap errors; /* of the tree's command */
+    struct tree_shutdown *shutdown;
+    atomic_bool *is_ready_for_signal; /* which the recorder sets once that is coming */
 };
 
 /* Exactly one is set. */

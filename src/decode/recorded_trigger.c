@@ -17,6 +17,7 @@ bool decode_recorded_trigger(const struct recording *recording, const struct eve
     if (!cursor_ok(&in) || kind >= TRIGGER_KIND_COUNT)
         return true;
     *trigger = (struct trigger){.kind = (enum trigger_kind)kind,
+                                .pid = event->pid,
                                 .time = time,
                                 .duration_ns = duration_ns,
                                 .cpu_percent = cpu_percent};

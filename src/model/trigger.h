@@ -23,11 +23,17 @@ enum {
 
 struct trigger {
     enum trigger_kind kind;
+    uint32_t pid;          /* of the process in which it happened; any for a request */
     struct time_span time; /* in ticks; empty for what has no length */
     uint64_t duration_ns;  /* of the pause or stall, or over which the CPU was measured */
     uint32_t cpu_percent;  /* of one processor */
     char exception_type[MAX_TRIGGER_TYPE_SIZE]; /* UTF-8, not escaped */
 };
+
+static inline bool trigger_is_request(enum trigger_kind kind)
+{
+    return kind == TRIGGER_SIGNAL || kind == TRIGGER_COMMAND;
+}
 
 /* Keeps whole characters of the UTF-8 text, as many as fit. */
 void trigger_set_exception_type(struct trigger *trigger, const char *type);

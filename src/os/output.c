@@ -223,6 +223,19 @@ bool output_commit(struct output *output, struct error *error)
     return output_explain(output, error);
 }
 
+struct file_identity output_identify(struct output *output)
+{
+    struct file_status status;
+    return path_get_status(buffer_string(&output->path), &status) ? status.identity
+                                                                  : (struct file_identity){0};
+}
+
+bool output_is_at_its_path(struct output *output, struct file_identity own)
+{
+    struct file_identity found = output_identify(output);
+    return found.device == own.device && found.inode == own.inode;
+}
+
 void output_sync(struct output *output)
 {
     if (!output->is_stream && !file_sync(output->descriptor) && !output->failure)

@@ -56,6 +56,10 @@ bool output_commit(struct output *output, struct error *error);
 /* For a file that goes on growing after it was committed. None does anything to a stream. */
 void output_sync(struct output *output);
 void output_sync_folder(struct output *output);
+/* Of the file that is at the output's path now. Under Wine, a handle tells none once its file was renamed. */
+struct file_identity output_identify(struct output *output);
+/* `own` is what that gave after the commit. If the file was moved away, another trace may have its name. */
+bool output_is_at_its_path(struct output *output, struct file_identity own);
 /* Makes sure that the file can grow to that size. False, with errno, if the disk or a limit says no. */
 bool output_reserve(struct output *output, uint64_t size);
 /* Drops what follows that size, and any failure with it. */

@@ -1,6 +1,7 @@
 // usage: Tree launch | Tree throw MESSAGE | Tree METHOD MILLISECONDS [MARK] | Tree METHOD STOP-FILE [MARK]
 // `launch` starts a worker in Alpha and one in Beta, waits for them, and exits with 7. A worker writes its id
 // to the file MARK once it has worked for a while. Its status is 0 in Alpha and 3 in Beta.
+// `Tree linger STOP-FILE MARK` works in Alpha, and on SIGTERM in Beta.
 using System;
 using System.Diagnostics;
 using System.IO;
@@ -21,6 +22,14 @@ static class Tree
         }
         if (words[0] == "throw")
             throw new InvalidOperationException(words[1]);
+        if (words[0] == "linger")
+        {
+            // By reflection, since .NET Core 3.1 lacks the class.
+            Action<object> handler = context => Main(new[] { "Beta", "100" });
+            var create = typeof(object).Assembly.GetType("System.Runtime.InteropServices.PosixSignalRegistration").GetMethod("Create");
+            using (var registration = (IDisposable)create.Invoke(null, new[] { Enum.Parse(create.GetParameters()[0].ParameterType, "SIGTERM"), handler }))
+                return Main(new[] { "Alpha", words[1], words[2] });
+        }
         bool isTimed = int.TryParse(words[1], out int milliseconds);
         // It counts its own work, so that a loaded machine gives it as many samples.
         for (int round = 0; isTimed ? round < milliseconds / 10 : !File.Exists(words[1]) && round < 3000; round++)

@@ -181,6 +181,61 @@ class Commands(Trees):
             self.assertEqual(process["ending"], "stopped")
             self.assertFalse(is_running(process["pid"]))
 
+    def test_a_stop_records_the_shutdown(self):
+        recorder = self.begin(
+            *RUNTIME, "--", "sh", "-c", "$APP linger stop slow & $APP Alpha stop quick; wait"
+        )
+        slow, quick = self.marked("slow"), self.marked("quick")
+        recorder.terminate()
+        self.assertIn("Stopped on request. Recorded 2 processes, ", self.finish(recorder))
+        self.assertGreater(samples_with(self.folded(self.trace, "--process", slow["pid"]), "Tree.Beta"), 0)
+        self.assert_work(quick, "Alpha")
+        self.assertEqual([p["ending"] for p in self.info(self.trace)["processes"]], ["stopped", "stopped"])
+
+    def test_a_saved_window_has_the_processes_that_run_and_those_that_ended(self):
+        script = """$APP Beta 100 ended; $APP Alpha stop running &
+            while [ ! -e go ]; do sleep 0.1; done; sh -c 'echo $$ >thrower; exec $APP throw up'; wait"""
+        triggers = ("--keep-last", "10m", "--save-on-exception", "InvalidOperationException")
+        recorder = self.begin(*RUNTIME, *triggers, "--", "sh", "-c", script)
+        ended, running = self.marked("ended"), self.marked("running")
+        self.await_processes(2)
+        self.trace.chmod(0o600)
+        asked = Path(self.jitstack("save", "-p", recorder.pid).out.strip())
+        self.assertIn(asked.name, recorder.stdout.readline())
+        self.assertEqual(asked.stat().st_mode & 0o777, 0o600)
+        info = self.info(asked)
+        self.assertEqual((info["complete"], info["trigger"]["kind"]), (True, "command"))
+        self.assert_work(ended, "Beta", asked)
+        self.assert_work(running, "Alpha", asked)
+
+        (self.folder / "go").touch()
+        thrower = self.marked("thrower")["pid"]
+        place = f"was thrown, in {self.program.stem} ({thrower})"
+        line = recorder.stdout.readline()
+        self.assertIn(place, line)
+        (thrown,) = self.folder.glob("tree_*_exception.nettrace")
+        self.assertEqual(self.info(thrown)["trigger"]["pid"], thrower)
+        self.assertIn(place.replace(" in ", " in Process "), self.jitstack("info", thrown).out)
+        self.assertIsNone(self.info(thrown, "--process", running["pid"])["trigger"])
+        self.assert_work(running, "Alpha", thrown)
+
+        recorder.send_signal(signal.SIGUSR1)
+        self.assertIn("_signal.nettrace", recorder.stdout.readline())
+        (self.folder / "stop").touch()
+        self.finish(recorder)
+        self.assertEqual(len(list(self.folder.glob("tree_*"))), 3)
+        self.assert_no_litter()
+
+    def test_a_trace_that_has_taken_the_path_is_not_replaced(self):
+        recorder = self.begin(*RUNTIME, "--keep-last", "1s", "--", "sh", "-c", "$APP Alpha stop")
+        self.await_samples(self.trace, "Tree.Alpha")
+        recorder.send_signal(signal.SIGSTOP)
+        other = self.trace.rename(self.folder / "moved.nettrace").read_bytes()
+        self.trace.write_bytes(other)
+        recorder.send_signal(signal.SIGCONT)
+        self.finish(recorder, status=1)
+        self.assertEqual(self.trace.read_bytes(), other)
+
     def test_a_stream(self):
         command = [
             "collect",

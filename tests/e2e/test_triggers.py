@@ -265,7 +265,8 @@ class Options(Case):
             (("--save-on-gc-pause", 1, *LIGHT, *name), "--clrevents gc"),
             (("--save-on-cpu", "inf", *name), "percentage"),
             (("--save-on-cpu", "50,1ms", *name), "a second at least"),
-            (("--children", "--save-on-cpu", 50, *name), "for one process"),
+            (("--children", "--follow", *name), "for one process"),
+            (("--children", "--save-on-exception", ",", "--", "touch", "started"), "name the type"),
             (("--max-saves", 0, *name), "out of range"),
         ):
             self.assertIn(message, self.error("collect", *words, status=(1, 2), cwd=self.folder))
