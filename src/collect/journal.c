@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "collect/roll_over.h"
 #include "collect/run_notes.h"
+#include "collect/window_copy.h"
 #include "nettrace/encoding.h"
 #include "nettrace/writer.h"
 #include "os/channel.h"
@@ -109,6 +110,13 @@ bool journal_write(struct journal *journal, const struct event *event)
 {
     if (!journal->failure && roll_over_is_urgent(journal) && !journal_flush(journal))
         return false;
+    struct event late;
+    if (journal->roll_overs > 0 && event->time < journal->clock.start_ticks) {
+        late = *event;
+        event = &late;
+        if (!window_admits(&journal->clock, &late))
+            return true;
+    }
     bool names_code = names_tally_add(&journal->names, event);
     if (tells_time(event->type))
         journal->latest = max_i64(journal->latest, event->time);

@@ -47,14 +47,15 @@ void window_copy_deinit(struct window_copy *copy)
     copy->file = NULL;
 }
 
-/* A header has the date in whole milliseconds, so the start moves by those. */
-static void move_start(struct trace_clock *clock, int64_t time)
+/* A header has the date in whole milliseconds, so a cut is at one of those. */
+static int64_t milliseconds_until(const struct trace_clock *clock, int64_t time)
 {
-    int64_t milliseconds = (int64_t)(clock_seconds(clock, time) * MS_PER_SECOND);
-    if (milliseconds <= 0)
-        return;
-    clock->start_ticks = min_i64(time, clock_ticks_at(clock, (double)milliseconds / MS_PER_SECOND));
-    clock->start_filetime += clock->start_filetime ? milliseconds * (FILETIME_PER_SECOND / MS_PER_SECOND) : 0;
+    return max_i64(0, (int64_t)(clock_seconds(clock, time) * MS_PER_SECOND));
+}
+
+static int64_t time_after(const struct trace_clock *clock, int64_t milliseconds)
+{
+    return clock_ticks_at(clock, (double)milliseconds / MS_PER_SECOND);
 }
 
 /* The first pass, which also finds where the copy starts. */
@@ -66,19 +67,22 @@ static bool find_lasting_names(struct opening *opening, struct window_cut cut, s
     bool ok = file_follower_init(&pass, copy->file, (struct read_options){.skip_stacks = true}, error);
     if (ok)
         copy->header = pass.reader->header;
-    opening->names.clock = &copy->header.clock;
+    struct trace_clock *clock = &copy->header.clock;
+    opening->names.clock = clock;
+    int64_t milliseconds = ok ? milliseconds_until(clock, cut.time) : 0;
     bool is_before = true;
     while (ok && (status = file_follower_next(&pass, error)) == READ_EVENT) {
         const struct event *event = &pass.reader->event;
         if (is_before && pass.reader->bytes_read < cut.offset)
-            cut.time = max_i64(cut.time, event->time + 1);
-        is_before &= event->time < cut.time;
+            milliseconds = max_i64(milliseconds, milliseconds_until(clock, event->time) + 1);
+        is_before = is_before && event->time < time_after(clock, milliseconds);
         opening->last_number += is_before;
         ok = is_before ? lasting_names_add(&opening->names, event, pass.number)
                        : lasting_names_add_later(&opening->names, event);
     }
     file_follower_deinit(&pass);
-    move_start(&copy->header.clock, cut.time);
+    clock->start_ticks = time_after(clock, milliseconds);
+    clock->start_filetime += clock->start_filetime ? milliseconds * (FILETIME_PER_SECOND / MS_PER_SECOND) : 0;
     return ok && status != READ_FAILED && lasting_names_seal(&opening->names);
 }
 

@@ -432,16 +432,17 @@ class MadeUpHistories(Case):
         trace.module(0)
         trace.load(0, main := Method("Main", 0x10000))
         for now in range(0, 5000, 10):
-            trace.sample(now, main.inside)
+            trace.sample(now + 0.1, main.inside + now % 20)  # not alike, so none is folded
             if now == 4000:
                 trace.load(100, late := Method("Late", 0x20000))
                 trace.sample(101, late.inside)
             trace.sequence_point()
-        trace.sample(5000, late.inside, main.inside)
+        trace.sample(5000.6, late.inside, main.inside)
         window = self.folder / "window.nettrace"
         replay = Replay(self.folder / "socket", bytes(trace), 2)
         self.jitstack("collect", *replay.words, "--keep-last", 2, "-o", window)
-        self.assertEqual(set(self.stacks(window)), {"Main", "Main;Late"})
+        lead = seconds_between(self.info(trace), self.info(window))
+        self.assertEqual(self.stacks(window), {"Main": int((5000 - round(lead * 1000)) / 10), "Main;Late": 1})
 
     def test_the_ending_of_a_plain_recording_does_not_hold_freed_methods(self):
         trace = Nettrace()
