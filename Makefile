@@ -13,7 +13,7 @@ all:
 	@cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
 
 demo: all
-	$(BUILD)/jitstack report demo/killed.nettrace.xz -n 8
+	$(BUILD)/jitstack report demo/hang.nettrace.xz -n 2
 
 test:
 	@scripts/setup build test

@@ -31,9 +31,9 @@ if(CMAKE_INSTALL_PREFIX STREQUAL "/usr" AND EXISTS /etc/debian_version) # its zs
 endif()
 install(FILES completions/jitstack.zsh DESTINATION ${JITSTACK_ZSH_FOLDER} RENAME _jitstack)
 install(FILES completions/jitstack.ps1 DESTINATION ${CMAKE_INSTALL_DATADIR}/jitstack)
-install(FILES README.md CONTRIBUTING.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright)
-install(DIRECTORY docs examples TYPE DOC)
+install(DIRECTORY docs examples demo TYPE DOC PATTERN obj EXCLUDE PATTERN record EXCLUDE)
 
 if(NOT CMAKE_CROSSCOMPILING) # the page is made from the program's own help
   add_custom_command(

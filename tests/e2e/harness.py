@@ -18,7 +18,7 @@ from tools import DOTNET, SDK, find_runtime, prepare_environment
 ROOT = Path(__file__).resolve().parents[2]
 CORPUS = ROOT.parent / "shared" / "corpus"
 JITSTACK = os.environ.get("JITSTACK", str(ROOT / "build" / "jitstack"))
-DEMO = ROOT / "demo" / "killed.nettrace.xz"
+DEMO = ROOT / "tests/fixtures/killed.nettrace.xz"
 
 # A sanitizer's report must not pass for the program's own exit status 1.
 os.environ["ASAN_OPTIONS"] = os.environ["UBSAN_OPTIONS"] = "exitcode=99"

@@ -235,7 +235,7 @@ class Files(Containers):
 
 
 class Guide(Containers):
-    TEXT = (ROOT / "docs" / "containers.md").read_text()
+    TEXT = (ROOT / "docs/guides/containers.md").read_text()
 
     def assert_follows_a_restart(self, wrapper, command):
         traces = self.new_folder("traces")

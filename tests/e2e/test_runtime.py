@@ -9,7 +9,7 @@ from tools import DOTNET
 @needs_dotnet
 class RealPerfMap(Case):
     def test_a_perf_map_gives_the_names_that_events_give(self):
-        program = self.compile(ROOT / "demo" / "Orders.cs")
+        program = self.compile(ROOT / "tests/fixtures/Orders.cs")
         names = []
         for providers in ("", ",Microsoft-Windows-DotNETRuntime:0x18:5"):
             trace = self.folder / f"run{len(names)}.nettrace"

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#define DEMO_TRACE SOURCE_FOLDER "/demo/killed.nettrace.xz"
+#define DEMO_TRACE SOURCE_FOLDER "/tests/fixtures/killed.nettrace.xz"
 
 static const char *const demo[] = {DEMO_TRACE};
 
