@@ -27,7 +27,7 @@ class Cost:
 def require(*programs: str) -> None:
     for program in programs:
         if not shutil.which(program):
-            sys.exit(f"{program} is not on PATH; see docs/performance.md")
+            sys.exit(f"{program} is not on PATH; see docs/internals/testing.md")
 
 
 def measure(command: Command, folder: Path, *, with_memory: bool = True) -> Cost:

@@ -88,7 +88,7 @@ typedef struct jst_open_options {
      * follows it as it arrives, once, unless that needs names or a second pass. Warnings come after that. */
     bool live;
 
-    /* DLLs and symbol files are sought when a stack needs them; docs/symbols.md says where. */
+    /* DLLs and symbol files are sought when a stack needs them; docs/reference/symbols.md says where. */
     bool no_symbols;                 /* use only what the trace holds */
     bool use_symbol_servers;         /* those of _NT_SYMBOL_PATH and DEBUGINFOD_URLS too */
     const char *const *symbol_paths; /* folders, stores, URLs of servers, or lists as in _NT_SYMBOL_PATH */
@@ -241,7 +241,7 @@ typedef struct jst_profile_options {
     bool by_version;            /* " [tier 1]" */
     bool il_offsets;            /* "+IL_002e" */
     bool lines;                 /* " [File.cs:42]" */
-    const char *const *il_maps; /* paths of files that say how a profiler rewrote IL; see docs/lines.md */
+    const char *const *il_maps; /* files on how a profiler rewrote IL; see docs/reference/lines.md */
     size_t il_map_count;
 
     /* Each text matches a frame that has it in its name, or in the C# name that reports show, in any case. */
@@ -260,7 +260,8 @@ typedef struct jst_profile_options {
     double instant_seconds;
     bool async; /* put the code that tasks run under its logical callers, if the trace has task events */
 
-    /* For ASP.NET Core; see docs/requests.md. Either is an error if no request starts in the trace. */
+    /* For ASP.NET Core; see docs/reference/requests.md. Either is an error if no request starts in the trace.
+     */
     bool by_request;             /* jst_profile_write_report then has a row for each route, not each method */
     const char *const *requests; /* keep only the cost of requests with one of these in "GET /orders/17" */
     size_t request_count;
@@ -608,7 +609,7 @@ typedef enum jst_stop_cause {
 
 typedef enum jst_sampler {
     JST_SAMPLER_AUTO = 0,   /* the kernel's if it is allowed; in a status, there is no sampling */
-    JST_SAMPLER_KERNEL = 1, /* Linux's; see docs/linux.md */
+    JST_SAMPLER_KERNEL = 1, /* Linux's; see docs/reference/linux.md */
     JST_SAMPLER_RUNTIME = 2
 } jst_sampler;
 
@@ -637,7 +638,7 @@ typedef struct jst_collect_status {
     jst_sampler sampler;
     uint32_t rate;                /* of the kernel's sampler */
     uint64_t kernel_records_lost; /* samples and context switches; they are not among events_lost */
-    bool is_late_for_inlines; /* the profile "inlines" was chosen without a command; see docs/inlines.md */
+    bool is_late_for_inlines;     /* the profile "inlines" was chosen without a command */
     /* With keep_last_seconds or max_bytes, `bytes` and `events` are those of the file as it is now. */
     double kept_seconds;     /* that the file has, once older events were dropped; otherwise 0 */
     bool has_outgrown_limit; /* the names leave too little room, so the file can be larger than max_bytes */
@@ -684,7 +685,7 @@ typedef enum jst_rundown {
     JST_RUNDOWN_BOTH = 4
 } jst_rundown;
 
-/* The texts have the syntax of the command line; see docs/collect.md. */
+/* The texts have the syntax of the command line; see docs/reference/collect.md. */
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are only ever added at the end */
 typedef struct jst_collect_options {
     size_t size;
@@ -724,13 +725,16 @@ typedef struct jst_collect_options {
     jst_sampler sampler;
     uint32_t rate; /* the kernel's samples in a second of CPU time; 0 is 1,000 */
 
-    /* With either of these, the oldest events are dropped as it goes on; see docs/flight-recorder.md. */
+    /* With either of these, the oldest events are dropped as it goes on; see
+     * docs/reference/flight-recorder.md. */
     double keep_last_seconds; /* 0 is no limit, like the next */
     uint64_t max_bytes;       /* at least 2,000,000 */
 
-    bool children; /* every .NET process under the pid, name or command; see docs/process-trees.md */
+    bool
+        children; /* every .NET process under the pid, name or command; see docs/reference/process-trees.md */
 
-    /* Each of these that is set saves the window to a new file, and goes on; see docs/crashes.md. */
+    /* Each of these that is set saves the window to a new file, and goes on; see docs/reference/crashes.md.
+     */
     const char *save_on_exceptions; /* types between commas, or "*" */
     double save_on_gc_pause_seconds;
     double save_on_stall_seconds;

@@ -1,4 +1,4 @@
-/* A SQLite database. docs/exports.md describes its tables. */
+/* A SQLite database. docs/reference/exports.md describes its tables. */
 #ifndef JITSTACK_EXPORT_SQLITE_H
 #define JITSTACK_EXPORT_SQLITE_H
 

@@ -38,7 +38,7 @@ struct call_evidence load_address_check(const struct r2r *r2r, uint64_t base, co
                                         size_t count);
 
 /* Tries every base of this file, and gives the best. True only if that is decisive, by the rule in
- * docs/images.md.
+ * docs/internals/images.md.
  */
 bool load_address_from_calls(const struct r2r *r2r, const uint64_t *addresses, size_t count,
                              struct call_evidence *best);

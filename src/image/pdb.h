@@ -23,7 +23,7 @@ struct pdb_image {
 };
 
 /* Fills and seals an empty table with procedures, and with public symbols where there is no procedure. A
- * public symbol has no size; docs/images.md tells how it is bounded. */
+ * public symbol has no size; docs/internals/images.md tells how it is bounded. */
 bool pdb_read_symbols(const struct pdb *pdb, struct pdb_image image, struct symbol_table *table,
                       struct error *error);
 

@@ -1,8 +1,8 @@
 /* The .ni.r2rmap text format, which lists a ReadyToRun image's methods for perf and PerfView.
  *
  * A nettrace has neither a map's signature nor an image's address. So the maps that are written here end with
- * an outline of the image, by which it is identified and placed as the DLL would be. docs/images.md has its
- * lines, which other readers take for empty symbols. */
+ * an outline of the image, by which it is identified and placed as the DLL would be. docs/internals/images.md
+ * has its lines, which other readers take for empty symbols. */
 #ifndef JITSTACK_IMAGE_R2RMAP_H
 #define JITSTACK_IMAGE_R2RMAP_H
 

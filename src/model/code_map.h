@@ -6,7 +6,7 @@
 #include "base/intern.h"
 #include "model/claim_map.h"
 
-/* How far past its entry point a method of unknown size may reach. See docs/names.md. */
+/* How far past its entry point a method of unknown size may reach. See docs/internals/naming.md. */
 enum {
     ENTRY_MAX_SIZE = 8192
 };

@@ -1,5 +1,5 @@
 /* A file that holds several traces, one for each process, which can all be growing. Each trace is a part, and
- * is stored in pieces. docs/process-trees.md has the layout. */
+ * is stored in pieces. docs/internals/recording.md has the layout. */
 #ifndef JITSTACK_OS_BUNDLE_H
 #define JITSTACK_OS_BUNDLE_H
 

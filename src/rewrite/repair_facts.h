@@ -32,7 +32,7 @@ struct repair_facts {
     struct id_map mapped_methods;          /* the ids of the methods that have an IL map */
     uint64_t key_references;               /* to cached stacks that the trace defines */
     uint64_t key_definitions;              /* of cached stacks */
-    struct naming before;                  /* as PerfView would name them, by the rules in docs/repair.md */
+    struct naming before;                  /* as PerfView would; see docs/internals/rewriting.md */
     struct naming native;                  /* the part of `after` that is in Linux's libraries */
     struct naming after;                   /* as the repaired trace names them */
     struct ambiguous_addresses ambiguous;

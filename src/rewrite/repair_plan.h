@@ -1,4 +1,4 @@
-/* What a repair adds and changes. docs/repair.md gives the rules, and why PerfView needs them. */
+/* What a repair adds and changes. docs/internals/rewriting.md gives the rules and their reasons. */
 #ifndef JITSTACK_REWRITE_REPAIR_PLAN_H
 #define JITSTACK_REWRITE_REPAIR_PLAN_H
 

@@ -1,5 +1,5 @@
 /* Finds and reads the files that name a Linux mapping's code: the ELF file of its build id, that file's debug
- * file, or the running kernel's list. docs/symbols.md gives the order. */
+ * file, or the running kernel's list. docs/reference/symbols.md gives the order. */
 #ifndef JITSTACK_SYMBOLS_ELF_NAMES_H
 #define JITSTACK_SYMBOLS_ELF_NAMES_H
 

@@ -1,5 +1,5 @@
 /* Knows where DLLs and symbol files can be, and offers those of the right name to a search's judge. Folders
- * are not read until something is wanted. docs/symbols.md gives the order. */
+ * are not read until something is wanted. docs/reference/symbols.md gives the order. */
 #ifndef JITSTACK_SYMBOLS_FINDER_H
 #define JITSTACK_SYMBOLS_FINDER_H
 

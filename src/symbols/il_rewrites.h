@@ -1,4 +1,4 @@
-/* What a profiler did to methods' IL, from --il-map files. docs/lines.md gives their format. */
+/* What a profiler did to methods' IL, from --il-map files. docs/reference/lines.md gives their format. */
 #ifndef JITSTACK_SYMBOLS_IL_REWRITES_H
 #define JITSTACK_SYMBOLS_IL_REWRITES_H
 

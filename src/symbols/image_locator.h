@@ -1,5 +1,5 @@
 /* Finds where one process had its ReadyToRun images, if the trace does not say. It does no more than the
- * addresses that it is asked about need. docs/symbols.md gives the rules. */
+ * addresses that it is asked about need. docs/internals/naming.md gives the rules. */
 #ifndef JITSTACK_SYMBOLS_IMAGE_LOCATOR_H
 #define JITSTACK_SYMBOLS_IMAGE_LOCATOR_H
 

@@ -1,5 +1,5 @@
 /* Finds the DLL of a mapping that perf recorded. The mapping tells where the code was, but not of which build
- * it is, so a file must earn its use. docs/perf-data.md gives the rules. */
+ * it is, so a file must earn its use. docs/reference/perf-data.md gives the rules. */
 #ifndef JITSTACK_SYMBOLS_MAPPED_ASSEMBLIES_H
 #define JITSTACK_SYMBOLS_MAPPED_ASSEMBLIES_H
 

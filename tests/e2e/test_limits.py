@@ -1,5 +1,5 @@
-"""The limits of docs/formats.md, and small files that could ask for much work. Each run has little memory and
-CPU time, and fails the test if it needs more."""
+"""The limits of docs/reference/formats.md, and small files that could ask for much work. Each run has
+little memory and CPU time, and fails the test if it needs more."""
 
 import gzip
 import io

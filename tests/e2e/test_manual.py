@@ -60,12 +60,16 @@ class Walkthrough(Case):
         for command, quoted in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", text, re.M):
             output = self.shell(command, 134 if command.endswith(" crash") else 0)
             tidy = words_only if comment == "numbers vary" else str
-            self.assertTrue(shows(tidy(output), tidy(quoted)), f"{command}\n{quoted}\nBut it prints:\n{output}")
+            self.assertTrue(
+                shows(tidy(output), tidy(quoted)), f"{command}\n{quoted}\nBut it prints:\n{output}"
+            )
 
     def run_commands(self, text):
         for command in text.splitlines():
             if "collect -n MyService" in command:
-                command = re.sub(r" --duration \w+", "", command).replace("MyService", f"{SERVICE} --duration 1s")
+                command = re.sub(r" --duration \w+", "", command).replace(
+                    "MyService", f"{SERVICE} --duration 1s"
+                )
             if command != BUILD and not re.match("(sudo )?make ", command):
                 self.shell(command)
 
@@ -192,7 +196,9 @@ class Links(unittest.TestCase):
 
     def test_the_contents_list_every_page(self):
         contents = ROOT / "docs/README.md"
-        self.assertEqual(set(ROOT.glob("docs/*/*.md")) - {target for target, _ in self.links(contents)}, set())
+        self.assertEqual(
+            set(ROOT.glob("docs/*/*.md")) - {target for target, _ in self.links(contents)}, set()
+        )
 
     def test_the_pages_that_the_code_names_exist(self):
         folders = ("bench", "cli", "cmake", "demo", "include", "scripts", "src", "tests", "viewer")

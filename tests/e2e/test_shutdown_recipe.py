@@ -1,4 +1,4 @@
-"""The steps of docs/windows-shutdown.md, on files of the shape that the profile gives.
+"""The steps of docs/guides/windows-shutdown.md, on files of the shape that the profile gives.
 
 That shape has start records only, the false module unloads of a capture-state request, and no closing rundown
 of the kernel, in two files that were never closed."""

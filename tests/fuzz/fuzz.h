@@ -1,4 +1,4 @@
-/* What the fuzz targets share. docs/testing.md says how to run them. */
+/* What the fuzz targets share. docs/internals/testing.md says how to run them. */
 #ifndef JITSTACK_FUZZ_H
 #define JITSTACK_FUZZ_H
 
