@@ -1,8 +1,8 @@
 """Holds the manual to the program: it runs the commands of the README and the guides, and follows every link.
 
-In a `console` block, each command must print the lines under it, where "..." stands for any text. After the comment
-"numbers vary", only the words are compared. The commands of an `sh` block must succeed, unless the comment is
-"not run". `MyService` is a running copy of the demo service, and recordings of it are cut to a second."""
+In a `console` block, each command must print the lines under it, where "..." stands for any text. After the
+comment "numbers vary", only the words are compared. The commands of an `sh` block must succeed, unless the
+comment is "not run". `MyService` is a running copy of the demo service, and its recordings last a second."""
 
 import os
 import re
