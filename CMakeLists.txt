@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(jitstack VERSION 0.1.0 LANGUAGES C DESCRIPTION "Names the .NET frames of ETL and nettrace traces")
+project(jitstack VERSION 0.1.0 LANGUAGES C DESCRIPTION "Tells where the time of a .NET program went")
 
 option(JITSTACK_TESTS "Build the tests, which need cmocka and Python" OFF)
 option(JITSTACK_WERROR "Treat warnings as errors" OFF)

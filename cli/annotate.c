@@ -7,11 +7,11 @@ enum {
 };
 
 static const struct option_spec options[] = {
-    {"method", 0, "METHOD", "the method's name, or a part of it"},
+    {"method", 0, "METHOD", "the method to show, by its name or a part of it"},
     {"number", 'n', "N", "show at most N methods that match (default 10; 0 shows all)"},
     {"il", 0, NULL, "list IL offsets even where there is source"},
-    {"il-map", 0, "FILE", "how a profiler rewrote methods' IL (repeatable)"},
-    {"source-map", 0, "FROM=TO", "source compiled in FROM is now in TO (repeatable)"},
+    {"il-map", 0, "FILE", "read from this file how a profiler rewrote methods' IL (repeatable)"},
+    {"source-map", 0, "FROM=TO", "look in folder TO for source that was compiled in FROM (repeatable)"},
     {"download-source", 0, NULL, "fetch missing source from the PDB's Source Link URL"},
     {"json", 0, NULL, "write JSON"},
     {0},

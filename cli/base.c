@@ -5,14 +5,15 @@
 #include <string.h>
 
 const struct option_spec base_options[] = {
-    {"diff", 0, "BASE", "show what gained and lost since this trace (repeatable)"},
-    {"scale", 0, "TO", "scale the base to the same total (default) or seconds, or none"},
-    {"base-process", 0, "NAME", "only this process of the base, in place of --process"},
-    {"base-thread", 0, "NAME|TID", "only this thread of the base, in place of --thread"},
-    {"base-from", 0, "TIME", "the base only from this time on, in place of --from, --to and --last"},
-    {"base-to", 0, "TIME", "the base only before this time, in place of those three"},
-    {"base-last", 0, "DURATION", "only this much of the base's end, in place of those three"},
-    {"base-perf-map", 0, "FILE", "also take the base's names from this perf map"},
+    {"diff", 0, "BASE", "show what gained and lost cost since the trace BASE (repeat for more files)"},
+    {"scale", 0, "HOW", "how to scale BASE: total (the same total; default), seconds (length) or none"},
+    {"base-process", 0, "NAME|PID", "only this process of BASE, instead of the one that --process selects"},
+    {"base-thread", 0, "NAME|TID", "only this thread of BASE, instead of the one that --thread selects"},
+    {"base-from", 0, "TIME", "use BASE from this time on; --from, --to and --last then do not apply to it"},
+    {"base-to", 0, "TIME", "use BASE up to this time; --from, --to and --last then do not apply to it"},
+    {"base-last", 0, "DURATION",
+     "use this much of BASE's end; --from, --to and --last then do not apply to it"},
+    {"base-perf-map", 0, "FILE", "also take names for BASE from this perf map or jitdump"},
     {0},
 };
 

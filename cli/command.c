@@ -77,7 +77,7 @@ void command_print_help(const struct command *command)
             continue;
         int width = spec->letter ? printf("  -%c, ", spec->letter) : printf("      ");
         width += printf("--%s %s", spec->name, spec->value ? spec->value : "");
-        printf("%*s%s\n", width < 28 ? 28 - width : 1, "", spec->help);
+        printf("%*s%s\n", width < 27 ? 28 - width : 2, "", spec->help);
     }
     printf("\nExample:\n  jitstack %s %s\n", command->name, command->example);
 }

@@ -2,11 +2,12 @@
 #include "page.h"
 
 static const struct option_spec options[] = {
-    {"output", 'o', "OUT", "the file to write, whose extension can tell the format, or -"},
+    {"output", 'o', "OUT", "the file to write, or - for standard output; its extension sets the format"},
     FORCE_OPTION,
-    {"format", 0, "FORMAT", "html, folded, speedscope, pprof, firefox, chromium or sqlite"},
+    {"format", 0, "FORMAT",
+     "the format to write: html, folded, speedscope, pprof, firefox, chromium, sqlite"},
     {"source-map", 0, "FROM=TO",
-     "for a page with --lines: source compiled in FROM is now in TO (repeatable)"},
+     "for a page with --lines: find the source of folder FROM in TO (repeatable)"},
     {0},
 };
 

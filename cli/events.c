@@ -5,7 +5,8 @@
 #include <string.h>
 
 static const struct option_spec options[] = {
-    {"provider", 0, "NAME|GUID", "only this provider's events; also clr, rundown or kernel (repeatable)"},
+    {"provider", 0, "NAME|GUID",
+     "only this provider's events; short names are clr, rundown, kernel (repeatable)"},
     {"event", 0, "PROVIDER[:ID|NAME]", "only these events, such as clr:GC/Start (repeatable)"},
     {"stacks", 0, NULL, "show each event's stack"},
     {"number", 'n', "N", "stop after N events (default 0, which shows all)"},

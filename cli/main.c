@@ -16,15 +16,17 @@ static void print_overview(FILE *out)
 {
     fputs(
         "Usage: jitstack COMMAND [TRACE...] [options]\n\n"
-        "Names the .NET frames of .etl, .nettrace and perf.data traces, even without a final rundown.\n"
-        "A trace may be inside zip, 7z, gzip or xz, or be - for standard input. Several are read as one.\n\n"
+        "Records .NET programs, and tells where their time went, even after a crash or a kill.\n"
+        "A TRACE is a .nettrace, .etl or perf.data file, an archive or a folder of them, or - for standard\n"
+        "input. Several are read as one recording.\n\n"
         "Commands:\n",
         out);
     for (const struct command *const *command = commands; *command; command++)
         fprintf(out, "  %-14s %s\n", (*command)->name, (*command)->summary);
     fputs(
         "\n`jitstack COMMAND --help` lists a command's options; `jitstack --version` prints the version.\n\n"
-        "Example:\n  jitstack report app.nettrace\n",
+        "Example:\n  jitstack collect -n MyService --duration 30s -o app.nettrace\n"
+        "  jitstack report app.nettrace\n",
         out);
 }
 

@@ -4,7 +4,7 @@
 
 static const struct option_spec options[] = {
     {"need-symbols", 0, NULL, "only modules with unnamed frames that a symbol file could name"},
-    {"kind", 0, "KINDS", "only these, between commas: native, il, ngen, readytorun"},
+    {"kind", 0, "KINDS", "only these kinds of module, separated by commas: native, il, ngen, readytorun"},
     {"json", 0, NULL, "write JSON"},
     {0},
 };

@@ -1,7 +1,7 @@
 #include "rewriting.h"
 
 static const struct option_spec options[] = {
-    {"dry-run", 0, NULL, "print the plan and write nothing"},
+    {"dry-run", 0, NULL, "print what would be changed, and write nothing"},
     {"json", 0, NULL, "print what is changed as JSON"},
     {0},
 };
@@ -27,7 +27,7 @@ static enum exit_status run(struct arguments *arguments)
 
 const struct command repair_command = {
     .name = "repair",
-    .summary = "Writes a trace whose frames PerfView and dotnet-trace name too.",
+    .summary = "Writes a copy of a trace in which PerfView and dotnet-trace find the names too.",
     .usage = "TRACE... -o OUT [options]",
     .example = "shutdown.etl -o repaired.etl",
     .groups = {rewrite_options, options, symbol_options, input_options},

@@ -11,18 +11,18 @@ enum {
 };
 
 static const struct option_spec options[] = {
-    {"number", 'n', "N", "show N rows (default 8; 20 with --metric, 40 of a tree; 0 shows all)"},
+    {"number", 'n', "N", "show N rows, or all for 0 (default 8; 20 with --metric; 40 with --tree)"},
     {"inclusive", 0, NULL, "rank by total cost, callees included, instead of self cost"},
     {"tree", 0, NULL, "show a call tree, from the outermost callers down"},
     {"by-request", 0, NULL, "show the count, length and cost of web requests, by route"},
     {"callers", 0, "METHOD", "show who calls the method (its name, or a part of it)"},
     {"callees", 0, "METHOD", "show what the method calls"},
-    {"method", 0, "METHOD", "show both"},
+    {"method", 0, "METHOD", "show both the callers and the callees of the method"},
     {"full-names", 0, NULL, "show whole frame names, not C# names fitted to the terminal"},
-    {"raw", 0, NULL, "keep PollGC and throw helpers instead of charging their callers"},
+    {"raw", 0, NULL, "show the runtime's PollGC and throw helpers, whose cost goes to their callers"},
     {"json", 0, NULL, "write JSON"},
     {"open", 0, NULL, "also show the findings, threads and flame graphs in the web browser"},
-    {"source-map", 0, "FROM=TO", "for --open --lines: source compiled in FROM is now in TO (repeatable)"},
+    {"source-map", 0, "FROM=TO", "with --open --lines: find the source of folder FROM in TO (repeatable)"},
     {"verbose", 'v', NULL, NULL}, /* dotnet-trace's spelling of --full-names */
     {0},
 };

@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 static const struct option_spec options[] = {
-    {"process-id", 'p', "PID", "the recorder's own id, as it printed it (default: the only recorder)"},
+    {"process-id", 'p', "PID", "the recorder's own process id, which it prints (needed if several run)"},
     {0},
 };
 
@@ -25,7 +25,7 @@ static enum exit_status run(struct arguments *arguments)
 
 const struct command save_command = {
     .name = "save",
-    .summary = "Makes a running recorder save its window, and prints the new file's path.",
+    .summary = "Makes a running recorder save what it holds to a new file, and prints the path.",
     .usage = "[-p PID]",
     .example = "-p 4711",
     .groups = {options},

@@ -21,10 +21,10 @@ const struct option_spec input_options[] = {
 };
 
 const struct option_spec symbol_options[] = {
-    {"symbols", 0, "DIR", "a folder of DLLs, PDBs or ELF files, or a store (repeatable)"},
-    {"symbol-server", 0, "URL", "download missing ones from this server (repeatable)"},
-    {"use-symbol-servers", 0, NULL, "and from those in _NT_SYMBOL_PATH and DEBUGINFOD_URLS"},
-    {"symbol-cache", 0, "DIR", "keep downloads here, not in the user's cache folder"},
+    {"symbols", 0, "DIR", "look for DLLs, PDBs and ELF files in this folder or symbol store (repeatable)"},
+    {"symbol-server", 0, "URL", "download missing DLLs and symbols from this server (repeatable)"},
+    {"use-symbol-servers", 0, NULL, "download from the servers in _NT_SYMBOL_PATH and DEBUGINFOD_URLS"},
+    {"symbol-cache", 0, "DIR", "keep downloaded symbols in this folder instead of your cache folder"},
     {"symbol-timeout", 0, "TIME", "give up on a server that is silent for this long (default 30s)"},
     {"no-symbols", 0, NULL, "use only the names that the trace itself holds"},
     {0},
@@ -33,34 +33,35 @@ const struct option_spec symbol_options[] = {
 const struct option_spec filter_options[] = {
     {"process", 0, "NAME|PID", "only this process (repeatable)"},
     {"thread", 0, "NAME|TID", "only this thread (repeatable)"},
-    {"from", 0, "TIME", "only from this time of the trace on: 1.5, 250ms, 1m30s"},
-    {"to", 0, "TIME", "only before this time"},
-    {"last", 0, "DURATION", "only this long before the end, or before --to"},
+    {"from", 0, "TIME", "only from this time on, counted from the trace's start: 1.5, 250ms, 1m30s"},
+    {"to", 0, "TIME", "only before this time, counted from the trace's start"},
+    {"last", 0, "DURATION", "only this much time before the end of the trace, or before --to"},
     {0},
 };
 
 const struct option_spec stack_options[] = {
-    {"focus", 0, "TEXT", "only stacks with this in a frame's name (repeatable)"},
-    {"exclude", 0, "TEXT", "no stacks with this in a frame's name (repeatable)"},
+    {"focus", 0, "TEXT", "keep only the stacks that have this text in a frame's name (repeatable)"},
+    {"exclude", 0, "TEXT", "drop the stacks that have this text in a frame's name (repeatable)"},
     {"my-code", 0, NULL, "charge the framework and the OS to the nearest caller in your code"},
-    {"request", 0, "TEXT", "only the cost of web requests with this in \"GET /path\" (repeatable)"},
+    {"request", 0, "TEXT", "only web requests that have this text in their method and path (repeatable)"},
     {"async", 0, NULL, "show code under its async callers (default in reports and the page)"},
-    {"no-async", 0, NULL, "show stacks as they were on their threads"},
+    {"no-async", 0, NULL, "show stacks as they were on their threads, without async callers"},
     {0},
 };
 
 const struct option_spec metric_options[] = {
     {"metric", 0, "METRIC",
-     "cpu, ready, blocked, wall, samples, time, allocations, exceptions, contention, awaits or events"},
-    {"event", 0, "KIND", "count the stacks of the events PROVIDER[:ID|NAME] (repeatable)"},
+     "what to add up: cpu, ready, blocked, wall, samples, time, allocations, "
+     "exceptions, contention, awaits or events"},
+    {"event", 0, "KIND", "count the stacks of one kind of event, such as clr:GC/Start (repeatable)"},
     {0},
 };
 
 const struct option_spec detail_options[] = {
-    {"by-version", 0, NULL, "split methods by tier and ReJIT version"},
+    {"by-version", 0, NULL, "split methods by compiled version, such as tier 0 and tier 1"},
     {"il", 0, NULL, "split methods by IL offset"},
     {"lines", 0, NULL, "split methods by source line"},
-    {"il-map", 0, "FILE", "how a profiler rewrote methods' IL (repeatable)"},
+    {"il-map", 0, "FILE", "read from this file how a profiler rewrote methods' IL (repeatable)"},
     {0},
 };
 

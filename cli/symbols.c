@@ -5,7 +5,7 @@
 #include <string.h>
 
 static const struct option_spec options[] = {
-    {"output", 'o', "DIR", "the symbol store to add to; it is made if need be"},
+    {"output", 'o', "DIR", "the folder to write to, as a symbol store; it is created if it is missing"},
     FORCE_OPTION,
     {"json", 0, NULL, "print what was made as JSON"},
     {0},

@@ -11,14 +11,17 @@ enum {
 
 const struct option_spec trigger_options[] = {
     {"wait", 0, NULL, "with -n: wait for the process to appear"},
-    {"follow", 0, NULL, "with -n: wait for it, and record it again, to a new file, after each restart"},
-    {"max-lives", 0, "N", "stop following after this many recordings (default 10)"},
-    {"save-on-exception", 0, "TYPE,...", "save the window and go on when one is thrown; * is any type"},
-    {"save-on-gc-pause", 0, "TIME", "the same after a GC pause of this length"},
-    {"save-on-stall", 0, "TIME", "the same when the thread pool has been short of threads this long"},
-    {"save-on-cpu", 0, "PERCENT[,TIME]", "the same at this use of one processor, over 5s or TIME"},
+    {"follow", 0, NULL, "with -n: wait for the process, and record each restart to a new file"},
+    {"max-lives", 0, "N", "with --follow: stop after this many recordings (default 10)"},
+    {"save-on-exception", 0, "TYPE,...",
+     "save the window to a new file when such an exception is thrown (* is any)"},
+    {"save-on-gc-pause", 0, "TIME", "save the window after a GC pause of at least this length"},
+    {"save-on-stall", 0, "TIME",
+     "save the window when the thread pool has been short of threads for this long"},
+    {"save-on-cpu", 0, "PERCENT[,TIME]",
+     "save the window at this use of one processor, averaged over TIME or 5s"},
     {"save-gap", 0, "TIME", "the least time between two saves for one trigger (default 1m)"},
-    {"max-saves", 0, "N", "the most files for triggers, and for requests (default 10 each)"},
+    {"max-saves", 0, "N", "save at most N files for triggers, and N more on request (default 10)"},
     {0},
 };
 

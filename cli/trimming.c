@@ -8,10 +8,10 @@
 
 /* `collect` has help of its own for the first. */
 const struct option_spec trim_options[] = {
-    {"children", 0, NULL, "with --process, also its descendants"},
-    {"provider", 0, "PROVIDER[:ID|NAME]", "only these events (repeatable)"},
-    {"prune-rundown", 0, NULL, "drop the methods that no kept stack uses"},
-    {"shift-events", 0, "PROVIDER:ID=WHEN", "move events to start, end or a time (repeatable)"},
+    {"children", 0, NULL, "with --process, also keep the processes that it started, and theirs"},
+    {"provider", 0, "PROVIDER[:ID|NAME]", "keep only these events, such as clr or clr:GC/Start (repeatable)"},
+    {"prune-rundown", 0, NULL, "drop the records of methods that no kept stack uses"},
+    {"shift-events", 0, "PROVIDER:ID=WHEN", "move these events; WHEN is start, end or a time (repeatable)"},
     {0},
 };
 

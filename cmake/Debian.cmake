@@ -7,7 +7,7 @@ set(CPACK_PACKAGE_CONTACT "jitstack maintainers" CACHE STRING "The package's mai
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION devel)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "Reads, repairs and records .NET traces, and names their frames even without\na final rundown. This package has the program and the C library.")
+    "Records .NET programs, and shows what they ran and waited for, even after a\ncrash or a kill. This package has the program and the C library.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS ca-certificates)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
