@@ -1,14 +1,21 @@
-/* Knows the runtime's x86-64 stubs between a caller and a method by their code. No event tells of them. */
+/* Knows the runtime's x86-64 stubs by their code. No event tells of them. */
 #ifndef JITSTACK_COLLECT_CALL_STUBS_H
 #define JITSTACK_COLLECT_CALL_STUBS_H
 
 #include "base/base.h"
 
 enum {
-    STUB_REACH = 112 /* on either side of an address, which is more than the longest stub */
+    STUB_REACH_BEFORE = 1040, /* a block of stubs, and two words */
+    STUB_REACH_AFTER = 112,   /* the longest stub */
 };
 
-/* `code` surrounds the offset, within its page. Stubs have pages to themselves, so a neighbour tells too. */
-bool is_among_call_stubs(struct bytes code, size_t offset);
+enum stub_kind {
+    STUB_NONE,
+    STUB_OF_CALL, /* between a caller and a method or helper */
+    STUB_OF_WRITE_BARRIER,
+};
+
+/* `code` lies at the address `start`, and surrounds `address` as far as it can be read. */
+enum stub_kind stub_at(struct bytes code, uint64_t start, uint64_t address);
 
 #endif

@@ -73,13 +73,17 @@ bool live_stacks_add_mapping(struct live_stacks *stacks, const struct perf_recor
     return ok;
 }
 
-static bool is_in_stub(const struct live_stacks *stacks, uint64_t address)
+/* The pages around the address's own may not be mapped. */
+static enum stub_kind read_stub_kind(const struct live_stacks *stacks, uint64_t address)
 {
-    uint8_t code[2 * STUB_REACH];
-    size_t before = min_u64(STUB_REACH, address % PAGE);
-    size_t size = before + min_u64(STUB_REACH, PAGE - address % PAGE);
-    return perf_events_read_memory(stacks->events, address - before, code, size) == size &&
-           is_among_call_stubs((struct bytes){code, size}, before);
+    uint8_t code[STUB_REACH_BEFORE + STUB_REACH_AFTER];
+    uint64_t start = address - STUB_REACH_BEFORE;
+    size_t size = perf_events_read_memory(stacks->events, start, code, sizeof code);
+    if (size <= STUB_REACH_BEFORE && address % PAGE < STUB_REACH_BEFORE) {
+        start = address - address % PAGE;
+        size = perf_events_read_memory(stacks->events, start, code, sizeof code);
+    }
+    return stub_at((struct bytes){code, size}, start, address);
 }
 
 static bool name_stub(struct live_stacks *stacks, uint8_t *leaf)
@@ -90,10 +94,11 @@ static bool name_stub(struct live_stacks *stacks, uint8_t *leaf)
     if (stacks->leaves.count >= MAX_KNOWN_LEAVES)
         id_map_deinit(&stacks->leaves);
     if (id_map_get(&stacks->leaves, address) == NO_ID &&
-        !id_map_put(&stacks->leaves, address, is_in_stub(stacks, address)))
+        !id_map_put(&stacks->leaves, address, read_stub_kind(stacks, address)))
         return false;
-    if (id_map_get(&stacks->leaves, address) == 1)
-        store_integer(leaf, FRAME_OF_STUB, sizeof address);
+    uint32_t kind = id_map_get(&stacks->leaves, address);
+    if (kind != STUB_NONE)
+        store_integer(leaf, kind == STUB_OF_CALL ? FRAME_OF_STUB : FRAME_OF_WRITE_BARRIER, sizeof address);
     return true;
 }
 

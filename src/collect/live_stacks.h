@@ -23,7 +23,7 @@ struct live_stacks {
     struct perf_events *events;
     struct native_code code;
     struct unwinder *unwinder;
-    struct id_map leaves; /* by address outside the libraries: 1 if it is in a stub, and 0 if not */
+    struct id_map leaves; /* the stub_kind of addresses outside the libraries */
     struct buffer addresses;
     struct buffer copy;
 };

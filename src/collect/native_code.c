@@ -141,7 +141,7 @@ bool native_code_start(struct native_code *code, int64_t time)
 {
     struct library kernel = {.start = KERNEL_START, .end = UINT64_MAX, .kind = CODE_NATIVE};
     struct library range = {.start = FRAME_OF_COLLECTING - LABEL_RADIUS,
-                            .end = FRAME_OF_STUB + LABEL_RADIUS,
+                            .end = FRAME_OF_WRITE_BARRIER + LABEL_RADIUS,
                             .kind = CODE_RUNTIME};
     code->kernel = kernel_symbols_read("/proc/kallsyms");
     struct library *labels =
@@ -149,7 +149,8 @@ bool native_code_start(struct native_code *code, int64_t time)
     return labels && write_mapping(code, labels, time) &&
            write_label(code, labels, FRAME_OF_COLLECTING, "[garbage collection]", time) &&
            write_label(code, labels, FRAME_OF_COMPILING, "[compiling]", time) &&
-           write_label(code, labels, FRAME_OF_STUB, "[call stub]", time);
+           write_label(code, labels, FRAME_OF_STUB, "[call stub]", time) &&
+           write_label(code, labels, FRAME_OF_WRITE_BARRIER, "[write barrier]", time);
 }
 
 static bool unmap(struct native_code *code, size_t index, int64_t time)

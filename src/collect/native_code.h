@@ -22,6 +22,7 @@ enum {
     FRAME_OF_COLLECTING = 0x110,
     FRAME_OF_COMPILING = 0x120,
     FRAME_OF_STUB = 0x130,
+    FRAME_OF_WRITE_BARRIER = 0x140,
 };
 
 /* Zero it and set the first two members. */

@@ -14,7 +14,7 @@ from harness import JITSTACK, Case, parse_folded, samples_with
 from tools import find_runtime
 
 VERSIONS = ("3.1", "6", "8", "10")
-NATIVE_FRAME = re.compile(r"(lib[^!]*|ld-[^!]*|dotnet|coreclr|\[?vdso]?)!")
+NATIVE_FRAME = re.compile(r"(lib[^!]*|[^!]*\.so|ld-[^!]*|dotnet|coreclr|\[?vdso]?)!")
 
 needs_root = unittest.skipUnless(os.geteuid() == 0, "only root can change its user and namespaces")
 
@@ -112,15 +112,13 @@ class Recording(Case):
         self.eventually(has_samples, pause=0.3)
 
     def named_share(self, trace):
-        return self.named_share_of(self.folded(trace), self.info(trace)["sampling"])
+        return self.named_share_of(self.folded(trace))
 
-    def named_share_of(self, stacks, sampling):
-        """Of managed frames. The kernel also samples the runtime's stubs, which are leaves without a name."""
+    def named_share_of(self, stacks):
+        """Of managed frames."""
         named = total = 0
         for stack, count in stacks.items():
             frames = [frame for frame in stack[2:] if not frame.startswith("vmlinux!")]
-            if sampling == "cpu_time" and frames and frames[-1].endswith("!?"):
-                frames.pop()
             managed = [frame for frame in frames if not NATIVE_FRAME.match(frame)]
             total += count * len(managed)
             named += count * sum(not frame.endswith("!?") for frame in managed)

@@ -27,8 +27,7 @@ class Endings(Recording):
     def assert_all_read_it(self, trace):
         self.assertGreaterEqual(self.named_share(trace), 0.999)
         if HAS_JUDGE:
-            sampling = self.info(trace)["sampling"]
-            self.assertGreaterEqual(self.named_share_of(self.judge_folded(trace), sampling), 0.999)
+            self.assertGreaterEqual(self.named_share_of(self.judge_folded(trace)), 0.999)
             self.assertFalse(self.judge(trace)["timeInversion"])
         self.assertIn("Functions (Exclusive)", self.execute([*DOTNET_TRACE, "report", trace, "topN"]).out)
 

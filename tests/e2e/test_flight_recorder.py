@@ -157,7 +157,7 @@ class Windows(Rolling):
         for recorder in recorders:
             info = self.info(recorder.trace)
             self.assertEqual((info["complete"], info["warnings"]), (True, []))
-            self.assertGreater(self.named_share_of(self.check_names(recorder.trace), info["sampling"]), 0.995)
+            self.assertGreater(self.named_share_of(self.check_names(recorder.trace)), 0.995)
             self.check_blocked_threads(recorder.trace, 1.5)
             self.assertLess(
                 max(thread["to"] for thread in self.threads(recorder.trace)), info["seconds"] + 0.1

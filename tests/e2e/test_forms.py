@@ -29,7 +29,7 @@ class Forms(ShippedCase):
         self.native_code = read_native_code(pid)
         self.rundown = None if form == "nativeaot" else self.ask_for_rundown(pid)
         closing_line = self.kill(recorder, pid)
-        self.assertRegex(closing_line, r"The target died.* (99\.[5-9]\d|100\.00)% of managed frames named")
+        self.assertRegex(closing_line, r"The target died.* (99\.9\d|100\.00)% of managed frames named")
         self.check_calls(recorder.trace)
         self.check_hot_line(recorder.trace)
         return recorder.trace, pid
@@ -47,7 +47,7 @@ class Forms(ShippedCase):
         named, unnamed, unchecked = 0, Counter(), Counter()
         for (address, name), count in Counter(self.frames_with_addresses(trace)).items():
             method = compiled.at(address) or self.rundown.at(address)
-            if self.native_code.at(address) or (method == "stub" and name.endswith("!?")):
+            if self.native_code.at(address):
                 continue
             if name.endswith("!?"):
                 unnamed[method or f"{name} at {address:x}"] += count
