@@ -66,7 +66,7 @@ static bool add_symbol(struct timeline *timeline, const struct mapping_symbol *s
         .flags = symbol->is_contested ? BODY_CONTESTED : 0U,
     };
     if (has_aot_ending(name))
-        timeline_note_nativeaot(timeline, symbol->start.space);
+        timeline_note_nativeaot(timeline, symbol->start.space, name);
     struct claim claim = {.time = symbol->time, .space = symbol->start.space, .kind = CLAIM_ALIVE};
     return body.name != NO_ID && code_map_add(&timeline->code, LAYER_SYMBOLS, &body, claim);
 }

@@ -27,6 +27,7 @@ enum {
     FRAME_ENTRY_SIZE = 21,
     HANDLER_KINDS = 3,
     UNBOXING_STUB_SIZE = 9,
+    WIDEST_ALIGNMENT = 64, /* of a method */
 };
 
 struct entry {
@@ -42,6 +43,7 @@ struct aot_methods {
     VECTOR(struct entry) entries; /* sorted */
     struct aot_table index;       /* .eh_frame_hdr */
     struct buffer scratch;
+    bool are_folded;
 };
 
 /* A method's main body, or one of the exception handlers that follow it. */
@@ -203,6 +205,44 @@ static bool read_tables(struct aot_methods *methods)
             vector_sort_by_key(&methods->entries, start_of));
 }
 
+static size_t row_count(const struct aot_methods *methods)
+{
+    return (methods->index.content.size - INDEX_HEADER_SIZE) / INDEX_ROW_SIZE;
+}
+
+static uint64_t row_address(const struct aot_methods *methods, size_t row, size_t column)
+{
+    struct cursor in = cursor_at(buffer_bytes(&methods->index.content),
+                                 INDEX_HEADER_SIZE + (uint64_t)row * INDEX_ROW_SIZE + column * 4);
+    return read_relative(&in, methods->index.address);
+}
+
+/* The framework has dozens of methods that only return, and dozens that only return zero. A program that has
+ * just one of each was folded. */
+static bool detect_folding(struct aot_methods *methods)
+{
+    size_t empty = 0;
+    size_t zero = 0;
+    size_t count = methods->index.content.size > 0 ? row_count(methods) : 0;
+    for (size_t row = 0; row + 1 < min_u64(count, MOST_METHODS) && empty <= 1 && zero <= 1; row++) {
+        uint64_t start = row_address(methods, row, 0);
+        if (start - methods->code->address >= methods->code->size ||
+            row_address(methods, row + 1, 0) - start > WIDEST_ALIGNMENT)
+            continue;
+        if (!aot_read_at(methods->elf, start, 3, &methods->scratch))
+            return false;
+        empty += bytes_start_with(buffer_bytes(&methods->scratch), "\xc3");
+        zero += bytes_start_with(buffer_bytes(&methods->scratch), "\x33\xc0\xc3");
+    }
+    methods->are_folded = empty == 1 && zero == 1 && methods->elf->machine == ELF_MACHINE_X64;
+    return true;
+}
+
+bool aot_methods_are_folded(const struct aot_methods *methods)
+{
+    return methods->are_folded;
+}
+
 struct aot_methods *aot_methods_create(const struct elf *elf)
 {
     struct aot_methods *methods = calloc(1, sizeof *methods);
@@ -210,7 +250,7 @@ struct aot_methods *aot_methods_create(const struct elf *elf)
         return NULL;
     methods->elf = elf;
     methods->code = aot_managed_code(elf);
-    if (read_tables(methods))
+    if (read_tables(methods) && detect_folding(methods))
         return methods;
     aot_methods_destroy(methods);
     return NULL;
@@ -225,18 +265,6 @@ void aot_methods_destroy(struct aot_methods *methods)
     buffer_deinit(&methods->index.content);
     buffer_deinit(&methods->scratch);
     free(methods);
-}
-
-static size_t row_count(const struct aot_methods *methods)
-{
-    return (methods->index.content.size - INDEX_HEADER_SIZE) / INDEX_ROW_SIZE;
-}
-
-static uint64_t row_address(const struct aot_methods *methods, size_t row, size_t column)
-{
-    struct cursor in = cursor_at(buffer_bytes(&methods->index.content),
-                                 INDEX_HEADER_SIZE + (uint64_t)row * INDEX_ROW_SIZE + column * 4);
-    return read_relative(&in, methods->index.address);
 }
 
 /* The maps have no sizes. Each part has an entry in .eh_frame, which leads to a byte with its kind. */

@@ -12,6 +12,10 @@ struct aot_methods;
 struct aot_methods *aot_methods_create(const struct elf *elf);
 void aot_methods_destroy(struct aot_methods *methods);
 
+/* Whether the compiler kept only one of each set of methods with identical code. It leaves no record of the
+ * others, so any method may then stand for several. */
+bool aot_methods_are_folded(const struct aot_methods *methods);
+
 /* The method whose code or exception handlers hold the address. `found` gets all but its name, which
  * replaces the buffer's content, and is empty for a method that the tables leave out. */
 bool aot_methods_find(struct aot_methods *methods, uint64_t address, struct buffer *name,

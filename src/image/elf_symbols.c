@@ -375,7 +375,9 @@ bool elf_symbols_find_address(struct elf_symbols *symbols, uint64_t address, str
     if (found->size == 0)
         return true;
     buffer_text(&symbols->name, found->is_shared ? " [shared code]" : "");
-    buffer_text(&symbols->name, found->is_managed ? AOT_ENDING : "");
+    if (found->is_managed)
+        buffer_text(&symbols->name,
+                    aot_methods_are_folded(symbols->methods) ? AOT_FOLDED_ENDING : AOT_ENDING);
     found->name = buffer_string(&symbols->name);
     return !symbols->name.failed;
 }

@@ -12,7 +12,7 @@ struct native_symbol {
     const char *name; /* demangled, without parameters; any bytes; NULL if there is no symbol. It is valid
                          until the next lookup in its table */
     bool is_shared;   /* the linker folded several functions into it, and its name ends in " [shared code]" */
-    bool is_managed;  /* a method of a NativeAOT program; its name ends in AOT_ENDING */
+    bool is_managed;  /* a method of a NativeAOT program; its name has an ending of aot_ending.h */
 };
 
 /* From .symtab, .dynsym, the PLT, MiniDebugInfo and NativeAOT's own tables. `elf` must outlive the table. A

@@ -134,7 +134,7 @@ static void write_aot_symbol(struct bytes symbol, struct bytes file, struct buff
     const char *rest = write_managed_symbol(text, out) ? strrchr(text, ')') + 1 : text;
     if (rest == text)
         write_module(file, "?", out);
-    buffer_append(out, rest, strlen(rest) - min_u64(strlen(rest), strlen(AOT_ENDING)));
+    buffer_append(out, rest, strlen(rest) - min_u64(strlen(rest), aot_ending_size(symbol)));
 }
 
 void frame_namer_write(struct frame_namer *namer, const struct timeline *timeline, struct frame *frame,

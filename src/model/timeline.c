@@ -163,6 +163,9 @@ struct resolution timeline_resolve(const struct timeline *timeline, uint32_t pro
             /* The runtime gives an unloaded assembly's addresses out again only once it has no fresh ones. */
             resolution.grade = body->flags & BODY_DYNAMIC ? GRADE_AMBIGUOUS : GRADE_INFERRED;
             resolution.body = body->flags & BODY_DYNAMIC ? NO_ID : resolution.body;
+        } else if (body->tier == TIER_PRECOMPILED && resolution.image != NO_ID &&
+                   timeline->images.items[resolution.image].is_folded) {
+            resolution.grade = GRADE_INFERRED;
         }
     }
     if (resolution.grade >= GRADE_AMBIGUOUS && resolution.cause == CAUSE_NONE)

@@ -6,6 +6,7 @@
 #ifndef JITSTACK_MODEL_TIMELINE_H
 #define JITSTACK_MODEL_TIMELINE_H
 
+#include "base/aot_ending.h"
 #include "model/code_map.h"
 #include "model/inline_chain.h"
 #include "model/processes.h"
@@ -38,6 +39,7 @@ struct image {
     bool is_managed;
     bool is_mapping;     /* a part of a file, so its base is no load address */
     bool is_nativeaot;   /* known once one of its methods has been named */
+    bool is_folded;      /* then also this: any of its methods can stand for others with the same code */
     bool has_id_records; /* as merging adds them to an ETL */
 };
 
@@ -128,11 +130,12 @@ static inline struct process *timeline_process(const struct timeline *timeline, 
     return &timeline->processes.processes.items[index];
 }
 
-/* For an image with a symbol that ends in AOT_ENDING. */
-static inline void timeline_note_nativeaot(struct timeline *timeline, uint32_t image)
+/* For an image with a symbol that has an ending of aot_ending.h. */
+static inline void timeline_note_nativeaot(struct timeline *timeline, uint32_t image, struct bytes symbol)
 {
     struct image *program = &timeline->images.items[image];
     program->is_nativeaot = timeline_process(timeline, program->process)->is_managed = true;
+    program->is_folded |= has_ending(symbol, AOT_FOLDED_ENDING);
 }
 
 static inline const char *timeline_string(const struct timeline *timeline, uint32_t id)

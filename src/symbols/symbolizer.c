@@ -282,7 +282,7 @@ static bool find_native(struct symbolizer *symbolizer, const struct image_state 
                              .spelling = SPELLING_SYMBOL,
                              .tier = symbol.is_managed ? TIER_PRECOMPILED : TIER_UNKNOWN};
     if (symbol.is_managed)
-        timeline_note_nativeaot(symbolizer->timeline, resolution->image);
+        timeline_note_nativeaot(symbolizer->timeline, resolution->image, bytes_of(symbol.name));
     symbolizer->name.size = 0;
     text_to_utf8(&symbolizer->evidence->converter, ENCODING_UTF8, bytes_of(symbol.name), &symbolizer->name);
     if (!symbolizer->name.failed)

@@ -68,6 +68,22 @@ static bool warn_of_missing_il(struct trace *trace, const struct inlined_sites *
                       printable(path_base_name(path)).text);
 }
 
+static bool warn_of_folded_methods(struct trace *trace, const struct stack_table *stacks)
+{
+    const struct timeline *timeline = &trace->timeline;
+    for (const struct frame *frame = stacks->frames.items; frame < vector_end(&stacks->frames); frame++) {
+        const struct image *image = frame->image == NO_ID ? NULL : &timeline->images.items[frame->image];
+        if (image && image->is_folded)
+            return trace_warn(
+                trace,
+                "%s keeps only one of each set of methods with identical code, so a method's "
+                "time can be that of another; publish it without IlcFoldIdenticalMethodBodies=true "
+                "and StackTraceSupport=false to tell them apart",
+                printable(path_base_name(timeline_string(timeline, image->path))).text);
+    }
+    return true;
+}
+
 static bool wants_any(struct frame_details wanted)
 {
     return wanted.versions || wanted.il_offsets || wanted.lines;
@@ -100,6 +116,7 @@ bool trace_name_profile(struct trace *trace, struct profile *profile, struct fra
         ok = add_rewrites(trace, &rewrites, il_maps[i], error);
     ok = ok && trace_name_frames(trace, profile->stacks, wanted, &rewrites, error) &&
          profile_count_all_frames(profile) && warn_of_missing_il(trace, &profile->stacks->inlined) &&
+         warn_of_folded_methods(trace, profile->stacks) &&
          (!wants_any(wanted) || warn_of_missing_details(trace, profile, wanted, &rewrites));
     il_rewrites_deinit(&rewrites);
     return ok;

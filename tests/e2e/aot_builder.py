@@ -112,12 +112,12 @@ def packed(section, size=None):
 class Program(Elf):
     """Places are offsets in its code. Call `finish` once."""
 
-    def __init__(self, version=16):
+    def __init__(self, version=16, code=b""):
         self.bits, self.is_debug_file, self.version = 64, False, version
         self.sections = [("", 0, 0, 0, b"", 0, 0)]
         self.metadata = Metadata(7 if version >= 16 else 8)
         self.parts, self.traced, self.invoked, self.types, self.symbols = [], [], [], [], []
-        self.code = self.place("__managedcode", bytes(CODE_SIZE), flags=6)
+        self.code = self.place("__managedcode", code.ljust(CODE_SIZE, b"\0"), flags=6)
 
     def next_address(self):
         return BASE + CODE_OFFSET + sum(-(-len(section[4]) // 8) * 8 for section in self.sections)

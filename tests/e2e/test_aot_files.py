@@ -86,6 +86,20 @@ class Files(Case):
     def test_a_later_version_keeps_its_symbols(self):
         self.assertEqual(self.names(example(17), 0, 0x80), ["App_Mangled__Name_0", "App_Mangled__Name_80"])
 
+    def test_a_program_without_twins_was_folded(self):
+        """Its compiler left nothing of the methods that it dropped."""
+        empty, zero = b"\xc3".ljust(16), b"\x33\xc0\xc3".ljust(16)
+        for code, ending in (
+            (empty + zero, "[NativeAOT, folded]"),
+            (empty + zero + empty, ""),
+            (empty + zero + zero, ""),
+            (b"", ""),  # as without optimization
+        ):
+            program = Program(code=code)
+            for place in range(0, 0x50, 0x10):
+                program.body(place, 0x10, "App_Mangled__Name")
+            self.assertEqual(self.names(program.finish(), 0x30), ["App_Mangled__Name" + ending])
+
     def test_types_without_end(self):
         program = Program()
         records = program.metadata

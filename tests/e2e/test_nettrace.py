@@ -140,6 +140,16 @@ class Universal(Case):
         self.assertEqual(self.folded(machine_wide(), "--metric", "time"), expected)
         self.assertEqual(self.info(machine_wide())["sampling"], "cpu_time")
 
+    def test_the_methods_of_a_folded_nativeaot_program_are_in_doubt(self):
+        for ending, is_folded in (("[NativeAOT]", False), ("[NativeAOT, folded]", True)):
+            trace = machine_wide()
+            trace.universal(10, 3, 50, 0x90000, 0x9FFFF, 0, "/app/Shop", 0, pid=7)
+            trace.universal(10, 4, 51, 50, 0x90000, 0x900FF, f"void [App] Cart::Add(){ending}", pid=7)
+            trace.cpu(15, 0x90010, pid=7)
+            done = self.jitstack("report", trace, "--from", 0.012)
+            self.assertRegex(done.out, rf"% {'~' if is_folded else ' '} Cart\.Add\(\)\n")
+            self.assertEqual("Shop keeps only one of each set of methods" in done.err, is_folded)
+
     @needs_judge
     def test_the_judge_finds_the_same_symbols(self):
         def symbols(stacks):
