@@ -3,6 +3,8 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "os/channel.h"
+#include "os/file.h"
+#include "os/folder.h"
 #include "os/places.h"
 #include "os/running.h"
 
@@ -26,13 +28,21 @@ static const char *port_path(struct buffer *path, const char *folder, uint32_t p
     return buffer_string(path);
 }
 
+static bool remove_socket(void *context)
+{
+    path_remove(buffer_string(context));
+    return false;
+}
+
 bool save_port_open(struct save_port *port, struct error *error)
 {
     struct buffer folder = {0};
     const char *path = port_path(&port->path, temporary_folder(&folder), own_process_id());
     port->listener = port->path.failed ? NO_CHANNEL : channel_listen(path);
     port->is_open = port->listener != NO_CHANNEL;
-    if (!port->is_open)
+    if (port->is_open)
+        helper_start(&port->cleaner, &(int){NO_FILE}, remove_socket, &port->path);
+    else
         error_from_errno(error, "listen for `jitstack save` on", path);
     buffer_deinit(&folder);
     return port->is_open;
@@ -44,6 +54,7 @@ void save_port_close(struct save_port *port)
         channel_close(port->clients[i].channel);
     if (port->is_open)
         channel_stop_listening(port->listener, buffer_string(&port->path));
+    helper_release(&port->cleaner);
     buffer_deinit(&port->path);
     *port = (struct save_port){0};
 }

@@ -6,6 +6,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "os/helper.h"
 
 enum {
     MAX_SAVE_CLIENTS = 12
@@ -28,6 +29,7 @@ struct save_port {
     bool is_open;
     int listener;
     struct buffer path;
+    struct helper cleaner; /* which removes the socket of a recorder that is killed */
     struct save_client clients[MAX_SAVE_CLIENTS];
     size_t client_count;
 };
