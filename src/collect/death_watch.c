@@ -1,5 +1,6 @@
 #include "collect/death_watch.h"
 
+#include "base/id_map.h"
 #include "collect/launch.h"
 #include "os/file.h"
 #include "os/now.h"
@@ -78,6 +79,16 @@ static const char *as_valid_text(struct buffer *text, struct text_converter *con
     return buffer_string(text);
 }
 
+/* A message is that of the first process to die after it. Others may be killed because of that death. */
+static bool is_first_to_take(const struct death_watch *watch, uint64_t end)
+{
+    struct file_status status = {0};
+    if (watch->error_file != NO_FILE)
+        file_get_status(watch->error_file, &status);
+    uint64_t message = mix_bits(status.identity.inode) + end;
+    return atomic_exchange(watch->taken_message, message) != message;
+}
+
 /* An older message is that of an earlier run, or of another process with the same standard error. */
 static bool take_last_words(struct death_watch *watch, const struct child *command, size_t seconds,
                             struct text_converter *converter)
@@ -91,9 +102,11 @@ static bool take_last_words(struct death_watch *watch, const struct child *comma
     if (!ok || words->reason == REASON_UNKNOWN ||
         (!was_rotated && from + words->end <= watch->error_sizes[seconds]))
         return ok;
-    if (watch->has_siblings && words->previous_end > 0 &&
+    if (watch->taken_message && words->previous_end > 0 &&
         from + words->previous_end > watch->error_sizes[seconds])
         return true; /* either may be this process's */
+    if (watch->taken_message && !is_first_to_take(watch, from + words->end))
+        return true;
     watch->cause.reason = words->reason;
     watch->cause.exception_type = as_valid_text(&words->exception_type, converter);
     watch->cause.message = as_valid_text(&words->message, converter);

@@ -8,6 +8,8 @@
 #include "os/child.h"
 #include "os/exit_watch.h"
 
+#include <stdatomic.h>
+
 enum {
     DEATH_WATCH_SECONDS = 6
 };
@@ -19,7 +21,9 @@ struct death_watch {
     uint64_t error_sizes[DEATH_WATCH_SECONDS]; /* at each of its last seconds of life, the latest first */
     double last_size_at;
     double last_look;
-    bool has_siblings; /* set by the caller: other runtimes may write to the same standard error */
+    /* Set by the caller if other runtimes may write to the same standard error, and shared with their
+     * watches: the message that one of them took last. */
+    _Atomic uint64_t *taken_message;
 
     /* After death_watch_conclude. */
     bool has_concluded;

@@ -41,6 +41,7 @@ bool member_start(struct member *member)
 {
     member->options.target.place = &member->place;
     member->options.mailbox = &member->mailbox;
+    member->place.taken_message = &member->board->taken_message;
     member->place.shutdown = &member->board->shutdown;
     member->place.is_ready_for_signal = &member->is_ready_for_signal;
     member->result.on_progress = report_progress;

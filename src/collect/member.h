@@ -14,6 +14,7 @@ struct member_board {
     _Atomic enum stop_request request;
     _Atomic uint64_t size_share; /* of each, or 0 */
     _Atomic uint64_t events;     /* of all */
+    _Atomic uint64_t taken_message;
     struct tree_shutdown shutdown;
 };
 

@@ -129,9 +129,10 @@ bool target_identify(struct target *target)
         exit_messages_start(&target->exit_messages, buffer_string(socket), endpoint->pid);
     dotnet_process_deinit(&process);
     struct child *child = &target->launch.child;
-    target->death.has_siblings = target->place;
-    if (target->place)
+    if (target->place) {
         child->errors = target->place->errors;
+        target->death.taken_message = target->place->taken_message;
+    }
     death_watch_start(&target->death, endpoint->pid, child);
     return ok && !target->name.failed &&
            (child->pid == 0 || endpoint->pid == 0 || child_set_main(child, endpoint->pid));

@@ -20,9 +20,10 @@ struct tree_shutdown {
 struct tree_place {
     uint32_t parent_pid; /* these two as in recorded_origin */
     uint32_t ancestor_pid;
-    int connection;          /* that it has made to the tree's port, or NO_CHANNEL */
-    bool is_suspended;       /* until it is resumed over that */
-    struct error_tap errors; /* of the tree's command */
+    int connection;                  /* that it has made to the tree's port, or NO_CHANNEL */
+    bool is_suspended;               /* until it is resumed over that */
+    struct error_tap errors;         /* of the tree's command */
+    _Atomic uint64_t *taken_message; /* for its death_watch */
     struct tree_shutdown *shutdown;
     atomic_bool *is_ready_for_signal; /* which the recorder sets once that is coming */
 };

@@ -1,5 +1,6 @@
 """`collect --children` on real runtimes."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -148,6 +149,20 @@ class Commands(Trees):
             self.assertIn(f"({pid}) died", page)
             self.assertNotIn(f"({other}) died", page)
         self.assertEqual([p["ending"] for p in self.info(self.trace)["processes"]], ["died", "died"])
+
+    def test_a_process_that_is_aborted_after_a_crash_is_not_given_its_message(self):
+        script = """$APP Alpha stop bystander & while [ ! -e bystander ]; do sleep 0.1; done
+            $APP throw up; touch thrown; wait"""
+        recorder = self.begin(*RUNTIME, "--", "sh", "-c", script)
+        self.await_files("thrown")
+        self.eventually(lambda: self.info(self.trace)["death"])
+        bystander = self.marked("bystander")["pid"]
+        with contextlib.suppress(ProcessLookupError):  # the runtime outlives the first signal
+            self.eventually(lambda: os.kill(bystander, signal.SIGABRT) or not is_running(bystander))
+        self.finish(recorder)
+        found = self.info(self.trace)["processes"]
+        messages = {p["pid"] == bystander: (p["death"] or {}).get("message") for p in found}
+        self.assertEqual(messages, {True: None, False: "up"})
 
     def test_a_killed_recorder_leaves_a_trace_and_no_process_waiting(self):
         script = "$APP Alpha go Alpha & $APP Beta go Beta; wait; $APP Alpha 30 later"
