@@ -6,7 +6,7 @@
 enum {
     BLOCKED_COPY_SIZE = 64 * 1024,
     PAGE = 4096,
-    MAX_KNOWN_LEAVES = 1 << 16,
+    MAX_KNOWN_LEAVES = 1 << 14,
 };
 
 static size_t read_memory(void *events, uint64_t address, void *data, size_t size)

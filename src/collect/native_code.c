@@ -10,7 +10,7 @@ enum {
     MAX_TEXT_SIZE = 4096,
     LARGEST_VDSO = 64 << 10,
     LABEL_RADIUS = 8,
-    MAX_KNOWN_ADDRESSES = 1 << 17,
+    MAX_KNOWN_ADDRESSES = 1 << 15,
 };
 
 static const uint64_t KERNEL_START = 0xffff800000000000;

@@ -11,7 +11,7 @@ enum {
     LONGEST_HOLD_NS = 50000000,
     DYING_NS = 250000000, /* from the signal to the last thread's exit */
     MAX_STACKS_SIZE = 2 * 1024 * 1024,
-    MAX_PLACES = 65536, /* each new thread can have its stack somewhere else */
+    MAX_PLACES = 16384, /* each new thread can have its stack somewhere else */
     STACK_POINTER_BIT = 7,
     INSTRUCTION_BIT = 8,
     UNKNOWN_FRAME_POINTER = 1, /* no frame is there, so a stack that needs it is cut */
