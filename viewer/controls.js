@@ -100,6 +100,7 @@ export class Controls {
           return chip;
         }),
       ),
+      ...(view.unnamed ? [makeButton("chip", "Only unnamed code", () => this.go({ unnamed: false }))] : []),
     );
   }
 

@@ -69,7 +69,7 @@ export function describeName(trace, name) {
  * @param {number} change
  */
 export function shareOfChange({ base, weight }, change) {
-  return withSign(change, `${((100 * Math.abs(change)) / (base || weight)).toFixed(1)}%`);
+  return withSign(change, `${((100 * Math.abs(change)) / (base || weight || 1)).toFixed(1)}%`);
 }
 
 /**

@@ -8,9 +8,10 @@ import { formatCost, formatShare, visible } from "./text.js";
 import { NONE } from "./written.js";
 /** @import { Metric, Trace } from "./data.js" */
 /** @import { Address, Go, View } from "./view.js" */
-/** @import { Mention, Sentence, Story } from "./written.js" */
+/** @import { HotMethod, Mention, Sentence, Story } from "./written.js" */
 
 const MOST_CHANGES = 6;
+const RUNTIME_ACTIVITIES = ["coreclr![compiling]", "coreclr![garbage collection]"];
 /** A wait that is less than this share of the trace would be hard to see without zooming in. */
 const LEAST_VISIBLE_SHARE = 0.02;
 
@@ -183,17 +184,42 @@ export class Findings {
     return make("p", "finding method", make("b", "", cost), make("span", "muted", share), link);
   }
 
+  /**
+   * The tables charge unnamed code to itself, so a link to a part of it selects just that part.
+   * @param {HotMethod} hot
+   * @returns {Partial<View>}
+   */
+  evidenceOfHotMethod({ text, name, isActivity, share }) {
+    const { trace } = this;
+    if (isActivity) return { ...this.chosen(name), focus: [text], unnamed: true };
+    const standIn = trace.standIns.get(text);
+    if (!share) return this.chosen(standIn === undefined ? name : trace.frames[standIn].name);
+    const [leaf, caller] = [share.name, share.caller].map((id) => this.chosen(id).method);
+    const hasModule = !trace.names[share.name]?.full.startsWith("?!");
+    return {
+      method: caller === NONE ? leaf : caller,
+      inverted: true,
+      merged: hasModule,
+      leaves: [leaf, caller].filter((id) => id !== NONE),
+      thread: share.thread,
+      exclude: hasModule
+        ? RUNTIME_ACTIVITIES.filter((label) => trace.names.some(({ full }) => full === label))
+        : [],
+    };
+  }
+
   /** @param {Story} story */
   makeHotMethods({ hotMetric, hotMethods, areUnnamedSplit }) {
     const { trace } = this;
     const written = trace.metricCalled(hotMetric)?.written;
     if (!written) return [];
-    const lines = hotMethods.map(({ text, name, self }) => {
-      const changes = name === NONE ? { inverted: true } : this.chosen(name);
+    const lines = hotMethods.map((hot) => {
+      const { text, name, self } = hot;
       const link = this.makeLink(
         trace.names[name]?.signature ?? visible(text),
-        this.inMetric(hotMetric, changes),
+        this.inMetric(hotMetric, this.evidenceOfHotMethod(hot)),
       );
+      link.classList.toggle("wrapped", hot.share !== undefined); // its end says the most
       return this.makeMethodLine(formatCost(written, self), formatShare(self, written.total), link);
     });
     return [
@@ -206,7 +232,9 @@ export class Findings {
       make(
         "p",
         "muted",
-        areUnnamedSplit ? "In this list, unnamed code counts for what called it, where that is known." : "",
+        areUnnamedSplit
+          ? "This list splits unnamed code of the runtime, or of no module, by what it ran for."
+          : "",
       ),
     ];
   }

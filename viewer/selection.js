@@ -24,11 +24,11 @@ export function addTo(sums, key, weight) {
 }
 
 /**
- * For each stack of the metric, the frames that are charged; null if focus, exclude or my-code drop it.
+ * For each stack of the metric, the frames that are charged; null if a filter drops it.
  * @param {Metric} metric
  * @param {View} view
  */
-export function chargedFrames({ trace, content }, { focus, exclude, mine, raw }) {
+export function chargedFrames({ trace, content }, { focus, exclude, mine, unnamed, raw }) {
   const { frames, names } = trace;
   const matcher = (/** @type {string[]} */ texts) => {
     const wanted = texts.map((text) => text.toLowerCase());
@@ -36,10 +36,13 @@ export function chargedFrames({ trace, content }, { focus, exclude, mine, raw })
     return (/** @type {number} */ frame) => isMatch[frame];
   };
   const [isFocused, isExcluded] = [matcher(focus), matcher(exclude)];
+  const isOnlyModule = (/** @type {number} */ frame) =>
+    frames[frame].grade === "unnamed" && !names[frames[frame].name].full.startsWith("?!");
   return content.stacks.map((stack) => {
     let kept = stack.frames;
     if ((focus.length > 0 && !kept.some(isFocused)) || (exclude.length > 0 && kept.some(isExcluded)))
       return null;
+    if (unnamed && !kept.slice(-1).some(isOnlyModule)) return null;
     if (mine && !kept.some((frame) => frames[frame].isMine)) return null;
     if (mine) kept = kept.filter((frame) => frames[frame].isMine || frames[frame].grade === "label");
     // With no caller, a helper keeps its cost.

@@ -37,12 +37,12 @@ function makeVerdictLine({ heading, text }, findings) {
 }
 
 /**
- * The commonest first.
+ * First the one that `report` gives, then the commonest.
  * @param {WrittenMetric | undefined} metric
  */
 function causesOf(metric) {
   return [...(metric?.causes ?? [])]
-    .sort((a, b) => b.percent - a.percent)
+    .sort((a, b) => Number(b.isMain) - Number(a.isMain) || b.percent - a.percent)
     .map((cause) => ({ ...cause, headline: `${cause.percent.toFixed(1)}% of frames: ${cause.text}` }));
 }
 

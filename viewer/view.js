@@ -15,6 +15,7 @@ import { NONE, SPAN_FLAGS } from "./written.js";
  * @property {string[]} focus
  * @property {string[]} exclude
  * @property {boolean} mine
+ * @property {boolean} unnamed whether only the stacks that end in an unnamed frame of a known module are kept
  * @property {boolean} raw whether helpers are kept
  * @property {boolean} split by the details in frames' names
  * @property {boolean} merged whether a run of unnamed frames is drawn as one
@@ -83,6 +84,7 @@ export function firstView(trace) {
     focus: [],
     exclude: [],
     mine: false,
+    unnamed: false,
     raw: false,
     split: written.splitsMethods,
     merged: true,

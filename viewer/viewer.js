@@ -108,7 +108,7 @@ export class Viewer {
   /** @param {Metric} metric */
   select(metric) {
     const { view } = this;
-    const filters = JSON.stringify([view.focus, view.exclude, view.mine, view.raw]);
+    const filters = JSON.stringify([view.focus, view.exclude, view.mine, view.unnamed, view.raw]);
     const charged = this.whenChanged("charged", [metric, filters], () => chargedFrames(metric, view));
     const inputs = [
       charged,

@@ -35,7 +35,7 @@
  * @property {number} total
  * @property {boolean} isOfThreadStates
  * @property {boolean} isExactInRange
- * @property {{key: string, text: string, advice: string, percent: number}[]} causes
+ * @property {{key: string, text: string, advice: string, isMain: boolean, percent: number}[]} causes
  * @property {number[]} [rows] for each row: thread, node, shape and a count of cells; then for each cell its
  *   step less the previous one's, and its weight. A cell that repeats starts with its count of steps, negated.
  *   A metric without rows is the sum of the other thread states.
@@ -74,13 +74,20 @@
 
 /**
  * Instants and lengths here are in microseconds, and costs in nanoseconds.
+ * @typedef {object} HotMethod
+ * @property {string} text
+ * @property {number} name NONE unless it is a frame's
+ * @property {number} self
+ * @property {boolean} [isActivity] of the runtime, such as compiling; it has the cost of the unnamed code below it
+ * @property {{name: number, caller: number, thread: number}} [share] it is this part of an unnamed leaf's cost
+ *
  * @typedef {object} Story
  * @property {ThreadLane[]} threadLanes
  * @property {ProcessLane[]} processLanes in the order of their exits
  * @property {boolean} areStatesEstimated
  * @property {number} [shutdownFrom]
  * @property {string} hotMetric
- * @property {{text: string, name: number, self: number}[]} hotMethods
+ * @property {HotMethod[]} hotMethods
  * @property {boolean} areUnnamedSplit among the hot methods, by their callers
  * @property {Finding[]} findings
  * @property {[...WrittenSpan, ...[...WrittenSpan, wakingNode: number][]][]} waits each with its chain's links

@@ -84,6 +84,17 @@ const char *cause_advice(enum cause cause, const struct overview *overview)
                                                         : causes[cause].eventpipe_advice;
 }
 
+enum cause main_cause_of(const struct frame_counts *frames, const struct overview *overview)
+{
+    enum cause main_cause = CAUSE_NO_RUNDOWN;
+    for (int cause = CAUSE_NO_RUNDOWN; cause < CAUSE_COUNT; cause++)
+        if (cause != CAUSE_NATIVE && frames->by_cause[cause] > frames->by_cause[main_cause])
+            main_cause = (enum cause)cause;
+    /* An ETL nearly always has more of Windows' own frames, which would hide a cause that matters. */
+    bool is_native = !overview->is_etw && frames->by_cause[CAUSE_NATIVE] > 10 * frames->by_cause[main_cause];
+    return is_native ? CAUSE_NATIVE : main_cause;
+}
+
 const char *grade_key(enum grade grade)
 {
     static const char *const keys[] = {"exact", "inferred", "ambiguous", "unnamed"};

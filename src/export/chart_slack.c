@@ -52,13 +52,13 @@ static uint64_t size_of_pauses(const struct sizing *sizing, uint64_t slack)
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_sample *sample = sizing->order.samples[i];
         bool is_first = i == sizing->order.starts[sample->thread];
-        int64_t start = nanoseconds_since_start(sizing->subject.overview, sample->time);
+        int64_t start = sample_start_of(sizing->subject, sample);
         bool pauses = !is_first && start > later_by(open_until, slack);
         uint32_t node = profile_recorded_stack(profile, &profile->rows.items[sample->row]);
         if (pauses)
             size += node == ROOT_NODE ? 2 * sizing->measures->event_size : sizing->stack_sizes[node];
-        open_until = later_by(is_first || pauses ? max_i64(start, 0) : open_until,
-                              drawn_length(sizing->measures, sample));
+        open_until =
+            later_by(is_first || pauses ? start : open_until, drawn_length(sizing->measures, sample));
     }
     return size;
 }

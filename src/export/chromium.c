@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "export/chart_slack.h"
 #include "export/chromium_states.h"
+#include "model/state_slices.h"
 
 #include <inttypes.h>
 
@@ -20,6 +21,8 @@ struct writer {
     uint64_t slack; /* in nanoseconds, like the next two */
     int64_t sample_start;
     int64_t open_until;
+    uint64_t *undrawn; /* by thread: the length of its samples that are still to come */
+    int64_t thread_end;
     bool is_first_sample; /* of its thread */
 };
 
@@ -31,11 +34,22 @@ static int64_t nanoseconds_per_unit(const struct metric_info *metric)
     return metric->is_sampled ? MILLISECOND : MICROSECOND;
 }
 
+/* INT64_MAX unless the thread's states tell it. */
+static int64_t end_of_thread(struct subject subject, uint32_t thread)
+{
+    size_t count;
+    const struct state_slice *slices = state_slices_of(subject.profile->slices, thread, &count);
+    return count == 0 || !subject.profile->metric->is_of_thread_states
+               ? INT64_MAX
+               : max_i64(nanoseconds_since_start(subject.overview, slices[count - 1].end), 0);
+}
+
 static bool begin_thread(void *context, uint32_t id)
 {
     struct writer *writer = context;
     writer->open_until = 0;
     writer->is_first_sample = true;
+    writer->thread_end = end_of_thread(writer->events.subject, id);
     if (!chromium_events_enter_thread(&writer->events, id))
         return false;
     if (writer->slack > MILLISECOND) {
@@ -49,11 +63,16 @@ static bool begin_thread(void *context, uint32_t id)
 static bool begin_sample(void *context, const struct profile_sample *sample, bool reopens)
 {
     struct writer *writer = context;
-    int64_t start = nanoseconds_since_start(writer->events.subject.overview, sample->time);
+    int64_t start = sample_start_of(writer->events.subject, sample);
+    /* A sample can stand for runs on both sides of a wait, so a pause must leave room for the rest. */
+    uint64_t undrawn = min_u64(writer->undrawn[sample->thread], (uint64_t)writer->thread_end);
+    if (writer->thread_end != INT64_MAX)
+        start = min_i64(start, writer->thread_end - (int64_t)undrawn);
+    writer->undrawn[sample->thread] -= sample->weight;
     bool pauses = writer->is_first_sample || start > later_by(writer->open_until, writer->slack);
     writer->is_first_sample = false;
     if (pauses) {
-        writer->sample_start = max_i64(start, 0);
+        writer->sample_start = start;
         return true;
     }
     /* speedscope takes an end and a beginning with one name and time for an empty call, and then loses its
@@ -92,6 +111,15 @@ static void end_sample(void *context, const struct profile_sample *sample)
 {
     struct writer *writer = context;
     writer->open_until = later_by(writer->sample_start, drawn_length(&writer->measures, sample));
+}
+
+static bool sum_up_threads(struct writer *writer)
+{
+    const struct profile *profile = writer->events.subject.profile;
+    writer->undrawn = allocate_zeroed(profile->stacks->threads.count, sizeof *writer->undrawn);
+    for (size_t i = 0; writer->undrawn && i < profile->samples.count; i++)
+        writer->undrawn[profile->samples.items[i].thread] += profile->samples.items[i].weight;
+    return writer->undrawn != NULL;
 }
 
 static bool escape_names(struct writer *writer)
@@ -166,9 +194,11 @@ bool export_chromium(struct output *output, struct subject subject)
     struct writer writer = {.events = {.subject = subject,
                                        .output = output,
                                        .json = {.out = &output->pending, .is_one_line = true}}};
-    bool ok = escape_names(&writer) && choose_slack(&writer, output) && write_document(&writer, output);
+    bool ok = escape_names(&writer) && sum_up_threads(&writer) && choose_slack(&writer, output) &&
+              write_document(&writer, output);
     chromium_events_deinit(&writer.events);
     buffer_deinit(&writer.names);
     free(writer.name_starts);
+    free(writer.undrawn);
     return ok;
 }

@@ -66,8 +66,10 @@ static void write_callers(struct state_writer *writer)
 /* Sums over the selected threads. */
 struct state_sums {
     uint64_t ready_ns;
+    uint64_t recording_ready_ns; /* not part of ready_ns */
     uint64_t paused_ns;
     uint64_t idle_ns;
+    uint64_t unseen_idle_ns;
     uint64_t idle_threads;
     uint32_t most_ready; /* the thread */
     int64_t first_time;
@@ -90,11 +92,14 @@ static struct state_sums sum_up_states(const struct thread_times *times)
         if (!totals || !totals->is_selected)
             continue;
         sums.idle_ns = add_saturating(sums.idle_ns, totals->idle_ns);
+        sums.unseen_idle_ns = add_saturating(sums.unseen_idle_ns, totals->unseen_idle_ns);
         sums.idle_threads += totals->idle_ns > 0;
         sums.first_time = min_i64(sums.first_time, totals->life.from);
         sums.last_time = max_i64(sums.last_time, totals->life.until);
-        if (is_recording_thread(times, thread))
+        if (is_recording_thread(times, thread)) {
+            sums.recording_ready_ns = add_saturating(sums.recording_ready_ns, totals->ns[STATE_READY]);
             continue;
+        }
         sums.ready_ns = add_saturating(sums.ready_ns, totals->ns[STATE_READY]);
         if (sums.most_ready == NO_ID ||
             totals->ns[STATE_READY] > times->threads.items[sums.most_ready].ns[STATE_READY])
@@ -200,6 +205,11 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
         say_duration(writer, sums.ready_ns);
         say(writer, " waiting for a processor, most of all ");
         say_thread(writer, sums.most_ready, NO_ID);
+        if (sums.recording_ready_ns > sums.ready_ns / 1000) { /* or `--metric ready` shows another sum */
+            say(writer, "; plus ");
+            say_duration(writer, sums.recording_ready_ns);
+            say(writer, " of recording threads");
+        }
         end_sentence(writer, "Ready:    ");
     }
     if (shows_paused && !choice.takes) {
@@ -214,6 +224,11 @@ static void write_waits(struct state_writer *writer, struct wait_choice choice)
         say_duration(writer, sums.idle_ns);
         buffer_format(&writer->sentence, " in %s thread%s, waiting for work", grouped(sums.idle_threads).text,
                       plural(sums.idle_threads));
+        if (sums.unseen_idle_ns > 0) {
+            say(writer, "; the metrics leave out the ");
+            say_duration(writer, sums.unseen_idle_ns);
+            say(writer, " of those that never woke");
+        }
         end_sentence(writer, "Idle:     ");
     }
     vector_free(&list.sites);

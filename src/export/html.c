@@ -32,6 +32,7 @@ static void write_causes(struct page *page, struct subject subject)
         json_string(json, "key", cause_key(cause));
         json_string(json, "text", cause_text(cause));
         json_string(json, "advice", cause_advice(cause, subject.overview));
+        json_boolean(json, "isMain", cause == main_cause_of(frames, subject.overview));
         json_decimal(json, "percent", percent(frames->by_cause[cause], frames->total), 3);
         json_close(json, '}');
     }

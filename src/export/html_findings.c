@@ -7,6 +7,20 @@ enum {
     MOST_HOT_METHODS = 8
 };
 
+static void write_share(struct page_tables *tables, struct json *json, const struct unnamed_share *share)
+{
+    const struct stack_table *stacks = tables->content->main.subject.profile->stacks;
+    json_open(json, "share", '{');
+    write_page_id(json, "name", page_find_name(tables, intern_string(&stacks->names, share->name)));
+    write_page_id(json, "caller",
+                  share->caller == NO_ID
+                      ? NO_ID
+                      : page_find_name(tables, intern_string(&stacks->names, share->caller)));
+    write_page_id(json, "thread",
+                  share->thread == NO_ID ? NO_ID : page_thread(tables, stacks, share->thread));
+    json_close(json, '}');
+}
+
 static void write_hot_methods(struct page_tables *tables, struct json *json)
 {
     const struct profile *profile = tables->content->main.subject.profile;
@@ -27,6 +41,10 @@ static void write_hot_methods(struct page_tables *tables, struct json *json)
         json_string(json, "text", method->name);
         write_page_id(json, "name", page_find_name(tables, method->name));
         json_unsigned(json, "self", method->self);
+        if (is_runtime_activity(method->name))
+            json_boolean(json, "isActivity", true);
+        if (costs_unnamed_share(&costs, method->id))
+            write_share(tables, json, costs_unnamed_share(&costs, method->id));
         json_close(json, '}');
     }
     json_close(json, ']');

@@ -1,5 +1,7 @@
 #include "export/html_steps.h"
 
+#include "export/terms.h"
+
 #include <math.h>
 
 enum {
@@ -29,14 +31,6 @@ static bool lasts(struct subject subject)
 static bool is_measured_running_time(struct subject subject)
 {
     return is_running_time(subject.profile) && subject.overview->states == STATES_FROM_SWITCHES;
-}
-
-/* Measured running time is given to a sample once it has passed. In an ETL, what no sample stands for is
- * noted where it began. */
-static double milliseconds_before(struct subject subject, const struct profile_sample *sample)
-{
-    bool is_unsampled = subject.profile->rows.items[sample->row].node == ROOT_NODE;
-    return subject.overview->is_etw && is_unsampled ? 0 : (double)sample->weight / 1e6;
 }
 
 bool is_exact_in_steps(struct subject subject)
@@ -149,13 +143,12 @@ static bool gather_cells(struct gathering *gathering, const struct page_content 
     steps->cells.count = 0;
     for (uint32_t metric = 0; metric < content->metric_count; metric++) {
         struct subject subject = content->metrics[metric].now.subject;
-        bool is_measured = is_measured_running_time(subject);
-        bool is_lasting = is_measured || lasts(subject);
+        bool is_lasting = is_measured_running_time(subject) || lasts(subject);
         id_map_clear(&gathering->known);
         for (size_t i = 0; ok && i < subject.profile->samples.count && !has_too_many_cells(gathering); i++) {
             const struct profile_sample *sample = &subject.profile->samples.items[i];
             double position = position_of(steps, subject.overview, sample->time) -
-                              (is_measured ? milliseconds_before(subject, sample) / steps->milliseconds : 0);
+                              (double)nanoseconds_before(subject, sample) / 1e6 / steps->milliseconds;
             struct step_cell cell = {metric, sample->row, step_at(steps, position), 1, sample->weight};
             ok = is_lasting ? add_lasting(gathering, cell, position) : add_cell(gathering, cell);
         }

@@ -146,6 +146,22 @@ static void write_exit_line(struct state_writer *writer, const struct exit_order
     end_sentence(writer, label);
 }
 
+static void say_survivors(struct state_writer *writer, const struct exit_order *order)
+{
+    size_t count = order->ends.count - order->exit_count;
+    uint64_t ns = ns_between(writer, order->ends.items[order->exit_count - 1].time, writer->span.until - 1);
+    if (count == 0) {
+        say(writer, "none was left");
+        return;
+    }
+    buffer_format(&writer->sentence, "%s %s still alive ", grouped(count).text, count == 1 ? "was" : "were");
+    if (ns > 0) {
+        say_duration(writer, ns);
+        say(writer, " later, ");
+    }
+    say(writer, "at the end");
+}
+
 static void write_summary(struct state_writer *writer, const struct exit_order *order)
 {
     size_t last = order->exit_count - 1;
@@ -154,10 +170,8 @@ static void write_summary(struct state_writer *writer, const struct exit_order *
         buffer_format(&writer->sentence, "%s processes exited in ",
                       grouped(order->exit_count - order->first_of_shutdown).text);
         say_duration(writer, ns_between(writer, start, order->ends.items[last].time));
-        buffer_format(&writer->sentence, ", from %.3f s on; %s were still alive ", seconds_at(writer, start),
-                      grouped(order->ends.count - order->exit_count).text);
-        say_duration(writer, ns_between(writer, order->ends.items[last].time, writer->span.until - 1));
-        say(writer, " later, at the end");
+        buffer_format(&writer->sentence, ", from %.3f s on; ", seconds_at(writer, start));
+        say_survivors(writer, order);
         end_sentence(writer, "Shutdown: ");
     }
     write_exit_line(writer, order, last, "Last:     ");

@@ -85,17 +85,9 @@ static bool write_methods_json(struct report *report, const struct cost_list *li
     return true;
 }
 
-/* The commonest reason why frames have no name. */
 static void write_main_cause(struct report *report, const struct frame_counts *frames)
 {
-    enum cause main_cause = CAUSE_NO_RUNDOWN;
-    for (int cause = CAUSE_NO_RUNDOWN; cause < CAUSE_COUNT; cause++)
-        if (cause != CAUSE_NATIVE && frames->by_cause[cause] > frames->by_cause[main_cause])
-            main_cause = (enum cause)cause;
-    /* An ETL nearly always has more of Windows' own frames, which would hide a cause that matters. */
-    if (!report->subject.overview->is_etw &&
-        frames->by_cause[CAUSE_NATIVE] > 10 * frames->by_cause[main_cause])
-        main_cause = CAUSE_NATIVE;
+    enum cause main_cause = main_cause_of(frames, report->subject.overview);
     if (frames->by_cause[main_cause] == 0)
         return;
     double share = percent(frames->by_cause[main_cause], frames->total);

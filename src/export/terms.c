@@ -1,6 +1,7 @@
 #include "export/terms.h"
 
 #include "base/text.h"
+#include "model/state_slices.h"
 
 #include <math.h>
 
@@ -14,6 +15,25 @@ int64_t nanoseconds_since_start(const struct overview *overview, int64_t ticks)
     const double limit = 0x1p62;
     double exact = (double)(ticks - overview->start_ticks) * (1e9 / (double)overview->ticks_per_second);
     return llround(fmax(-limit, fmin(exact, limit)));
+}
+
+uint64_t nanoseconds_before(struct subject subject, const struct profile_sample *sample)
+{
+    const struct profile *profile = subject.profile;
+    if (!profile->metric->is_of_thread_states || subject.overview->states != STATES_FROM_SWITCHES)
+        return 0;
+    uint32_t node = profile->rows.items[sample->row].node;
+    if (node == ROOT_NODE)
+        return subject.overview->is_etw ? 0 : sample->weight;
+    return state_of_leaf(profile->stacks, node_frame(profile->stacks, node)).state == STATE_RUNNING
+               ? sample->weight
+               : 0;
+}
+
+int64_t sample_start_of(struct subject subject, const struct profile_sample *sample)
+{
+    int64_t time = max_i64(nanoseconds_since_start(subject.overview, sample->time), 0);
+    return time - (int64_t)min_u64(nanoseconds_before(subject, sample), (uint64_t)time);
 }
 
 void write_fixed_point(struct buffer *out, int64_t value, unsigned decimals)

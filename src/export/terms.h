@@ -14,6 +14,13 @@ const char *weight_unit(const struct metric_info *metric, const char *of_counts)
 /* Negative for what precedes the recording's start. */
 int64_t nanoseconds_since_start(const struct overview *overview, int64_t ticks);
 
+/* How much of a sample's weight had passed at its time. Running time that switches measure is given to a
+ * sample afterwards; only in an ETL is what no sample stands for noted where it began. */
+uint64_t nanoseconds_before(struct subject subject, const struct profile_sample *sample);
+
+/* Where a chart starts to draw it, in nanoseconds since the start. */
+int64_t sample_start_of(struct subject subject, const struct profile_sample *sample);
+
 static inline int64_t later_by(int64_t time, uint64_t nanoseconds)
 {
     int64_t length = (int64_t)min_u64(nanoseconds, INT64_MAX);

@@ -100,6 +100,40 @@ static void write_trace_lines(struct buffer *out, struct subject subject, const 
     write_trigger_line(out, subject);
 }
 
+static void write_shares(struct buffer *out, const struct frame_counts *frames, const char *kind)
+{
+    buffer_format(out, "%.1f%% of %s %snamed", percent(frames->exact + frames->inferred, frames->total),
+                  grouped(frames->total).text, kind);
+    if (frames->inferred)
+        buffer_format(out, " (%.1f%% inferred)", percent(frames->inferred, frames->total));
+    if (frames->module_only)
+        buffer_format(out, ", %.1f%% with only a module", percent(frames->module_only, frames->total));
+    if (frames->unknown)
+        buffer_format(out, ", %.1f%% unknown", percent(frames->unknown, frames->total));
+}
+
+/* Native code is mostly shipped without names, which must not pass for a failure to name managed code. A
+ * frame in no known module may be managed, so it counts as that. */
+static void write_frames(struct buffer *out, const struct frame_counts *frames)
+{
+    uint64_t native = frames->named_native + frames->by_cause[CAUSE_NATIVE];
+    struct frame_counts managed = {
+        .total = frames->total - native,
+        .exact = frames->exact - (frames->named_native - frames->inferred_native),
+        .inferred = frames->inferred - frames->inferred_native,
+        .module_only = frames->module_only - min_u64(frames->by_cause[CAUSE_NATIVE], frames->module_only),
+        .unknown = frames->unknown};
+    buffer_text(out, "Frames:   ");
+    if (native > 0 && managed.total > frames->by_cause[CAUSE_OUTSIDE]) {
+        write_shares(out, &managed, "managed frames ");
+        buffer_format(out, "; %.1f%% of %s native frames named", percent(frames->named_native, native),
+                      grouped(native).text);
+    } else {
+        write_shares(out, frames, "");
+    }
+    buffer_text(out, "\n");
+}
+
 static void write_lines(struct buffer *out, struct subject subject, const struct frame_counts *frames,
                         size_t columns)
 {
@@ -114,17 +148,8 @@ static void write_lines(struct buffer *out, struct subject subject, const struct
         write_requests(out, subject.profile->requests);
     if (subject.profile->narrowed_by)
         write_left_out(out, subject.profile);
-    if (frames->total == 0)
-        return;
-    buffer_format(out, "Frames:   %.1f%% of %s named",
-                  percent(frames->exact + frames->inferred, frames->total), grouped(frames->total).text);
-    if (frames->inferred)
-        buffer_format(out, " (%.1f%% inferred)", percent(frames->inferred, frames->total));
-    if (frames->module_only)
-        buffer_format(out, ", %.1f%% with only a module", percent(frames->module_only, frames->total));
-    if (frames->unknown)
-        buffer_format(out, ", %.1f%% unknown", percent(frames->unknown, frames->total));
-    buffer_text(out, "\n");
+    if (frames->total > 0)
+        write_frames(out, frames);
 }
 
 void write_verdict(struct buffer *out, struct subject subject, const struct frame_counts *frames)

@@ -3,14 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-static bool has_metric(const struct overview *overview, const struct metric_info *metric)
-{
-    for (size_t i = 0; i < overview->metrics.count; i++)
-        if (overview->metrics.items[i] == metric)
-            return true;
-    return false;
-}
-
 static const char *cause_of_emptiness(const struct profile *profile, const struct overview *overview)
 {
     if (profile->count > 0)
@@ -18,13 +10,13 @@ static const char *cause_of_emptiness(const struct profile *profile, const struc
     if (profile->left_out > 0)
         return "--focus, --exclude or --my-code leaves no stack";
     const struct request_table *requests = profile->requests;
-    if (requests && requests->is_filtered && has_metric(overview, profile->metric))
+    if (requests && requests->is_filtered && overview_has_metric(overview, profile->metric))
         return requests->count == 0
                    ? "--request matches nothing (`jitstack report --by-request` lists the routes)"
                : requests->untied_count > 0 ? "the trace does not tell the cost of requests (record with "
                                               "`jitstack collect --profile requests`)"
                                             : "the selected requests have no such cost";
-    if (profile->metric->is_of_thread_states && has_metric(overview, profile->metric))
+    if (profile->metric->is_of_thread_states && overview_has_metric(overview, profile->metric))
         return profile->is_filtered
                    ? "the filters match nothing in that state (`jitstack threads` lists the threads)"
                : strcmp(profile->metric->name, "cpu") == 0 ? "no thread was running"
@@ -35,7 +27,7 @@ static const char *cause_of_emptiness(const struct profile *profile, const struc
         return "the filters match nothing (`jitstack info` lists the trace's processes and its length)";
     if (profile->is_of_chosen_events)
         return "no event of that kind has a stack (`jitstack info` lists the kinds that do)";
-    if (has_metric(overview, profile->metric))
+    if (overview_has_metric(overview, profile->metric))
         return "the trace's events for this metric are incomplete";
     if (overview->idle_samples > 0 &&
         (profile->metric->is_sampled || strcmp(profile->metric->name, "cpu") == 0))

@@ -76,7 +76,10 @@ static bool pass_on_unsampled(struct switched_states *states, struct switched_th
     const struct state_stream *stream = states->stream;
     if (thread->unsampled_ns <= kept_ns)
         return true;
-    time = max_i64(stream->span.from, min_i64(time, stream->span.until - 1));
+    /* It is noted where it began, and what is left of the thread's time must have room for it. */
+    int64_t latest = min_i64(thread->measured_until, stream->span.until) -
+                     max_i64(clock_tick_count(stream->clock, thread->unsampled_ns), 1);
+    time = max_i64(stream->span.from, min_i64(time, latest));
     struct work_sample work = {
         {thread->thread, ROOT_NODE, STACK_WHOLE, NO_ROUTE, 0, thread->unsampled_ns - kept_ns}, time};
     thread->unsampled_ns = kept_ns;

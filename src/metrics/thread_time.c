@@ -121,8 +121,7 @@ static bool add_span(void *context, const struct state_span *span)
         profile->estimated_ns += clock_nanoseconds(&run->evidence->recording->clock, span->end - span->start);
     /* A machine has thousands of threads that never run. Without a stack, they would only dilute the rest. */
     if (!is_taken || (span->state != STATE_RUNNING &&
-                      (is_before_first_switch(span, state->tracker.source) ||
-                       (span->began_before && span->is_unfinished && span->node == ROOT_NODE))))
+                      (is_before_first_switch(span, state->tracker.source) || is_never_seen(span))))
         return true;
     if (profile->slices &&
         !state_slices_add(profile->slices, span, span->waker != NO_ID && takes_thread(run, span->waker)))
@@ -239,10 +238,15 @@ static void describe(struct buffer *out, const struct profile *profile, const st
 {
     const struct metric_info *metric = profile->metric;
     bool is_cpu = metric == &cpu_metric.info;
-    buffer_text(out, is_cpu                           ? "CPU time"
-                     : metric == &ready_metric.info   ? "time waited for a processor"
-                     : metric == &blocked_metric.info ? "blocked time"
-                                                      : "wall time of all threads");
+    const char *kind = is_cpu                           ? "CPU time"
+                       : metric == &ready_metric.info   ? "time waited for a processor"
+                       : metric == &blocked_metric.info ? "blocked time"
+                                                        : "wall time of all threads";
+    if (profile->weight == 0 && !overview_has_metric(overview, metric)) {
+        buffer_format(out, "no %s, since the trace does not record it", kind);
+        return;
+    }
+    buffer_text(out, kind);
     if (overview->states == STATES_FROM_SWITCHES) {
         buffer_text(out, ", measured by context switches");
         if (!is_cpu && metric != &wall_metric.info && !overview->has_ready_events)
@@ -251,8 +255,6 @@ static void describe(struct buffer *out, const struct profile *profile, const st
         describe_clocks(out, profile, overview);
     } else if (overview->states == STATES_FROM_THREAD_SAMPLES) {
         buffer_text(out, ", estimated from stacks; this sampler sees threads only at safepoints");
-    } else if (is_cpu && overview->sampling == SAMPLING_NONE) {
-        buffer_text(out, ", which the trace does not record");
     } else if (is_cpu) {
         buffer_format(out, ", in %s sample%s of running threads%s", grouped(profile->count).text,
                       plural(profile->count), sparse_samples_note(overview));

@@ -2,6 +2,7 @@
 
 #include "model/csharp_name.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 enum {
@@ -69,7 +70,89 @@ static bool is_throw_helper(const char *name)
     return strstr(name, "!System.Runtime.EH.") != NULL;
 }
 
-static bool gather_stacks(struct costs *costs)
+bool is_runtime_activity(const char *name)
+{
+    return strcmp(name, "coreclr![compiling]") == 0 || strcmp(name, "coreclr![garbage collection]") == 0;
+}
+
+static const char *name_at(const struct stack_table *stacks, uint32_t node)
+{
+    return intern_string(&stacks->names, node_frame(stacks, node)->name);
+}
+
+static bool is_named(const struct stack_table *stacks, uint32_t node)
+{
+    return node != ROOT_NODE && node_frame(stacks, node)->grade <= GRADE_INFERRED;
+}
+
+/* The innermost among the callers. NO_ID if there is none. */
+static uint32_t find_runtime_activity(const struct stack_table *stacks, uint32_t node)
+{
+    for (; node != ROOT_NODE; node = node_parent(stacks, node))
+        if (is_runtime_activity(name_at(stacks, node)))
+            return node_frame(stacks, node)->name;
+    return NO_ID;
+}
+
+static void write_share_text(struct buffer *out, const struct stack_table *stacks, struct unnamed_share share,
+                             const char *what)
+{
+    buffer_format(out, "[%s code ", what);
+    if (share.thread == NO_ID) {
+        buffer_text(out, "called by ");
+        write_csharp_name(out,
+                          (struct method_name){.frame_name = intern_string(&stacks->names, share.caller)},
+                          NAME_OUTER_CLASSES);
+    } else {
+        const struct stack_thread *thread = &stacks->threads.items[share.thread];
+        const char *name = timeline_thread_name(stacks->timeline, thread->process, thread->tid);
+        buffer_format(out, "on thread %" PRIu64, thread->tid);
+        if (*name)
+            buffer_format(out, " \"%s\"", name);
+    }
+    buffer_text(out, "]");
+}
+
+static bool add_share(struct costs *costs, struct unnamed_share share, const char *what, uint32_t *method)
+{
+    const struct stack_table *stacks = costs->profile->stacks;
+    uint32_t id = intern_add(&costs->share_keys, &share, sizeof share);
+    *method = (uint32_t)stacks->names.entries.count + id;
+    if (id != costs->shares.count)
+        return id != NO_ID;
+    struct buffer text = {0};
+    write_share_text(&text, stacks, share, what);
+    share.text = text.failed ? NO_ID : intern_add(&costs->share_texts, text.data, text.size);
+    buffer_deinit(&text);
+    return share.text != NO_ID && vector_push(&costs->shares, share);
+}
+
+/* Sets `method` to what stands in for the row's leaf, if anything does. */
+static bool attribute_leaf(struct costs *costs, const struct profile_row *row, uint32_t *method)
+{
+    const struct stack_table *stacks = costs->profile->stacks;
+    if (row->node == ROOT_NODE || is_named(stacks, row->node))
+        return true;
+    const struct frame *leaf = node_frame(stacks, row->node);
+    bool is_in_runtime = strcmp(name_at(stacks, row->node), "libcoreclr.so!?") == 0;
+    uint32_t caller = node_parent(stacks, row->node);
+    if (leaf->has_module && stacks->timeline->has_linux_samples)
+        *method = find_runtime_activity(stacks, row->node);
+    if (*method != NO_ID || (leaf->has_module && !is_in_runtime))
+        return true;
+    while (caller != ROOT_NODE && ((is_in_runtime && node_frame(stacks, caller)->name == leaf->name) ||
+                                   is_poll_helper(name_at(stacks, caller))))
+        caller = node_parent(stacks, caller);
+    struct unnamed_share share = {leaf->name, caller == ROOT_NODE ? NO_ID : node_frame(stacks, caller)->name,
+                                  NO_ID, NO_ID};
+    if (!is_in_runtime)
+        return !is_named(stacks, caller) || add_share(costs, share, "unnamed", method);
+    if (!is_named(stacks, caller) || strstr(name_at(stacks, caller), "!start_thread"))
+        share.thread = row->thread;
+    return add_share(costs, share, "runtime", method);
+}
+
+static bool gather_stacks(struct costs *costs, bool splits_unnamed)
 {
     const struct profile *profile = costs->profile;
     struct id_map known = {0};
@@ -77,53 +160,24 @@ static bool gather_stacks(struct costs *costs)
     for (size_t i = 0; ok && i < profile->rows.count; i++) {
         const struct profile_row *row = &profile->rows.items[i];
         struct weighted_stack stack = {row->node, row->shape == STACK_CUT, row->weight, NO_ID};
-        uint64_t key = id_pair(stack.is_cut, stack.node);
+        ok = !splits_unnamed || attribute_leaf(costs, row, &stack.leaf);
+        uint64_t key = id_pair((stack.leaf + 1) << 1 | stack.is_cut, stack.node);
         uint32_t index = id_map_get(&known, key);
         if (index != NO_ID)
             costs->stacks.items[index].weight += stack.weight;
         else
-            ok = id_map_put(&known, key, (uint32_t)costs->stacks.count) && vector_push(&costs->stacks, stack);
+            ok = ok && id_map_put(&known, key, (uint32_t)costs->stacks.count) &&
+                 vector_push(&costs->stacks, stack);
     }
     id_map_deinit(&known);
     return ok;
 }
 
-/* The frame by which `collect` says what the runtime is doing, among the callers. NO_ID if there is none. */
-static uint32_t find_runtime_label(const struct stack_table *stacks, uint32_t node)
+const struct unnamed_share *costs_unnamed_share(const struct costs *costs, uint32_t method)
 {
-    static const char start[] = "coreclr![";
-    for (; node != ROOT_NODE; node = node_parent(stacks, node))
-        if (strncmp(intern_string(&stacks->names, node_frame(stacks, node)->name), start, strlen(start)) == 0)
-            return node_frame(stacks, node)->name;
-    return NO_ID;
-}
-
-static bool split_unnamed_leaves(struct costs *costs)
-{
-    const struct stack_table *stacks = costs->profile->stacks;
-    struct buffer text = {0};
-    for (struct weighted_stack *stack = costs->stacks.items; stack < vector_end(&costs->stacks); stack++) {
-        if (stack->node == ROOT_NODE || node_parent(stacks, stack->node) == ROOT_NODE)
-            continue;
-        const struct frame *leaf = node_frame(stacks, stack->node);
-        const struct frame *caller = node_frame(stacks, node_parent(stacks, stack->node));
-        if (leaf->grade > GRADE_INFERRED && leaf->has_module && stacks->timeline->has_linux_samples)
-            stack->leaf = find_runtime_label(stacks, stack->node);
-        if (leaf->grade <= GRADE_INFERRED || leaf->has_module || caller->grade > GRADE_INFERRED)
-            continue;
-        text.size = 0;
-        buffer_text(&text, "[unnamed code called by ");
-        write_csharp_name(&text,
-                          (struct method_name){.frame_name = intern_string(&stacks->names, caller->name)},
-                          NAME_OUTER_CLASSES);
-        buffer_text(&text, "]");
-        uint32_t id = text.failed ? NO_ID : intern_add(&costs->leaves, text.data, text.size);
-        text.failed |= id == NO_ID;
-        stack->leaf = (uint32_t)stacks->names.entries.count + id;
-    }
-    bool ok = !text.failed;
-    buffer_deinit(&text);
-    return ok;
+    size_t first = costs->profile->stacks->names.entries.count;
+    return method >= first && method - first < costs->shares.count ? &costs->shares.items[method - first]
+                                                                   : NULL;
 }
 
 static void describe_methods(struct costs *costs, bool is_raw)
@@ -135,8 +189,9 @@ static void describe_methods(struct costs *costs, bool is_raw)
     for (uint32_t id = 0; id < costs->count; id++) {
         const char *name = id == stand_in_id(costs, STAND_IN_CUT)        ? cut_name
                            : id == stand_in_id(costs, STAND_IN_NO_STACK) ? "[no stack]"
-                           : id >= name_count ? intern_string(&costs->leaves, id - name_count)
-                                              : intern_string(&profile->stacks->names, id);
+                           : id >= name_count
+                               ? intern_string(&costs->share_texts, costs_unnamed_share(costs, id)->text)
+                               : intern_string(&profile->stacks->names, id);
         costs->by_id[id] = (struct method_cost){
             .name = name, .id = id, .grade = id < name_count ? GRADE_EXACT : GRADE_UNNAMED};
         costs->is_hidden[id] = !is_raw && (is_poll_helper(name) ||
@@ -183,7 +238,7 @@ static bool add_up(struct costs *costs)
 static bool sum_up_stacks(struct costs *costs, bool is_raw)
 {
     const struct profile *profile = costs->profile;
-    costs->count = profile->stacks->names.entries.count + costs->leaves.entries.count + STAND_IN_COUNT;
+    costs->count = profile->stacks->names.entries.count + costs->shares.count + STAND_IN_COUNT;
     costs->by_id = allocate_zeroed(costs->count, sizeof *costs->by_id);
     costs->is_hidden = allocate_zeroed(costs->count, sizeof *costs->is_hidden);
     costs->name_by_frame = allocate_zeroed(profile->stacks->frames.count, sizeof *costs->name_by_frame);
@@ -196,18 +251,20 @@ static bool sum_up_stacks(struct costs *costs, bool is_raw)
 bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw)
 {
     *costs = (struct costs){.profile = profile};
-    return gather_stacks(costs) && sum_up_stacks(costs, is_raw);
+    return gather_stacks(costs, false) && sum_up_stacks(costs, is_raw);
 }
 
 bool costs_init_splitting_unnamed(struct costs *costs, const struct profile *profile)
 {
     *costs = (struct costs){.profile = profile};
-    return gather_stacks(costs) && split_unnamed_leaves(costs) && sum_up_stacks(costs, false);
+    return gather_stacks(costs, true) && sum_up_stacks(costs, false);
 }
 
 void costs_deinit(struct costs *costs)
 {
-    intern_deinit(&costs->leaves);
+    intern_deinit(&costs->share_keys);
+    intern_deinit(&costs->share_texts);
+    vector_free(&costs->shares);
     vector_free(&costs->stacks);
     free(costs->by_id);
     free(costs->is_hidden);

@@ -25,11 +25,21 @@ struct weighted_stack {
     uint32_t leaf; /* a method that stands in for its leaf, or NO_ID */
 };
 
+/* The cost of an unnamed leaf under one caller, which is listed as a method of its own. */
+struct unnamed_share {
+    uint32_t name;   /* the leaf's, in the profile's names, like the next */
+    uint32_t caller; /* NO_ID if it has none */
+    uint32_t thread; /* NO_ID unless it is of one thread */
+    uint32_t text;   /* in `share_texts` */
+};
+
 struct costs {
     const struct profile *profile;
     VECTOR(struct weighted_stack) stacks;
-    struct method_cost *by_id; /* the profile's names, `leaves`, and stand-ins for cut and missing stacks */
-    struct intern leaves;
+    struct method_cost *by_id; /* the profile's names, `shares`, and stand-ins for cut and missing stacks */
+    struct intern share_keys;
+    struct intern share_texts;
+    VECTOR(struct unnamed_share) shares;
     size_t count;
     bool *is_hidden;
     uint32_t *name_by_frame; /* a copy that is small enough for the processor's cache */
@@ -48,8 +58,12 @@ enum relation {
 bool costs_init(struct costs *costs, const struct profile *profile, bool is_raw);
 /* The same, but a leaf without name or module goes by its caller, if that has a name. Such a leaf is often
  * the stub of a call into native code, and one row of them all says nothing. One in a stripped runtime goes
- * by what the runtime was doing. */
+ * by what the runtime was doing, or else by the method that called it, or else by its thread. */
 bool costs_init_splitting_unnamed(struct costs *costs, const struct profile *profile);
+/* NULL for any other method. */
+const struct unnamed_share *costs_unnamed_share(const struct costs *costs, uint32_t method);
+/* Whether it is a frame by which `collect` says what the runtime is doing. */
+bool is_runtime_activity(const char *name);
 void costs_deinit(struct costs *costs);
 
 /* The methods that have a cost, most expensive first. What follows the first `most` may be incomplete. */

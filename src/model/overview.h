@@ -59,4 +59,12 @@ struct overview {
     bool is_complete;  /* not damaged, and nothing was lost */
 };
 
+static inline bool overview_has_metric(const struct overview *overview, const struct metric_info *metric)
+{
+    for (size_t i = 0; i < overview->metrics.count; i++)
+        if (overview->metrics.items[i] == metric)
+            return true;
+    return false;
+}
+
 #endif

@@ -60,8 +60,20 @@ uint32_t profile_recorded_stack(const struct profile *profile, const struct prof
     return row->shape == STACK_ADDRESS_ONLY && profile->has_stacks ? ROOT_NODE : row->node;
 }
 
-static void count_frame(const struct frame *frame, uint64_t times, struct frame_counts *counts)
+static bool is_named_native(const struct timeline *timeline, const struct frame *frame)
 {
+    if (frame->grade > GRADE_INFERRED || frame->body == NO_ID || frame->image == NO_ID)
+        return false;
+    const struct code_body *body = code_map_body(&timeline->code, frame->body);
+    const struct image *image = &timeline->images.items[frame->image];
+    return body->spelling != SPELLING_CLR && body->tier == TIER_UNKNOWN &&
+           (!image->is_managed || image->is_nativeaot);
+}
+
+static void count_frame(const struct stack_table *stacks, uint32_t node, uint64_t times,
+                        struct frame_counts *counts)
+{
+    const struct frame *frame = node_frame(stacks, node);
     if (frame->label != NO_ID || frame->is_inlined)
         return;
     uint64_t *count = frame->grade == GRADE_EXACT      ? &counts->exact
@@ -71,6 +83,10 @@ static void count_frame(const struct frame *frame, uint64_t times, struct frame_
     *count += times;
     counts->total += times;
     counts->by_cause[frame->cause] += times;
+    if (times > 0 && is_named_native(stacks->timeline, frame)) {
+        counts->named_native += times;
+        counts->inferred_native += frame->grade == GRADE_INFERRED ? times : 0;
+    }
 }
 
 void profile_count_frames(const struct profile *profile, const struct profile_row *row,
@@ -78,7 +94,7 @@ void profile_count_frames(const struct profile *profile, const struct profile_ro
 {
     for (uint32_t node = profile_recorded_stack(profile, row); node != ROOT_NODE;
          node = node_parent(profile->stacks, node))
-        count_frame(node_frame(profile->stacks, node), row->count, counts);
+        count_frame(profile->stacks, node, row->count, counts);
 }
 
 bool profile_count_all_frames(struct profile *profile)
@@ -92,7 +108,7 @@ bool profile_count_all_frames(struct profile *profile)
             through[node] += profile->rows.items[i].count;
     }
     for (uint32_t node = (uint32_t)profile->stacks->tree.nodes.count; node-- > 0;) {
-        count_frame(node_frame(profile->stacks, node), through[node], &profile->frame_counts);
+        count_frame(profile->stacks, node, through[node], &profile->frame_counts);
         if (node_parent(profile->stacks, node) != ROOT_NODE)
             through[node_parent(profile->stacks, node)] += through[node];
     }

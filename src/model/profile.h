@@ -79,6 +79,8 @@ struct frame_counts {
     uint64_t inferred;
     uint64_t module_only;
     uint64_t unknown;
+    uint64_t named_native; /* among the exact and the inferred; the unnamed ones have CAUSE_NATIVE */
+    uint64_t inferred_native;
     uint64_t by_cause[CAUSE_COUNT];
 };
 

@@ -103,6 +103,12 @@ static inline bool is_before_first_switch(const struct state_span *span, enum st
            !span->is_unfinished;
 }
 
+/* A wait throughout the trace, without a stack. */
+static inline bool is_never_seen(const struct state_span *span)
+{
+    return span->began_before && span->is_unfinished && span->node == ROOT_NODE;
+}
+
 /* Such states have stacks also while they run, and no count of waits. */
 static inline bool is_from_thread_samples(enum state_source source)
 {

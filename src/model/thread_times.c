@@ -28,6 +28,8 @@ bool thread_times_add_span(struct thread_times *times, const struct state_span *
                                           max_i64(totals->life.until, span->end)};
         totals->ns[span->state] = add_saturating(totals->ns[span->state], ns);
         totals->idle_ns = add_saturating(totals->idle_ns, is_idle ? ns : 0);
+        totals->unseen_idle_ns =
+            add_saturating(totals->unseen_idle_ns, is_idle && is_never_seen(span) ? ns : 0);
     }
     return thread_history_add_span(&times->history, span) &&
            (span->state != STATE_BLOCKED || is_idle || !totals->is_selected || !lists_wait ||

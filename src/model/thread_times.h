@@ -10,6 +10,7 @@
 struct thread_totals {
     uint64_t ns[STATE_COUNT];
     uint64_t idle_ns;          /* part of the blocked time */
+    uint64_t unseen_idle_ns;   /* the part of that which is in no metric */
     struct time_span life;     /* from its first span to its last; empty if it has none */
     struct state_span current; /* at the chosen instant, or else its last; empty if it has none then */
     bool is_selected;

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from clr import Method
 from etl_builder import app_trace
-from harness import DEMO
+from harness import DEMO, ROOT
 from nettrace_builder import Nettrace
 from page_harness import data_of
 from page_traces import MAIN, costs, profile, shutdown
@@ -89,6 +89,21 @@ class StoryCases:
         self.assertEqual(self.texts("#found a"), [])
         self.browser.travel(-1)
         self.assertIn("Deadlock", self.texts("#found a"))
+
+    def test_working_code_leads_to_the_cost_that_it_shows(self):
+        self.open(ROOT / "demo/slow.nettrace.xz")
+        hottest = data_of(self.page.read_text())["story"]["hotMethods"]
+        self.assertLessEqual({"isActivity", "share"}, {key for hot in hottest for key in hot})
+        for index, hot in enumerate(hottest):
+            self.browser.evaluate(f"document.querySelectorAll('#found .method a')[{index}].click()")
+            is_part = "isActivity" in hot or "share" in hot
+            (chosen,) = self.texts("#method-name")
+            own = [own for own, _, name in self.rows("#methods") if is_part or name == chosen]
+            self.assertEqual(sum(own), hot["self"], hot["text"])
+
+    def test_a_comparison_of_nothing_has_no_change(self):
+        self.open(profile(), "--diff", profile(7), fragment="#focus=nowhere")
+        self.assertIn("0 → 0 samples, 0.0%", self.text("#cursor"))
 
     def test_a_click_on_a_wait_shows_its_stack_and_leads_to_the_thread_that_ended_it(self):
         self.open(shutdown())

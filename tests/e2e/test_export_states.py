@@ -7,10 +7,11 @@ from collections import Counter
 
 import test_exports
 from clr import Method
-from harness import CORPUS, JITSTACK, needs_corpus, recorded
+from etl_builder import app_trace
+from harness import CORPUS, JITSTACK, ROOT, needs_corpus, recorded
 from nettrace_builder import Nettrace
 from test_exports import ExportCase, costs_of_stacks, needs_go, needs_profiler, needs_speedscope
-from waiting_traces import sampled, switched
+from waiting_traces import END, sampled, switched
 
 MS = 10**6
 # What thread 101 of switched() does, with the milliseconds of each.
@@ -39,6 +40,33 @@ class Totals(ExportCase):
                     self.assertEqual(sum(own for own, _ in shown.values()), self.report(*words)["total"])
                     self.assertEqual(shown, self.reported(*words))
                     self.assertTrue(any(name.startswith(("[blocked: ", "[ready]")) for name in shown))
+
+
+class Ends(ExportCase):
+    def assert_stacks_end_with_their_threads(self, trace):
+        for metric in ("cpu", "wall"):
+            ends = {"sampleEvent": Counter(), "threadState": Counter()}
+            for event in json.loads(self.export("chromium", trace, "--metric", metric).read_text())[
+                "traceEvents"
+            ]:
+                if event.get("cat") in ends:
+                    by_thread = ends[event["cat"]]
+                    by_thread[event["tid"]] = max(by_thread[event["tid"]], event["ts"])
+            self.assertTrue(ends["sampleEvent"])
+            for tid, end in ends["sampleEvent"].items():
+                self.assertLessEqual(end, ends["threadState"][tid] + 1, (metric, tid))
+
+    def test_running_time_after_the_last_sample_is_drawn_before_the_thread_s_end(self):
+        trace = app_trace()
+        trace.switch(100, 0, 101)
+        trace.sample(101, 0x10000)
+        trace.thread(900, END)
+        self.assert_stacks_end_with_their_threads(trace)
+        events = json.loads(self.export("chromium", trace, "--metric", "cpu").read_text())["traceEvents"]
+        self.assertEqual([e["ts"] for e in events if e["name"] == "[no stack]"], [101_000, 900_000])
+
+    def test_a_recording_by_the_kernel(self):
+        self.assert_stacks_end_with_their_threads(ROOT / "demo/slow.nettrace.xz")
 
 
 class Sizes(ExportCase):

@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import re
 from collections import Counter
 from pathlib import Path
 
@@ -41,6 +42,17 @@ class Chromium(FlameCases, StoryCases, ThrowsCase, page_harness.InChromium):
             self.assert_every_metric_agrees(trace)
             self.type_into("#to", "0.5")
             self.assert_every_metric_agrees(trace, "--to", 0.5)
+
+    @needs_corpus
+    def test_an_etl_s_findings_agree_with_report_and_with_their_evidence(self):
+        trace = CORPUS / "etl/win11-no-rundown.etl"
+        self.open(trace)
+        (cause,) = re.findall(r"Unnamed: +(.*: no rundown)", self.jitstack("report", trace).out)
+        self.assertIn(cause, self.text("#advice summary"))
+        (idle,) = (line for line in self.texts("#found p") if line.startswith("Idle"))
+        whole, left_out = map(float, re.findall(r"([\d.]+) s", idle))
+        self.click("#found a", "Idle")
+        self.assertAlmostEqual(float(self.text("#selected").split()[0]), whole - left_out, delta=0.11)
 
     @needs_corpus
     def test_a_real_shutdown_without_stacks_has_a_page(self):

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import random
+import re
 import subprocess
 from struct import pack
 
@@ -256,6 +257,46 @@ class Names(PerfCase):
         line = f"{MAIN.start:x} 100 void [App] Shop.Program::Main({','.join(types)})[Optimized]\n"
         roots = {stack[2] for stack in self.folded(shop(), "--perf-map", line.encode())}
         self.assertEqual(roots, {f"App!Shop.Program.Main({','.join(types.values())})"})
+
+    def with_runtime(self):
+        """The runtime works for 2 ms under Work, and for 3 ms and 1 ms on two threads of its own."""
+        trace = shop()
+        trace.map(0, LIBRARY, 0x1000, "/none/libcoreclr.so")
+        trace.name(0, ".NET Finalizer", tid=PID + 1)
+        for time in (5, 6):
+            trace.sample(time, LIBRARY + 8, LIBRARY + 16, WORK.inside, MAIN.inside)
+        for time, tid in ((7, PID + 1), (8, PID + 1), (9, PID + 1), (10, PID + 2)):
+            trace.sample(time, LIBRARY + 8, LIBRARY + 24, tid=tid)
+        return self.mapped(trace)
+
+    def test_managed_and_native_frames_have_their_own_shares(self):
+        words = self.with_runtime()
+        self.assertRegex(
+            self.jitstack("report", *words).out,
+            r"Frames: +100.0% of 11 managed frames named[^;]*; 0.0% of 12 native frames named\n",
+        )
+        self.assertEqual(
+            self.report(*words)["frames"], {"total": 23, "named": 11, "module_only": 12, "unknown": 0}
+        )
+        self.assertIn(
+            "Frames:   0.0% of 6 named, 100.0% with", self.jitstack("report", *words, "--thread", PID + 1).out
+        )
+        self.assertIn("Frames:   100.0% of 7 named", self.jitstack("report", *self.mapped(shop())).out)
+
+    def test_the_runtime_s_unnamed_code_goes_by_its_caller_or_its_thread(self):
+        words = self.with_runtime()
+        report = self.jitstack("report", *words).out
+        self.assertEqual(
+            re.findall(r"^ +(\S+) ms .*\[runtime code (.*)\]", report, re.MULTILINE),
+            [
+                ("3.00", f'on thread {PID + 1} ".NET Finalizer"'),
+                ("2.00", "called by Program.Work"),
+                ("1.00", f"on thread {PID + 2}"),
+            ],
+        )
+        self.assertRegex(
+            self.jitstack("report", *words, "--metric", "cpu").out, r"6.00 ms +60.0% .* libcoreclr"
+        )
 
     def test_a_process_without_a_map_is_told_how_to_get_one(self):
         trace = shop()

@@ -412,6 +412,22 @@ class Shutdown(States):
             r"which was waiting for the disk \(orders.mdf\) for 19.0 s",
         )
 
+    def test_the_report_counts_those_left_and_says_that_it_has_no_cpu_time(self):
+        for left, end, ending in [
+            (0, 400, "none was left"),
+            (1, 400, "1 was still alive at the end"),
+            (2, 500, "2 were still alive 100 ms later, at the end"),
+        ]:
+            trace = Etl()
+            for number in range(5 + left):
+                trace.process(0, pid=300 + number, name="Service.exe")
+            for number in range(5):
+                trace.process(360 + 10 * number, END, pid=300 + number, name="Service.exe")
+            trace.closed = False
+            report = self.text("report", end_at(trace, end))
+            self.assertIn(f"from 0.360 s on; {ending}\n", report)
+            self.assertIn("Shows:    no CPU time, since the trace does not record it\n", report)
+
     def test_the_report_leads_there_too(self):
         self.assertRegex(
             self.text("report", self.shutdown()),
