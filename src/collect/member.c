@@ -31,8 +31,8 @@ static void let_run(struct member *member)
 static void record(void *context)
 {
     struct member *member = context;
-    member->is_ok = collect_from_runtime(&member->result, &member->options,
-                                         (const char *)member->file->path.data, &member->error);
+    member->is_ok =
+        collect_from_runtime(&member->result, &member->options, buffer_string(&member->path), &member->error);
     let_run(member);
     count_events(member, &member->result.status);
 }
@@ -48,7 +48,8 @@ bool member_start(struct member *member)
     member->result.context = member;
     member->result.limits.bytes = atomic_load(&member->board->size_share);
     member->result.status.exit_status = -1;
-    member->thread = background_start(record, member);
+    buffer_text(&member->path, buffer_string(&member->file->path));
+    member->thread = member->path.failed ? NULL : background_start(record, member);
     return member->thread != NULL;
 }
 
@@ -64,4 +65,5 @@ void member_deinit(struct member *member)
     let_run(member);
     collection_deinit(&member->result);
     buffer_deinit(&member->name);
+    buffer_deinit(&member->path);
 }

@@ -28,6 +28,7 @@ struct member {
     struct buffer name;
 
     struct background *thread;
+    struct buffer path; /* the thread's own copy of the file's */
     struct save_mailbox mailbox;
     atomic_bool is_ready_for_signal;
     bool is_counted; /* for the caller */
