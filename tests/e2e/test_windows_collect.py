@@ -55,7 +55,7 @@ class Collect(WindowsCase):
     def test_a_killed_process_is_named(self):
         target = self.start()
         # A sample in which the runtime calls back into managed code can have a frame that nothing names.
-        # Loading an assembly gives some, and so does the start of a session; see docs/reference/windows.md.
+        # Loading an assembly gives some, and so does the start of a session; see docs/reference/collect.md.
         self.tell(target, "precompiled 100")
         [listed] = self.listed()
         self.assertEqual(listed["command_line"], " ".join(self.command))
