@@ -24,7 +24,7 @@ uint64_t nanoseconds_before(struct subject subject, const struct profile_sample 
         return 0;
     uint32_t node = profile->rows.items[sample->row].node;
     if (node == ROOT_NODE)
-        return subject.overview->is_etw ? 0 : sample->weight;
+        return subject.overview->is_etw && subject.overview->sampling == SAMPLING_NONE ? 0 : sample->weight;
     return state_of_leaf(profile->stacks, node_frame(profile->stacks, node)).state == STATE_RUNNING
                ? sample->weight
                : 0;

@@ -15,7 +15,7 @@ const char *weight_unit(const struct metric_info *metric, const char *of_counts)
 int64_t nanoseconds_since_start(const struct overview *overview, int64_t ticks);
 
 /* How much of a sample's weight had passed at its time. Running time that switches measure is given to a
- * sample afterwards; only in an ETL is what no sample stands for noted where it began. */
+ * sample afterwards; only in an ETL without samples is each run noted where it began. */
 uint64_t nanoseconds_before(struct subject subject, const struct profile_sample *sample);
 
 /* Where a chart starts to draw it, in nanoseconds since the start. */

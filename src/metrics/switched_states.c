@@ -76,10 +76,7 @@ static bool pass_on_unsampled(struct switched_states *states, struct switched_th
     const struct state_stream *stream = states->stream;
     if (thread->unsampled_ns <= kept_ns)
         return true;
-    /* It is noted where it began, and what is left of the thread's time must have room for it. */
-    int64_t latest = min_i64(thread->measured_until, stream->span.until) -
-                     max_i64(clock_tick_count(stream->clock, thread->unsampled_ns), 1);
-    time = max_i64(stream->span.from, min_i64(time, latest));
+    time = max_i64(stream->span.from, min_i64(time, stream->span.until - 1));
     struct work_sample work = {
         {thread->thread, ROOT_NODE, STACK_WHOLE, NO_ROUTE, 0, thread->unsampled_ns - kept_ns}, time};
     thread->unsampled_ns = kept_ns;
@@ -364,7 +361,10 @@ static bool see_sample(struct switched_states *states, const struct event *event
     if (thread->unsampled_ns == 0 || !span_contains(stream->span, event->time))
         return true;
     uint64_t interval = max_u64(stream->rows.source->first_sample_interval_ns, DEFAULT_SAMPLE_INTERVAL_NS);
-    if (!pass_on_unsampled(states, thread, thread->since, MAX_INTERVALS_PER_SAMPLE * interval))
+    uint64_t kept_ns = MAX_INTERVALS_PER_SAMPLE * interval;
+    int64_t kept_from =
+        event->time - min_i64(clock_tick_count(stream->clock, kept_ns), event->time - thread->since);
+    if (!pass_on_unsampled(states, thread, kept_from, kept_ns))
         return false;
     *tag = (struct event_tag){thread->unsampled_ns, thread->thread, true, true};
     thread->unsampled_ns = 0;
