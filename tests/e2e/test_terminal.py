@@ -31,6 +31,6 @@ class Terminal(Case):
 
     def test_etw_sessions_are_refused(self):
         self.assertIn("only on Windows", self.error("collect", "--etw-session", "x", cwd=self.folder))
-        self.assertIn("only for --etw-session", self.error("collect", "-n", "x", "--children", status=2))
+        self.assertIn("only for --etw-session", self.error("collect", "-n", "x", "--process", "y", status=2))
         self.assertIn("give one target", self.error("collect", "--etw-session", "x", "-n", "x", status=2))
         self.assertEqual(os.listdir(self.folder), [])
