@@ -335,7 +335,9 @@ class Kills(Rolling):
         stream = recorder.trace.read_bytes()
         with ThreadPoolExecutor(25) as pool:
             kills = list(pool.map(lambda number: self.replay_and_kill(stream, number), range(100)))
-        self.assertEqual({was_rolling for _, was_rolling in kills}, {False, True})
+        rolling = sum(was_rolling for _, was_rolling in kills)
+        # A sanitized build can be so slow that one roll-over follows another.
+        self.assertTrue(rolling > 0 and (IS_SANITIZED or rolling < len(kills)), rolling)
 
         def check(trace):
             info = self.info("--no-symbols", trace)
