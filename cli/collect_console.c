@@ -246,11 +246,12 @@ void console_init(struct console *console, jst_collect_options *options, const c
 
 static void print_losses(FILE *out, const struct console *console, const jst_collect_status *result)
 {
-    const char *end = result->is_cut_short                         ? "what the output did not take"
-                      : result->stop_cause == JST_STOP_TARGET_DIED ? "its last 0.1 s"
-                      : result->dead_processes > 0                 ? "the last 0.1 s before each death"
-                      : result->was_abandoned                      ? "what was not waited for"
-                                                                   : NULL;
+    const char *end = result->is_cut_short ? "what the output did not take"
+                      : result->stop_cause == JST_STOP_TARGET_DIED && !result->is_kernel_only
+                          ? "its last 0.1 s"
+                      : result->dead_processes > 0 ? "the last 0.1 s before each death"
+                      : result->was_abandoned      ? "what was not waited for"
+                                                   : NULL;
     if (result->events_lost > 0)
         fprintf(out, "%" PRIu64 " events lost (%s gives them more room)%s%s", result->events_lost,
                 console->is_etw ? "a session with more buffers" : "--buffersize", end ? ", and " : "",

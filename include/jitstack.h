@@ -661,6 +661,7 @@ typedef struct jst_collect_status {
     const char *saved_path;
     const char *save_reason; /* what follows "because" */
     const char *save_failure;
+    bool is_kernel_only; /* a NativeAOT program without a socket, whose death takes no events with it */
 } jst_collect_status;
 
 typedef enum jst_collect_wish {

@@ -71,6 +71,7 @@ static jst_collect_status public_status(const struct collect_status *status)
         .saved_path = status->saves.path,
         .save_reason = status->saves.reason,
         .save_failure = status->saves.failure,
+        .is_kernel_only = status->is_of_kernel,
     };
 }
 

@@ -21,7 +21,8 @@ static bool write_how_it_ended(struct recorder *recorder)
                                      .was_abandoned = recorder->is_abandoned,
                                      .is_cut_short = journal->failure != 0,
                                      .exit_status = has_status ? child->status : -1,
-                                     .signal = (uint32_t)child->signal};
+                                     .signal = (uint32_t)child->signal,
+                                     .is_of_kernel = recorder->target.endpoint.stand_in != NULL};
     return !journal_is_writable(journal) ||
            note_ending(journal->writer, &recorder->merger.sessions[0].reader->header,
                        recorder->merger.latest[0], &ending) ||

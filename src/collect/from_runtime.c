@@ -48,6 +48,7 @@ static void update_status(struct collector *collector)
     status->events_lost = session_merger_losses(&recorder->merger).events_lost;
     status->snapshot_attempts = recorder->snapshot_attempts;
     status->is_cut_short = collector->journal.failure != 0;
+    status->is_of_kernel = recorder->target.endpoint.stand_in != NULL;
     status->was_abandoned = recorder->is_abandoned;
     struct launch *launch = &collector->recorder.target.launch;
     status->seconds_until_kill =

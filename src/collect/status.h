@@ -75,6 +75,7 @@ struct collect_status {
     uint64_t events_lost;
     uint32_t snapshot_attempts;
     bool was_abandoned;        /* the runtime's last events were not waited for */
+    bool is_of_kernel;         /* all events are the kernel's, so a death takes none with it */
     bool is_cut_short;         /* the output took no more */
     double seconds_until_kill; /* while a command that was asked to end is waited for; otherwise 0 */
     bool was_killed;

@@ -41,6 +41,7 @@ bool decode_recorded_ending(const struct event *event, struct recorded_ending *e
     ending->is_cut_short = cursor_u32(&in) != 0;
     ending->exit_status = (int32_t)cursor_u32(&in);
     ending->signal = cursor_u32(&in);
+    ending->is_of_kernel = cursor_left(&in) >= 4 && cursor_u32(&in) != 0;
     return cursor_ok(&in);
 }
 
@@ -72,4 +73,5 @@ void encode_recorded_ending(const struct recorded_ending *ending, struct buffer 
     buffer_integer(out, ending->is_cut_short, 4);
     buffer_integer(out, (uint32_t)ending->exit_status, 4);
     buffer_integer(out, ending->signal, 4);
+    buffer_integer(out, ending->is_of_kernel, 4);
 }

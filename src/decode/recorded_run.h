@@ -47,6 +47,7 @@ struct recorded_ending {
     bool is_cut_short;   /* the output did not take the last events */
     int32_t exit_status; /* of the command, as a shell gives it; -1 if it is unknown */
     uint32_t signal;     /* that ended the command; 0 if none is known */
+    bool is_of_kernel;   /* all events were the kernel's, so a death took none with it */
 };
 
 /* False for any other event, and for a short one. */

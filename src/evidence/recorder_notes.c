@@ -106,6 +106,7 @@ void recorder_notes_describe_ending(struct process *process, const struct file_e
         process->ending = endings[ending->cause];
     if (endings[ending->cause] == RUN_EXITED || endings[ending->cause] == RUN_DIED)
         process->exit_time = min_i64(process->exit_time, file->ending_time);
+    process->died_with_events |= endings[ending->cause] == RUN_DIED && !ending->is_of_kernel;
     process->lacks_last_events |= ending->was_abandoned || ending->is_cut_short;
     /* The command's status can be that of a script around the process. */
     if (ending->exit_status >= 0 && !(process->noted_exit.is_noted && process->noted_exit.status != -1)) {

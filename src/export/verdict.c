@@ -27,7 +27,7 @@ static void write_health(struct buffer *out, const struct overview *overview,
         buffer_text(out, "; rundown cut short");
     else if (frames->by_cause[CAUSE_NO_RUNDOWN] > 0)
         buffer_text(out, "; some code has no rundown");
-    if (overview->ending == RUN_DIED)
+    if (overview->ending == RUN_DIED && overview->deaths > 0)
         buffer_text(out, "; the process was killed or crashed, and took its last 0.1 s of events with it");
     else if (overview->deaths > 0)
         buffer_format(out, "; %s process%s killed or crashed, without the last 0.1 s of events",

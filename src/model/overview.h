@@ -54,7 +54,7 @@ struct overview {
     bool lacks_last_events; /* the recorder did not get them */
     bool is_header_only;    /* an EventPipe file that was begun, and never given an event */
     enum run_ending ending;
-    uint32_t deaths;   /* of all processes */
+    uint32_t deaths;   /* that took events with them, of all processes */
     int32_t exit_code; /* -1 if it is not known */
     bool is_complete;  /* not damaged, and nothing was lost */
 };

@@ -53,6 +53,7 @@ struct process {
     bool is_defunct;       /* it has exited, and the kernel still keeps a record of it */
     enum run_ending ending;
     bool lacks_last_events; /* its recorder did not get them */
+    bool died_with_events;  /* which its runtime had not sent yet */
     bool has_exit_code;
     int32_t exit_code;
     struct noted_exit noted_exit;

@@ -312,7 +312,7 @@ static const struct known_event jitstack_events[] = {
     [JITSTACK_TARGET] = {"Target",
                          "ProcessName:w JitEvents:u4 HostProcessID:u4 ParentProcessID:u4 "
                          "AncestorProcessID:u4 StartTicks:u8 StartFileTime:u8 OwnFiles:u4 BootID:u4"},
-    [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4"},
+    [JITSTACK_ENDING] = {"Ending", "Cause:u4 Abandoned:u4 CutShort:u4 ExitStatus:i4 Signal:u4 KernelOnly:u4"},
     [JITSTACK_EXIT] = {"Exit",
                        "Reason:u4=Unknown,UnhandledException,FailFast,StackOverflow,FatalError,OutOfMemory,"
                        "OomKiller ExitStatus:i4 Signal:u4 ExceptionType:w Message:w Stack:w"},

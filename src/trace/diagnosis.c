@@ -138,8 +138,8 @@ static void note_run_ending(struct trace *trace)
         if (process->ending == RUN_ENDING_UNKNOWN)
             continue;
         overview->lacks_last_events |= process->lacks_last_events;
-        overview->is_complete &= process->ending != RUN_DIED && process->ending != RUN_RECORDER_FAILED;
-        overview->deaths += process->ending == RUN_DIED;
+        overview->is_complete &= !process->died_with_events && process->ending != RUN_RECORDER_FAILED;
+        overview->deaths += process->died_with_events;
         /* Of several processes, only one that started all the others speaks for the recording. */
         if (process->ancestor_pid != NO_ID && recording_is_of_several_processes(&trace->recording))
             continue;

@@ -193,7 +193,14 @@ class Commands(Recording):
             )
             self.assertEqual(
                 notes["Ending"],
-                {"Cause": cause, "Abandoned": 0, "CutShort": 0, "ExitStatus": status, "Signal": 9 * kills},
+                {
+                    "Cause": cause,
+                    "Abandoned": 0,
+                    "CutShort": 0,
+                    "ExitStatus": status,
+                    "Signal": 9 * kills,
+                    "KernelOnly": 0,
+                },
             )
 
     @needs_dotnet

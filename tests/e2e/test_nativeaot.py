@@ -85,7 +85,10 @@ class Recordings(NativeAot):
         recorder = self.begin("-n", program.name)
         self.await_work(recorder.trace, 10)
         target.kill()
-        self.assertIn("The target died", self.finish(recorder))
+        self.assertRegex(self.finish(recorder), "The target died.* no events lost")
+        info = self.info(recorder.trace)
+        self.assertEqual((info["ending"], info["complete"]), ("died", True))
+        self.assertNotIn("last 0.1 s", self.jitstack("info", recorder.trace).out)
 
     def test_a_command_is_ended_after_the_duration(self):
         recorder = self.launch(self.program, options=("--duration", "0.3"))
