@@ -148,10 +148,10 @@ class Triggers(Crashing):
         other.kill()
         self.stop(recorder)
         other.wait()
+        self.eventually(lambda: not list(self.folder.glob("jitstack-save-*")))
+        with socket.socket(socket.AF_UNIX) as stale:
+            stale.bind(str(self.folder / f"jitstack-save-{target.pid}"))
         self.assertIn("no recorder", self.error("save"))
-        self.assertEqual(
-            [path.name for path in self.folder.glob("jitstack-save-*")], [f"jitstack-save-{other.pid}"]
-        )
 
     def test_signals_in_a_burst_give_one_file_and_stray_clients_none(self):
         recorder = self.attach(self.start(), *LIGHT, "--max-size", "5MB")
