@@ -150,7 +150,7 @@ class RealPerf(Recording):
 
     def test_copies_of_stacks_are_unwound(self):
         stacks = self.folded(
-            self.perf("perf.data", "--call-graph", "dwarf,16384", "-F", 300, "-z", PerfMapEnabled=3),
+            self.perf("perf.data", "--call-graph", "dwarf,16384", "-z", PerfMapEnabled=3),
             "--metric",
             "samples",
         )

@@ -1,4 +1,4 @@
-/* nettrace and netperf files and bundles of them, the payloads of their events, and all that is made of them. */
+/* nettrace and netperf files, bundles of them, their events' payloads, and all that is made of them. */
 #include "fuzz.h"
 #include "nettrace/blocks.h"
 #include "os/bundle.h"
