@@ -167,6 +167,9 @@ static bool collect(struct collector *collector, const char *path, struct error 
               (!path || open_journal(collector, path, error)) && find_target(collector, error) &&
               (path || open_journal(collector, NULL, error)) && recorder_run(&collector->recorder, error);
     struct error later = {0};
+    const struct exit_cause *cause = exit_note_cause(&collector->recorder);
+    if (cause)
+        trigger_rules_see_exit(&collector->trigger_rules, cause, collector->recorder.merger.latest[0]);
     if (collector->journal.writer)
         process_saves_finish(&collector->saves);
     if (collector->journal.writer)

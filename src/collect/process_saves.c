@@ -93,6 +93,14 @@ static bool is_ready(const struct process_saves *saves, const struct trigger_slo
             (is_of_event(slot->pending.kind) || has_caught_up(journal, trigger)));
 }
 
+/* A window that reaches the process's death lacks its last events, as the recording does. */
+static enum recorded_cause ending_of_window(const struct process_saves *saves, const struct trigger *trigger)
+{
+    if (saves->stage == STAGE_WRITTEN && saves->recorder->stop_cause == STOP_TARGET_DIED)
+        return RECORDED_TARGET_DIED;
+    return trigger_is_request(trigger->kind) ? RECORDED_ASKED : RECORDED_EVENT;
+}
+
 static bool start_save(struct process_saves *saves, const struct trigger *trigger, bool has_note,
                        const char *path, struct error *error)
 {
@@ -107,8 +115,7 @@ static bool start_save(struct process_saves *saves, const struct trigger *trigge
                                    buffer_bytes(&payload));
     if (!payload.failed)
         saves->save = window_save_start(merger->journal, path, (struct output_guard){0},
-                                        trigger_is_request(trigger->kind) ? RECORDED_ASKED : RECORDED_EVENT,
-                                        has_note ? &note : NULL, error);
+                                        ending_of_window(saves, trigger), has_note ? &note : NULL, error);
     buffer_deinit(&payload);
     return saves->save;
 }

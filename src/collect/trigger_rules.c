@@ -61,21 +61,37 @@ static bool names_type(struct bytes wanted, const char *type)
            (wanted.size == size || strchr(".+", type[size - wanted.size - 1]));
 }
 
-static bool see_throw(struct trigger_rules *rules, const struct event *event)
+static bool awaits_exception(const struct trigger_rules *rules)
+{
+    return rules->choice.exception_types && rules->found[TRIGGER_EXCEPTION].kind == TRIGGER_NONE;
+}
+
+static void note_if_chosen(struct trigger_rules *rules, const char *type, int64_t time)
 {
     struct trigger *found = &rules->found[TRIGGER_EXCEPTION];
-    if (!rules->choice.exception_types || found->kind != TRIGGER_NONE)
-        return true;
-    rules->text.size = 0;
-    text_to_utf8(&rules->converter, ENCODING_UTF16, decode_clr_exception_type(event), &rules->text);
-    const char *type = buffer_string(&rules->text);
     for (const char *at = rules->choice.exception_types; *(at += strspn(at, ", ")); at += strcspn(at, ", ")) {
         if (names_type((struct bytes){(const uint8_t *)at, strcspn(at, ", ")}, type)) {
-            *found = (struct trigger){.kind = TRIGGER_EXCEPTION, .time = {event->time, event->time}};
+            *found = (struct trigger){.kind = TRIGGER_EXCEPTION, .time = {time, time}};
             trigger_set_exception_type(found, type);
         }
     }
+}
+
+static bool see_throw(struct trigger_rules *rules, const struct event *event)
+{
+    if (!awaits_exception(rules))
+        return true;
+    rules->text.size = 0;
+    text_to_utf8(&rules->converter, ENCODING_UTF16, decode_clr_exception_type(event), &rules->text);
+    note_if_chosen(rules, buffer_string(&rules->text), event->time);
     return !rules->text.failed;
+}
+
+void trigger_rules_see_exit(struct trigger_rules *rules, const struct exit_cause *cause, int64_t time)
+{
+    if (cause->reason == REASON_UNHANDLED_EXCEPTION && cause->exception_type && *cause->exception_type &&
+        awaits_exception(rules))
+        note_if_chosen(rules, cause->exception_type, time);
 }
 
 static double seconds_between(const struct trace_clock *clock, int64_t from, int64_t until)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "collect/plan.h"
 #include "event/clock.h"
+#include "model/exit_cause.h"
 #include "model/trigger.h"
 
 /* Each is 0 or NULL if it is not wanted. */
@@ -60,6 +61,8 @@ void trigger_rules_deinit(struct trigger_rules *rules);
 /* For each event that is written, in time order. `losses` rises when events are lost. */
 bool trigger_rules_see(struct trigger_rules *rules, const struct event *event,
                        const struct trace_clock *clock, uint64_t losses);
+/* A runtime that dies of an exception seldom lives to send the event of that throw. */
+void trigger_rules_see_exit(struct trigger_rules *rules, const struct exit_cause *cause, int64_t time);
 /* Call it about ten times a second. What it finds has no time yet. */
 void trigger_rules_see_cpu(struct trigger_rules *rules, struct cpu_reading reading);
 

@@ -61,6 +61,19 @@ class Triggers(Crashing):
         self.assert_death(recorder.trace, signal=6)
         self.assertEqual(self.saved_files(), [path])
 
+    def test_an_unhandled_exception_is_saved_without_its_event(self):
+        message = r"say Unhandled exception. System.FormatException: bad\n   at Crash.Parse()"
+        for commands, name in ((["throw"], "InvalidOperation"), ([message, "abort"], "Format")):
+            with self.subTest(name):
+                choice = ("--save-on-exception", "InvalidOperationException,FormatException")
+                recorder = self.record(*LIGHT, *choice, "--", *self.command(*commands))
+                line = recorder.stdout.readline()
+                saved = re.fullmatch(rf"Saved (.*), because System\.{name}Exception was thrown\.\n", line)
+                self.assertTrue(saved, line)
+                self.assert_death(saved[1], cause="unhandled_exception")
+                self.assertFalse(self.info(saved[1])["complete"])
+                self.assertNotIn("Saved", self.finish(recorder, status=134))
+
     def test_a_storm_gives_one_file_and_the_limit_holds(self):
         target = self.start()
         recorder = self.attach(target, *LIGHT, "--save-on-exception", "*")
