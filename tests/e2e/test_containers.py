@@ -120,6 +120,15 @@ class Sockets(Containers):
         self.assertEqual([p["name"] for p in self.info(trace)["processes"]], [self.program.stem])
         self.assertGreaterEqual(self.named_share(trace), 0.999)
 
+    def test_a_sidecar_that_started_in_the_same_instant_is_not_the_runtime(self):
+        container = self.contain()
+        name = "dotnet-diagnostic-1-$(cut -d' ' -f22 /proc/1/stat)-socket"
+        script = f'cd "$TMPDIR" && mv dotnet-diagnostic-* "{name}" && exec "$@"'
+        command = [*CONTAINER, "sh", "-c", script, "sh", JITSTACK, "ps", "--json"]
+        self.assertEqual([p["name"] for p in json.loads(self.execute(command).out)], [self.program.stem])
+        end(container)
+        self.assertEqual(json.loads(self.execute(command).out), [])
+
     def test_only_a_dead_socket_is_stale_and_equal_ids_are_told_apart(self):
         first, second = self.contain(), self.contain(version="3.1")
         self.assertEqual(len(re.findall(r"\n +1 .*in another container", self.sidecar("ps").out)), 2)

@@ -84,11 +84,23 @@ static bool ask_kernel(uint32_t pid, struct buffer *socket)
     return ok && !socket->failed;
 }
 
+/* Processes of two containers that share a folder can have the same id and start time. */
+static bool is_of_another_process(uint32_t pid, const char *socket)
+{
+    if (running_has_runtime(pid))
+        return false;
+    int channel = channel_connect(socket);
+    bool is_other = channel == NO_CHANNEL ? errno == ECONNREFUSED : channel_peer(channel) != pid;
+    channel_close(channel);
+    return is_other;
+}
+
 static bool try_usual_name(const struct running_process *process, const char *folder, struct buffer *socket)
 {
     buffer_format(socket, "%s/" RUNTIME_SOCKET_PREFIX "%u-%" PRIu64 "-socket", folder, process->own_pid,
                   process->start_ticks);
-    if (!process->exists || !path_exists(buffer_string(socket)))
+    if (!process->exists || !path_exists(buffer_string(socket)) ||
+        is_of_another_process(process->pid, buffer_string(socket)))
         socket->size = 0;
     return !socket->failed;
 }
