@@ -298,7 +298,7 @@ static bool check_chain(struct inline_chains *chains, const struct checked_tree 
 {
     const struct code_map *code = &chains->methods.evidence->timeline->code;
     const struct checked_node *nodes = tree->nodes.items;
-    uint32_t path[MOST_INLINED_FRAMES];
+    uint32_t path[MOST_INLINED_FRAMES] = {0};
     uint32_t mapped;
     if (!find_path(tree, mapping->node, path, &mapped)) {
         const struct il_method *own = &nodes[nodes[0].method.is_read ? mapping->node : 0].method;
