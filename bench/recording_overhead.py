@@ -201,8 +201,8 @@ def print_runs(title: str, runs: dict[str, list[Run]], most_slowdown: float) -> 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jitstack")
-    parser.add_argument("--seconds", type=float, default=1.25, help="of work in each run")
-    parser.add_argument("--runs", type=int, default=4, help="of each recorder, in turn")
+    parser.add_argument("--seconds", type=float, default=2, help="of work in each run")
+    parser.add_argument("--runs", type=int, default=10, help="of each recorder, in turn")
     arguments = parser.parse_args()
     require("dotnet", "dotnet-trace", "perf", "time")
     recorders: dict[str, Command] = {
