@@ -24,8 +24,9 @@ static class Tree
             throw new InvalidOperationException(words[1]);
         if (words[0] == "linger")
         {
+            // The signal kills the process after this, and the sleep lets the runtime send its events first.
+            Action<object> handler = context => { Main(new[] { "Beta", "300" }); Thread.Sleep(1000); };
             // By reflection, since .NET Core 3.1 lacks the class.
-            Action<object> handler = context => Main(new[] { "Beta", "100" });
             var create = typeof(object).Assembly.GetType("System.Runtime.InteropServices.PosixSignalRegistration").GetMethod("Create");
             using (var registration = (IDisposable)create.Invoke(null, new[] { Enum.Parse(create.GetParameters()[0].ParameterType, "SIGTERM"), handler }))
                 return Main(new[] { "Alpha", words[1], words[2] });
