@@ -4,13 +4,14 @@ DEB_BUILD ?= build-deb
 CMAKE_FLAGS ?=
 CTEST_FLAGS ?=
 JOBS ?= $(shell getconf _NPROCESSORS_ONLN)
+MAKEFLAGS += --no-print-directory
 
 .PHONY: all demo test test-tools bench lint install deb dist clean
 
 all:
 	@scripts/setup build
 	@cmake -S . -B $(BUILD) --log-level=WARNING $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
+	@cmake --build $(BUILD) --parallel $(JOBS)
 
 demo: all
 	$(BUILD)/jitstack report demo/hang.nettrace.xz -n 2
@@ -18,7 +19,7 @@ demo: all
 test:
 	@scripts/setup build test
 	@cmake -S . -B $(BUILD) --log-level=WARNING -DJITSTACK_TESTS=ON $(CMAKE_FLAGS)
-	@cmake --build $(BUILD) --parallel $(JOBS) -- --no-print-directory
+	@cmake --build $(BUILD) --parallel $(JOBS)
 	ctest --test-dir $(BUILD) --output-on-failure --no-tests=error --parallel $(JOBS) $(CTEST_FLAGS)
 
 test-tools:
@@ -36,7 +37,7 @@ install: all
 
 deb:
 	@scripts/setup package
-	@$(MAKE) --no-print-directory BUILD=$(DEB_BUILD) CMAKE_FLAGS='-DCMAKE_INSTALL_PREFIX=/usr $(CMAKE_FLAGS)'
+	@$(MAKE) BUILD=$(DEB_BUILD) CMAKE_FLAGS='-DCMAKE_INSTALL_PREFIX=/usr $(CMAKE_FLAGS)'
 	cd $(DEB_BUILD) && cpack
 
 dist:
