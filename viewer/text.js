@@ -59,7 +59,7 @@ export function makeName(forms) {
  */
 export function plainName(text) {
   const full = visible(text);
-  const brief = full.replace(/^Process /, "").replace(/^\[blocked: (.*)\]$/, "[$1]");
+  const brief = full.replace(/^Process (?!\? )/, "").replace(/^\[blocked: (.*)\]$/, "[$1]");
   const forms = { full, signature: full, qualified: full, short: full, label: full, ends: full, brief };
   return { ...forms, namespace: "", module: "", searched: full.toLowerCase() };
 }

@@ -101,6 +101,10 @@ class StoryCases:
             own = [own for own, _, name in self.rows("#methods") if is_part or name == chosen]
             self.assertEqual(sum(own), hot["self"], hot["text"])
 
+    def test_a_process_without_a_name_is_called_a_process(self):
+        self.open(sampled())
+        self.assertRegex(self.text("#process"), r"^Process \? \(\d+\)")
+
     def test_a_comparison_of_nothing_has_no_change(self):
         self.open(profile(), "--diff", profile(7), fragment="#focus=nowhere")
         self.assertIn("0 → 0 samples, 0.0%", self.text("#cursor"))
