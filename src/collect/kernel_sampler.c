@@ -1,6 +1,7 @@
 #include "collect/kernel_sampler.h"
 
 #include "collect/aot_process.h"
+#include "collect/freed_frames.h"
 #include "collect/sampled_threads.h"
 #include "os/places.h"
 #include "os/running.h"
@@ -19,6 +20,7 @@ struct kernel_sampler {
     struct live_stacks stacks;
     struct runtime_work work;
     struct sampled_threads threads;
+    struct freed_frames freed;
     struct time_heap order;     /* of the rings */
     struct ring_front *fronts;  /* by ring */
     struct sampler_losses lost; /* in all */
@@ -66,6 +68,7 @@ void kernel_sampler_destroy(struct kernel_sampler *sampler)
     if (!sampler)
         return;
     sampled_threads_deinit(&sampler->threads);
+    freed_frames_deinit(&sampler->freed);
     runtime_work_deinit(&sampler->work);
     live_stacks_deinit(&sampler->stacks);
     perf_events_close(&sampler->events);
@@ -214,10 +217,22 @@ bool kernel_sampler_offer_stack(struct kernel_sampler *sampler, const struct eve
             sampled_threads_offer_stack(&sampler->threads, sample));
 }
 
+bool kernel_sampler_see(struct kernel_sampler *sampler, const struct event *event)
+{
+    struct clr_event method;
+    if (!sampler || !decode_clr_event(event, &method) || method.subject != CLR_METHOD ||
+        method.kind != CLAIM_UNLOAD || event->type->provider != PROVIDER_CLR ||
+        !(method.flags & METHOD_DYNAMIC))
+        return true;
+    lent_stacks_deinit(&sampler->threads.lent); /* any of them may have a frame in it */
+    return freed_frames_add(&sampler->freed, &method, kernel_sampler_time(sampler));
+}
+
 bool kernel_sampler_amend(struct kernel_sampler *sampler, struct event *event)
 {
     if (!sampled_threads_is_death_event(&sampler->threads, event))
-        return runtime_work_label(&sampler->work, &sampler->stacks.code, event);
+        return freed_frames_cut(&sampler->freed, event) &&
+               runtime_work_label(&sampler->work, &sampler->stacks.code, event);
     event->type = NULL;
     return true;
 }

@@ -36,7 +36,7 @@ void sampled_threads_deinit(struct sampled_threads *threads)
     vector_free(&threads->list);
     intern_deinit(&threads->log.stacks);
     id_map_deinit(&threads->by_tid);
-    id_map_deinit(&threads->stack_by_place);
+    lent_stacks_deinit(&threads->lent);
     id_map_deinit(&threads->killed);
 }
 
@@ -104,11 +104,6 @@ static uint32_t keep_stack(struct sampled_threads *threads, struct bytes address
     return id;
 }
 
-static uint64_t place_of(struct stack_pointers pointers)
-{
-    return mix_bits(pointers.stack) ^ pointers.instruction;
-}
-
 static bool take_wait_stack(struct sampled_threads *threads, struct sampled_thread *thread,
                             const struct perf_record *record, const struct perf_ring *ring)
 {
@@ -117,17 +112,18 @@ static bool take_wait_stack(struct sampled_threads *threads, struct sampled_thre
     if (!perf_sample_register(&record->sample, &layout, STACK_POINTER_BIT, &pointers.stack) ||
         !perf_sample_register(&record->sample, &layout, INSTRUCTION_BIT, &pointers.instruction) ||
         (threads->log.is_storm && threads->unwound_waits >= UNWOUND_WAITS_PER_ROUND &&
-         id_map_get(&threads->stack_by_place, place_of(pointers)) != NO_ID))
+         id_map_get(&threads->lent.by_place, wait_place(thread->tid, pointers)) != NO_ID))
         return true;
     struct live_stack stack;
     if (!live_stacks_of_sample(threads->stacks, record, ring->registers, &stack))
         return false;
     if (stack.addresses.size == 0)
         return true;
-    uint32_t id = keep_stack(threads, stack.addresses);
+    struct logged_state own = {.flags = stack.is_cut ? SAMPLER_STACK_CUT : 0,
+                               .stack = keep_stack(threads, stack.addresses)};
     threads->unwound_waits++;
     thread->has_own_stack = true;
-    return id != NO_ID && id_map_put(&threads->stack_by_place, place_of(pointers), id * 2 + stack.is_cut);
+    return own.stack != NO_ID && lent_stacks_put(&threads->lent, wait_place(thread->tid, pointers), own);
 }
 
 static bool take_cpu_sample(struct sampled_threads *threads, struct sampled_thread *thread,
@@ -161,23 +157,37 @@ static bool use_read_stack(struct sampled_threads *threads, struct sampled_threa
                                 read_at);
 }
 
+/* Once the length of a wait is known, it lends its stack, or borrows a better one than it began with. */
+static bool end_wait(struct sampled_threads *threads, struct sampled_thread *thread, int64_t time)
+{
+    struct logged_state *wait = &thread->logged.current;
+    if (wait->stack == NO_ID || thread->pointers.stack == 0)
+        return true;
+    uint64_t place = wait_place(thread->tid, thread->pointers);
+    int64_t ns = time - thread->logged.since;
+    if (!(wait->flags & SAMPLER_STACK_BORROWED))
+        return lent_stacks_put(&threads->lent, wait_place_by_length(place, ns), *wait);
+    const int64_t lengths[] = {ns, ns / 2, ns * 2};
+    for (size_t i = 0; thread->logged.is_held && i < COUNT_OF(lengths); i++)
+        if (lent_stacks_borrow(&threads->lent, wait_place_by_length(place, lengths[i]), wait))
+            break;
+    return true;
+}
+
 static bool take_switch(struct sampled_threads *threads, struct sampled_thread *thread,
                         const struct perf_record *record)
 {
     int64_t time = (int64_t)record->time;
     struct logged_state state = {SWITCH_RUNNING, 0, NO_ID};
     if (record->switched.is_out) {
-        uint32_t known = id_map_get(&threads->stack_by_place, place_of(thread->pointers));
         state.state = record->switched.is_preempted ? SWITCH_READY : SWITCH_BLOCKED;
-        if (known != NO_ID) {
-            state.stack = known / 2;
-            state.flags =
-                (known % 2 ? SAMPLER_STACK_CUT : 0U) | (thread->has_own_stack ? 0U : SAMPLER_STACK_BORROWED);
-        }
+        lent_stacks_borrow(&threads->lent, wait_place(thread->tid, thread->pointers), &state);
+        if (thread->has_own_stack)
+            state.flags &= ~(unsigned)SAMPLER_STACK_BORROWED;
         threads->switches++;
         storm_gauge_add_run(&threads->gauge, time - thread->logged.since);
     } else {
-        if (!use_read_stack(threads, thread, time))
+        if (!use_read_stack(threads, thread, time) || !end_wait(threads, thread, time))
             return false;
         thread->woke_at = state_of(thread) == SWITCH_BLOCKED ? time : thread->woke_at;
         thread->pointers = (struct stack_pointers){0};
@@ -274,7 +284,7 @@ static bool forget_stacks(struct sampled_threads *threads)
              move_stack(threads, &old, &thread->read_stack) && ok;
     }
     intern_deinit(&old);
-    id_map_deinit(&threads->stack_by_place);
+    lent_stacks_deinit(&threads->lent);
     threads->stacks_size = 0;
     return ok;
 }
@@ -307,7 +317,7 @@ bool sampled_threads_end_round(struct sampled_threads *threads, int64_t time)
                             (int64_t)threads->switches * STORM_NS_PER_SWITCH > time - threads->round_start;
     threads->round_start = time;
     threads->switches = threads->unwound_waits = 0;
-    return (threads->stacks_size < MAX_STACKS_SIZE && threads->stack_by_place.count < MAX_PLACES) ||
+    return (threads->stacks_size < MAX_STACKS_SIZE && threads->lent.by_place.count < MAX_PLACES) ||
            forget_stacks(threads);
 }
 

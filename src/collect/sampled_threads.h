@@ -1,11 +1,12 @@
 /* Follows the target's threads through the kernel's records, and finds the stack of each of their waits.
  *
  * A wait has the stack that was copied as it began. In a storm most of those copies are dropped; a wait then
- * borrows the last stack that had the same stack and instruction pointers. If it lasts, or began before the
+ * borrows the stack of an earlier one like it. If it lasts, or began before the
  * recording, its stack stands still and is read from the process. */
 #ifndef JITSTACK_COLLECT_SAMPLED_THREADS_H
 #define JITSTACK_COLLECT_SAMPLED_THREADS_H
 
+#include "collect/lent_stacks.h"
 #include "collect/live_stacks.h"
 #include "collect/runtime_work.h"
 #include "collect/storm_gauge.h"
@@ -21,7 +22,7 @@ struct sampled_threads {
     struct storm_gauge gauge;
     VECTOR(struct sampled_thread) list;
     struct id_map by_tid;
-    struct id_map stack_by_place; /* its id, times 2, and 1 more if it is cut */
+    struct lent_stacks lent;
     size_t stacks_size;
     int64_t round_start; /* these three are of the records since sampled_threads_end_round */
     size_t switches;

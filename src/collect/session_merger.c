@@ -145,7 +145,7 @@ static bool take_event(struct session_merger *merger, struct session *session, s
     merger->latest[0] = max_i64(merger->latest[0], event->time);
     image_watch_notice(&merger->images, event);
     return stop_rule_check(merger->stop_rule, event, &merger->has_met_stop_rule) &&
-           event_queue_push(&merger->queue, event);
+           kernel_sampler_see(merger->sampler, event) && event_queue_push(&merger->queue, event);
 }
 
 /* An image's event gets the latest time seen, so that it is not older than what has been written. */

@@ -70,14 +70,16 @@ bool switch_log_enter(struct switch_log *log, struct logged_thread *thread, stru
     bool is_plain = state.state <= SWITCH_BLOCKED &&
                     !((state.flags | thread->current.flags) & SAMPLER_FOUND_SO) &&
                     (state.state == SWITCH_RUNNING) != (thread->current.state == SWITCH_RUNNING);
-    bool is_summed = thread->is_held && is_plain && time - thread->since <= LONGEST_SUMMED_NS &&
-                     thread->sums.count < MAX_SUMS;
+    bool is_summed = (log->is_storm || thread->sums.count > 0) && thread->is_held && is_plain &&
+                     time - thread->since <= LONGEST_SUMMED_NS && thread->sums.count < MAX_SUMS;
     if (is_summed ? !add_to_sums(thread, time - thread->since) : !switch_log_flush(log, thread))
         return false;
     thread->current = state;
     thread->since = time;
     thread->is_held = true;
-    return (log->is_storm && is_plain) || switch_log_flush(log, thread);
+    /* A borrowed stack can still change. */
+    return ((log->is_storm || state.flags & SAMPLER_STACK_BORROWED) && is_plain) ||
+           switch_log_flush(log, thread);
 }
 
 bool switch_log_set_stack(struct switch_log *log, struct logged_thread *thread, uint32_t stack,

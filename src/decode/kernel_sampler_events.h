@@ -20,7 +20,7 @@ enum switch_state {
 
 enum {
     SAMPLER_STACK_CUT = 1,      /* its outermost frames are missing */
-    SAMPLER_STACK_BORROWED = 2, /* from the thread's last wait with the same instruction and stack pointers */
+    SAMPLER_STACK_BORROWED = 2, /* from an earlier wait with the same instruction and stack pointers */
     SAMPLER_STACK_MANAGED = 4,  /* the runtime walked it */
     SAMPLER_FOUND_SO = 8,       /* no switch: the thread was in that state when its recording began */
     SAMPLER_STACK_ONLY = 16,    /* no switch: a better stack for the wait that the thread is in */

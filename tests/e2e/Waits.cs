@@ -1,6 +1,7 @@
 // A program whose threads wait, for the kernel's sampler. It answers each command of its input with a line.
 using System;
 using System.Diagnostics;
+using System.Reflection.Emit;
 using System.Runtime.CompilerServices;
 using System.Runtime.InteropServices;
 using System.Threading;
@@ -14,6 +15,7 @@ class Waits
     static ulong sink;
 
     [DllImport("libc")] static extern int clock_gettime(int clock, long[] time);
+    [DllImport("libc")] static extern int usleep(int microseconds);
 
     static void Main()
     {
@@ -27,6 +29,8 @@ class Waits
         switch (words[0])
         {
             case "storm": return Storm(int.Parse(words[1]), int.Parse(words[2]));
+            case "twins": return Twins(int.Parse(words[1]));
+            case "fleeting": Fleeting(int.Parse(words[1])); break;
             case "deadlock": Deadlock(); break;
             case "secret": KeepSecret(words[1]); break;
         }
@@ -104,6 +108,48 @@ class Waits
     {
         Never.WaitOne();
         sink++;
+    }
+
+    // These two wait with the same stack and instruction pointers.
+    [MethodImpl(Own)] public static int Brief(int microseconds) => Nap(microseconds) + 1;
+    [MethodImpl(Own)] public static int Lengthy(int microseconds) => Nap(microseconds) + 2;
+    [MethodImpl(Own)] static int Nap(int microseconds) => usleep(microseconds);
+
+    // The answer is the share of the time that Lengthy took.
+    [MethodImpl(Own)]
+    static string Twins(int rounds)
+    {
+        long lengthy = 0, start = Stopwatch.GetTimestamp();
+        for (int round = 0; round < rounds; round++)
+        {
+            for (int i = 0; i < 9; i++)
+                Brief(10);
+            lengthy -= Stopwatch.GetTimestamp();
+            Lengthy(1500);
+            lengthy += Stopwatch.GetTimestamp();
+        }
+        return $"{100 * lengthy / (Stopwatch.GetTimestamp() - start)}";
+    }
+
+    // Each dynamic method is named after the one that it calls, and soon gives up its address.
+    static void Fleeting(int count)
+    {
+        var chance = new Random(1);
+        for (int i = 0; i < count; i++)
+        {
+            string callee = chance.Next(2) == 0 ? "Brief" : "Lengthy";
+            var method = new DynamicMethod($"Calls{callee}", typeof(int), new[] { typeof(int) }, typeof(Waits));
+            var il = method.GetILGenerator();
+            il.Emit(OpCodes.Ldarg_0);
+            il.Emit(OpCodes.Call, typeof(Waits).GetMethod(callee));
+            il.Emit(OpCodes.Neg); // so that it is no tail call
+            il.Emit(OpCodes.Ret);
+            var call = (Func<int, int>)method.CreateDelegate(typeof(Func<int, int>));
+            for (int nap = 0; nap < 20; nap++)
+                call(chance.Next(100) == 0 ? 100 << chance.Next(7) : 10);
+            if (i % 5 == 0)
+                GC.Collect();
+        }
     }
 
     static void Deadlock()

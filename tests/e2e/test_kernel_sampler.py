@@ -230,6 +230,25 @@ class Waits(KernelRecording):
             events = self.jitstack("events", recorder.trace, "--thread", client["tid"]).out
             self.assertLess(events.count("State="), 10000)
 
+    def test_a_storm_keeps_callers_apart_that_wait_at_the_same_place(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid)
+        percent = int(self.tell(target, "twins 1500"))
+        self.stop(recorder)
+        stacks = self.folded(recorder.trace, "--metric", "wall")
+        brief, lengthy = (weight_under(stacks, f"Waits.{name}(") for name in ("Brief", "Lengthy"))
+        self.assertAlmostEqual(100 * lengthy / (brief + lengthy), percent, delta=10)
+
+    def test_a_storm_borrows_no_frame_of_a_freed_method(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid)
+        self.await_snapshot(recorder)
+        self.tell(target, "fleeting 1000")
+        self.stop(recorder)
+        stacks = "\n".join(map(";".join, self.folded(recorder.trace, "--metric", "wall")))
+        calls = set(re.findall(r"Calls(\w+)\(.*?Waits\.(\w+)\(", stacks))
+        self.assertEqual(calls, {("Brief", "Brief"), ("Lengthy", "Lengthy")})
+
     def test_a_storm_lowers_the_rate_unless_one_was_given(self):
         # On one processor the two threads switch at every turn, however busy the machine is.
         target = self.start(wrapper=("taskset", "-c", min(os.sched_getaffinity(0))))
