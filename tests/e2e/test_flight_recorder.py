@@ -73,8 +73,9 @@ class Rolling(Recording):
     def build(cls, folder):
         return build_program("Churn", folder)
 
-    def churn(self, rate, work=100, sleepers=2, version="10"):
-        target = self.spawn([dotnet(version), self.program, rate, work, sleepers, 10])
+    def churn(self, rate, work=100, sleepers=2):
+        """On .NET 8, since a rundown can crash .NET 10 while it frees dynamic methods."""
+        target = self.spawn([dotnet("8"), self.program, rate, work, sleepers, 10])
         self.assertEqual(target.stdout.readline(), "ready\n")
         return target
 
@@ -104,6 +105,8 @@ class Rolling(Recording):
         counts = Counter()
         for stack, count in stacks.items():
             for caller, callee in zip(stack, stack[1:], strict=False):
+                if caller.startswith("Thread ("):  # the stack can be cut at a freed method
+                    continue
                 if (spin := SPIN.search(callee)) and not caller.endswith("?"):
                     made = MADE.search(caller)
                     self.assertEqual(made and made[1], spin[1], stack)
