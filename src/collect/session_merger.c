@@ -24,6 +24,7 @@ void session_merger_deinit(struct session_merger *merger)
     buffer_deinit(&merger->target_name);
     image_watch_deinit(&merger->images);
     aot_names_deinit(&merger->aot);
+    id_map_deinit(&merger->late.seen);
     source_list_deinit(&merger->held_files);
     thread_watch_deinit(&merger->threads);
     kernel_sampler_destroy(merger->sampler);
@@ -128,6 +129,16 @@ static bool open_reader(struct session_merger *merger, struct session *session, 
     return session->reader && (session != merger->sessions || begin_file(merger, session, error));
 }
 
+/* Otherwise the final rundown can be the only record of a method that was there in time. */
+static bool has_seen_all_methods(const struct session_merger *merger)
+{
+    struct file_health losses = {0};
+    for (size_t i = 0; i < merger->session_count; i++)
+        if (merger->sessions[i].reader && !merger->sessions[i].is_superseded)
+            health_add_losses(&losses, &merger->sessions[i].reader->health);
+    return merger->plan->sessions[SESSION_SNAPSHOT].providers.count > 0 && !health_has_losses(&losses);
+}
+
 static bool take_event(struct session_merger *merger, struct session *session, struct event *event)
 {
     event->time = event->file_time;
@@ -142,6 +153,12 @@ static bool take_event(struct session_merger *merger, struct session *session, s
     }
     if (!collect_plan_keeps(merger->plan, session->kind, event))
         return true;
+    if (session->kind != SESSION_END_RUNDOWN) {
+        if (!late_methods_see(&merger->late, event))
+            return false;
+    } else if (late_methods_include(&merger->late, event) && has_seen_all_methods(merger)) {
+        return true;
+    }
     merger->latest[0] = max_i64(merger->latest[0], event->time);
     image_watch_notice(&merger->images, event);
     return stop_rule_check(merger->stop_rule, event, &merger->has_met_stop_rule) &&

@@ -10,6 +10,7 @@
 #include "collect/image_watch.h"
 #include "collect/journal.h"
 #include "collect/kernel_sampler.h"
+#include "collect/late_methods.h"
 #include "collect/plan.h"
 #include "collect/round_folder.h"
 #include "collect/stop_rule.h"
@@ -51,6 +52,7 @@ struct session_merger {
     struct recorded_origin target_origin;
     struct image_watch images;
     struct aot_names aot;
+    struct late_methods late;
     struct source_list held_files;
     struct thread_watch threads;
     uint64_t roll_overs;            /* of the journal, when the threads were last looked at */

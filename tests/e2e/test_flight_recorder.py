@@ -179,6 +179,19 @@ class Windows(Rolling):
             )
             self.assertIn("Churn.SleepForEver", report.out)
 
+    def test_methods_that_were_made_after_the_last_event_are_not_listed(self):
+        target = self.churn(5000, 0)
+        for number in range(5):
+            trace = self.folder / f"short{number}.nettrace"
+            self.jitstack("collect", "-p", target.pid, "--duration", 0.3, "-o", trace)
+            loaded, listed = (
+                {int(n) for kind, n in MADE.findall(lines) if kind != "Old"}
+                for selector in ("clr:Method/LoadVerbose", "rundown:144")
+                for lines in [self.jitstack("events", trace, "--event", selector).out]
+            )
+            # A method of an assembly keeps its address, and can be listed.
+            self.assertLessEqual(max(n for n in listed if n % 100), max(loaded))
+
     def test_a_launched_program_that_is_killed_has_its_old_code_and_il_maps_on_each_runtime(self):
         words = ("--keep-last", 1, "--sampler", "runtime", "--")
         recorders = [
