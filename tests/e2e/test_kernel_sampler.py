@@ -217,7 +217,7 @@ class Waits(KernelRecording):
     def test_a_storm_is_thinned_with_right_totals(self):
         target = self.start()
         recorder = self.sample("-p", target.pid)
-        cpu, wall = map(int, self.tell(target, "storm 10000 20000").split())
+        cpu, wall = map(int, self.tell(target, "storm 25000 20000").split())
         self.await_wait(recorder.trace, "Waits.WaitAfterStorm")
         self.stop(recorder)
         client = self.threads(recorder.trace)["Client"]
@@ -226,9 +226,9 @@ class Waits(KernelRecording):
         after = weight_under(states, "Waits.WaitAfterStorm")
         self.assertAlmostEqual((sum(states.values()) - after) / wall, 1, delta=0.1)
         self.assertGreater(weight_under(states, "Waits.Ask("), 0.85 * wall)
-        if wall < 3e9:  # otherwise the machine is too busy for a storm
+        if wall < 7e9:  # otherwise the machine is too busy for a storm
             events = self.jitstack("events", recorder.trace, "--thread", client["tid"]).out
-            self.assertLess(events.count("State="), 10000)
+            self.assertLess(events.count("State="), 25000)
 
     def test_a_storm_keeps_callers_apart_that_wait_at_the_same_place(self):
         target = self.start()
