@@ -106,7 +106,8 @@ class Recording(Case):
 
     def await_samples(self, trace, method):
         def has_samples():
-            done = self.jitstack("convert", trace, "--format", "folded", "-o", "-", status=(0, 1))
+            words = ("--format", "folded", "--metric", "samples", "-o", "-")
+            done = self.jitstack("convert", trace, *words, status=(0, 1))
             return samples_with(parse_folded(done.out), method) > 0
 
         self.eventually(has_samples, pause=0.3)
