@@ -142,6 +142,15 @@ static enum exit_status export_time(const char *recording, jst_format format, bo
     enum exit_status status = status_of(jst_trace_open(&recording, 1, &opening, &trace));
     if (status == EXIT_DONE)
         status = status_of(jst_profile_create(trace, &by_time, &profile));
+    /* The kernel takes no sample of a process that only waits. */
+    if (status == EXIT_DONE && jst_profile_get_total(profile) == 0) {
+        jst_profile *states = NULL;
+        by_time.metric = JST_METRIC_WALL;
+        status = status_of(jst_profile_create(trace, &by_time, &states));
+        bool has_states = status == EXIT_DONE && jst_profile_get_total(states) > 0;
+        jst_profile_destroy(has_states ? profile : states);
+        profile = has_states ? states : profile;
+    }
     if (status == EXIT_DONE)
         status = status_of(jst_profile_export(profile, format, path));
     jst_profile_destroy(profile);

@@ -199,6 +199,13 @@ class Waits(KernelRecording):
                 methods = sorted(re.sub(r".*!|\(.*", "", wait["method"] or "") for wait in waits)
                 self.assertEqual(methods, ["Waits.Main", "Waits.WaitForEver"])
 
+    def test_the_export_of_a_process_without_samples_shows_its_waits(self):
+        target = self.start()
+        recorder = self.sample("-p", target.pid, "--rate", 1, "--format", "speedscope")
+        self.await_wait(recorder.trace, "Waits.WaitForEver")
+        self.stop(recorder)
+        self.assertIn("Waits.WaitForEver", recorder.trace.with_suffix(".speedscope.json").read_text())
+
     def test_a_deadlock_outlasts_a_kill(self):
         target = self.start()
         recorder = self.sample("-p", target.pid, "--profile", "contention")
