@@ -63,6 +63,13 @@ class Collect(WindowsCase):
         self.await_snapshot(recorder)
         for command in ("warm 2000", "late 2000", "precompiled 2000"):
             self.tell(target, command)
+        # Under Wine on a busy machine, that work does not always bring a sample into the file in time.
+        for command, method in (("warm 100", "Subject.Warm"), ("late 100", "Subject.Late")):
+            self.eventually(
+                lambda command=command, method=method: (
+                    samples_with(self.folded(self.trace), method) > 0 or not self.tell(target, command)
+                )
+            )
         target.kill()
         self.assertIn("The target died", self.finish(recorder))
         self.assertGreaterEqual(self.named_share(self.trace), 0.999)
