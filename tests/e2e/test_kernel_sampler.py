@@ -146,9 +146,10 @@ class KnownTimes(KernelRecording, TimedRecording):
         repaired = self.folder / "repaired.nettrace"
         self.jitstack("repair", recorder.trace, "-o", repaired)
         before, after = (self.folded(trace, "--metric", "cpu") for trace in (recorder.trace, repaired))
-        self.assertEqual(set(after), set(before))
-        for stack, nanoseconds in before.items():  # the added records end the trace a little later
-            self.assertAlmostEqual(after[stack], nanoseconds, delta=1000)
+        # The added records end the trace a little later, and that time can be on no stack.
+        self.assertEqual(*({stack for stack in stacks if len(stack) > 2} for stacks in (after, before)))
+        for stack in {*before, *after}:
+            self.assertAlmostEqual(after[stack], before[stack], delta=1000)
 
     @needs_judge
     def test_other_tools_show_the_managed_frames(self):
