@@ -205,16 +205,18 @@ class Recorded(timed.TimedRecording, WithThreads):
                 self.assertIn("[native code: .NET EventPipe]", leaves)
 
     def await_times(self, trace, tid, truth):
+        """Until a reading shows the thread at rest. Time after the last reading is only estimated."""
+
         def has_all():
             listed = self.jitstack("events", trace, "--event", "Jitstack:ThreadTimes").out
             ran = sum(map(int, re.findall(rf"OSThreadID={tid} RunningNs=(\d+)", listed)))
-            return ran >= 0.99 * sum(truth.cpu.values())
+            return ran >= sum(truth.cpu.values()) and f"OSThreadID={tid} " not in listed.splitlines()[-1]
 
         self.eventually(has_all, pause=0.3)
 
     def test_the_times_survive_a_kill(self):
         target = self.start()
-        recorder, truth = self.record_work(target, seconds=0.5)
+        recorder, truth = self.record_work(target, seconds=1)
         self.await_times(recorder.trace, target.pid, truth)
         recorder.kill()
         target.kill()
@@ -227,7 +229,7 @@ class Recorded(timed.TimedRecording, WithThreads):
         if self.execute([*wrapper, "true"], status=(0, 1)).returncode != 0:
             raise unittest.SkipTest("the kernel has no time namespaces")
         target = self.start(wrapper=wrapper)
-        recorder, truth = self.record_work(target, "-n", self.program.stem, seconds=0.5)
+        recorder, truth = self.record_work(target, "-n", self.program.stem, seconds=1)
         recorder.terminate()
         self.finish(recorder)
         self.assertIn("measured for each thread", self.jitstack("report", recorder.trace).out)
