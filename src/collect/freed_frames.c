@@ -1,11 +1,11 @@
 #include "collect/freed_frames.h"
 
 #include "decode/kernel_sampler_events.h"
+#include "event/clock.h"
 
 enum {
     PIECE_SIZE = 16,
     MAX_METHOD_SIZE = 1 << 20,
-    NS_PER_MS = 1000000,
     LONGEST_SHIFT_NS = 100000000, /* of a summed stack */
 };
 

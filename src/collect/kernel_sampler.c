@@ -3,6 +3,7 @@
 #include "collect/aot_process.h"
 #include "collect/freed_frames.h"
 #include "collect/sampled_threads.h"
+#include "event/clock.h"
 #include "os/places.h"
 #include "os/running.h"
 #include "unwind/unwinder.h"
@@ -10,7 +11,6 @@
 #include <limits.h>
 
 enum {
-    NS_PER_MS = 1000000,
     UNPUBLISHED_NS = 200000, /* a record that is this new may not be in its ring yet */
 };
 
@@ -217,15 +217,10 @@ bool kernel_sampler_offer_stack(struct kernel_sampler *sampler, const struct eve
             sampled_threads_offer_stack(&sampler->threads, sample));
 }
 
-bool kernel_sampler_see(struct kernel_sampler *sampler, const struct event *event)
+bool kernel_sampler_note_freed(struct kernel_sampler *sampler, const struct clr_event *method)
 {
-    struct clr_event method;
-    if (!sampler || !decode_clr_event(event, &method) || method.subject != CLR_METHOD ||
-        method.kind != CLAIM_UNLOAD || event->type->provider != PROVIDER_CLR ||
-        !(method.flags & METHOD_DYNAMIC))
-        return true;
     lent_stacks_deinit(&sampler->threads.lent); /* any of them may have a frame in it */
-    return freed_frames_add(&sampler->freed, &method, kernel_sampler_time(sampler));
+    return freed_frames_add(&sampler->freed, method, kernel_sampler_time(sampler));
 }
 
 bool kernel_sampler_amend(struct kernel_sampler *sampler, struct event *event)

@@ -4,6 +4,7 @@
 #define JITSTACK_COLLECT_KERNEL_SAMPLER_H
 
 #include "base/error.h"
+#include "decode/clr_events.h"
 #include "event/event_queue.h"
 
 struct kernel_sampler;
@@ -38,8 +39,8 @@ bool kernel_sampler_lacks_stacks(const struct kernel_sampler *sampler);
 /* A sample of the runtime's sampler can give them one. */
 bool kernel_sampler_offer_stack(struct kernel_sampler *sampler, const struct event *sample);
 
-/* For each event of the runtime as it comes. The sampler can be NULL. */
-bool kernel_sampler_see(struct kernel_sampler *sampler, const struct event *event);
+/* For each dynamic method that is freed, as soon as its event comes. */
+bool kernel_sampler_note_freed(struct kernel_sampler *sampler, const struct clr_event *method);
 /* For each event as it leaves the queue. Its type becomes NULL if it is to be left out. */
 bool kernel_sampler_amend(struct kernel_sampler *sampler, struct event *event);
 

@@ -6,16 +6,18 @@
 #define JITSTACK_COLLECT_LATE_METHODS_H
 
 #include "base/id_map.h"
-#include "event/event.h"
+#include "decode/clr_events.h"
 
 /* A zeroed one has seen none. */
 struct late_methods {
     struct id_map seen; /* by start address: a hash of the last method there */
 };
 
-/* For each event that is not of the final rundown. */
-bool late_methods_see(struct late_methods *late, const struct event *event);
-/* Whether it is the record of a dynamic method that has not been seen. */
-bool late_methods_include(const struct late_methods *late, const struct event *event);
+/* For each dynamic method that is told of before the final rundown. */
+bool late_methods_see(struct late_methods *late, const struct clr_event *method);
+/* For each one that is freed. */
+void late_methods_forget(struct late_methods *late, const struct clr_event *method);
+/* Whether that dynamic method has not been seen. */
+bool late_methods_include(const struct late_methods *late, const struct clr_event *method);
 
 #endif

@@ -50,17 +50,21 @@ void session_leave(struct session *session)
     session->has_ended = session->was_left = true;
 }
 
-struct file_health session_merger_losses(const struct session_merger *merger)
+static struct file_health sum_losses(const struct session_merger *merger, bool with_snapshot)
 {
     struct file_health losses = {0};
     for (const struct session *session = merger->sessions; session < merger->sessions + merger->session_count;
-         session++) {
-        bool is_settled =
-            session->kind != SESSION_SNAPSHOT || (!merger->is_holding && !session->is_superseded);
-        if (session->reader && is_settled)
+         session++)
+        if (session->reader && !session->is_superseded &&
+            (with_snapshot || session->kind != SESSION_SNAPSHOT))
             health_add_losses(&losses, &session->reader->health);
-    }
     return losses;
+}
+
+/* A snapshot that is under way may yet be taken again. */
+struct file_health session_merger_losses(const struct session_merger *merger)
+{
+    return sum_losses(merger, !merger->is_holding);
 }
 
 /* A process that dies takes its last method events with it, so the samples of that time go too. */
@@ -132,11 +136,17 @@ static bool open_reader(struct session_merger *merger, struct session *session, 
 /* Otherwise the final rundown can be the only record of a method that was there in time. */
 static bool has_seen_all_methods(const struct session_merger *merger)
 {
-    struct file_health losses = {0};
-    for (size_t i = 0; i < merger->session_count; i++)
-        if (merger->sessions[i].reader && !merger->sessions[i].is_superseded)
-            health_add_losses(&losses, &merger->sessions[i].reader->health);
+    struct file_health losses = sum_losses(merger, true);
     return merger->plan->sessions[SESSION_SNAPSHOT].providers.count > 0 && !health_has_losses(&losses);
+}
+
+static bool see_dynamic_method(struct session_merger *merger, const struct event *event,
+                               const struct clr_event *method)
+{
+    if (method->kind != CLAIM_UNLOAD || event->type->provider != PROVIDER_CLR)
+        return late_methods_see(&merger->late, method);
+    late_methods_forget(&merger->late, method);
+    return !merger->sampler || kernel_sampler_note_freed(merger->sampler, method);
 }
 
 static bool take_event(struct session_merger *merger, struct session *session, struct event *event)
@@ -153,16 +163,19 @@ static bool take_event(struct session_merger *merger, struct session *session, s
     }
     if (!collect_plan_keeps(merger->plan, session->kind, event))
         return true;
-    if (session->kind != SESSION_END_RUNDOWN) {
-        if (!late_methods_see(&merger->late, event))
-            return false;
-    } else if (late_methods_include(&merger->late, event) && has_seen_all_methods(merger)) {
-        return true;
+    struct clr_event method;
+    if (decode_clr_event(event, &method) && method.subject == CLR_METHOD && method.flags & METHOD_DYNAMIC) {
+        if (session->kind != SESSION_END_RUNDOWN) {
+            if (!see_dynamic_method(merger, event, &method))
+                return false;
+        } else if (late_methods_include(&merger->late, &method) && has_seen_all_methods(merger)) {
+            return true;
+        }
     }
     merger->latest[0] = max_i64(merger->latest[0], event->time);
     image_watch_notice(&merger->images, event);
     return stop_rule_check(merger->stop_rule, event, &merger->has_met_stop_rule) &&
-           kernel_sampler_see(merger->sampler, event) && event_queue_push(&merger->queue, event);
+           event_queue_push(&merger->queue, event);
 }
 
 /* An image's event gets the latest time seen, so that it is not older than what has been written. */

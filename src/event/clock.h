@@ -8,6 +8,7 @@
 #define MAX_TICKS ((int64_t)1 << 62)
 
 #define FILETIME_PER_SECOND 10000000
+#define NS_PER_MS 1000000
 
 enum clock_kind {
     CLOCK_KIND_COUNTER = 1, /* QueryPerformanceCounter or CLOCK_MONOTONIC */
