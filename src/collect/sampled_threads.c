@@ -21,7 +21,8 @@ struct sampled_thread {
     struct logged_thread logged;
     uint32_t tid;
     struct stack_pointers pointers; /* at its last switch out; zero if unknown */
-    bool has_own_stack;             /* the last stack of that place is from this switch */
+    struct logged_state own;        /* with the stack that was copied for the coming switch out */
+    uint64_t own_place;             /* of that stack; 0 if there is none */
     bool was_read;                  /* in this wait */
     int64_t read_at;                /* a stack that is good if the thread has not run until then; or 0 */
     uint32_t read_stack;
@@ -119,11 +120,11 @@ static bool take_wait_stack(struct sampled_threads *threads, struct sampled_thre
         return false;
     if (stack.addresses.size == 0)
         return true;
-    struct logged_state own = {.flags = stack.is_cut ? SAMPLER_STACK_CUT : 0,
-                               .stack = keep_stack(threads, stack.addresses)};
+    thread->own = (struct logged_state){.flags = stack.is_cut ? SAMPLER_STACK_CUT : 0,
+                                        .stack = keep_stack(threads, stack.addresses)};
+    thread->own_place = wait_place(thread->tid, pointers);
     threads->unwound_waits++;
-    thread->has_own_stack = true;
-    return own.stack != NO_ID && lent_stacks_put(&threads->lent, wait_place(thread->tid, pointers), own);
+    return thread->own.stack != NO_ID && lent_stacks_put(&threads->lent, thread->own_place, thread->own);
 }
 
 static bool take_cpu_sample(struct sampled_threads *threads, struct sampled_thread *thread,
@@ -180,10 +181,12 @@ static bool take_switch(struct sampled_threads *threads, struct sampled_thread *
     int64_t time = (int64_t)record->time;
     struct logged_state state = {SWITCH_RUNNING, 0, NO_ID};
     if (record->switched.is_out) {
+        uint64_t place = wait_place(thread->tid, thread->pointers);
+        if (place == thread->own_place)
+            state = thread->own;
+        else
+            lent_stacks_borrow(&threads->lent, place, &state);
         state.state = record->switched.is_preempted ? SWITCH_READY : SWITCH_BLOCKED;
-        lent_stacks_borrow(&threads->lent, wait_place(thread->tid, thread->pointers), &state);
-        if (thread->has_own_stack)
-            state.flags &= ~(unsigned)SAMPLER_STACK_BORROWED;
         threads->switches++;
         storm_gauge_add_run(&threads->gauge, time - thread->logged.since);
     } else {
@@ -192,7 +195,8 @@ static bool take_switch(struct sampled_threads *threads, struct sampled_thread *
         thread->woke_at = state_of(thread) == SWITCH_BLOCKED ? time : thread->woke_at;
         thread->pointers = (struct stack_pointers){0};
     }
-    thread->has_own_stack = thread->was_read = false;
+    thread->own_place = 0;
+    thread->was_read = false;
     thread->read_at = 0;
     return switch_log_enter(&threads->log, &thread->logged, state, time);
 }
@@ -280,7 +284,9 @@ static bool forget_stacks(struct sampled_threads *threads)
     threads->log.stacks = (struct intern){0};
     for (struct sampled_thread *thread = threads->list.items; thread < vector_end(&threads->list); thread++) {
         thread->read_stack = thread->read_at ? thread->read_stack : NO_ID;
+        thread->own.stack = thread->own_place ? thread->own.stack : NO_ID;
         ok = move_stack(threads, &old, &thread->logged.current.stack) &&
+             move_stack(threads, &old, &thread->own.stack) &&
              move_stack(threads, &old, &thread->read_stack) && ok;
     }
     intern_deinit(&old);
