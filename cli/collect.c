@@ -137,20 +137,13 @@ static enum exit_status export_time(const char *recording, jst_format format, bo
     jst_open_options opening = {.size = sizeof opening, .force = force};
     jst_trace *trace = NULL;
     jst_profile *profile = NULL;
-    jst_profile_options by_time = {
-        .size = sizeof by_time, .metric = JST_METRIC_TIME, .keep_order = jst_format_needs_order(format)};
+    jst_profile_options by_time = {.size = sizeof by_time,
+                                   .metric = JST_METRIC_TIME,
+                                   .fall_back = true,
+                                   .keep_order = jst_format_needs_order(format)};
     enum exit_status status = status_of(jst_trace_open(&recording, 1, &opening, &trace));
     if (status == EXIT_DONE)
         status = status_of(jst_profile_create(trace, &by_time, &profile));
-    /* The kernel takes no sample of a process that only waits. */
-    if (status == EXIT_DONE && jst_profile_get_total(profile) == 0) {
-        jst_profile *states = NULL;
-        by_time.metric = JST_METRIC_WALL;
-        status = status_of(jst_profile_create(trace, &by_time, &states));
-        bool has_states = status == EXIT_DONE && jst_profile_get_total(states) > 0;
-        jst_profile_destroy(has_states ? profile : states);
-        profile = has_states ? states : profile;
-    }
     if (status == EXIT_DONE)
         status = status_of(jst_profile_export(profile, format, path));
     jst_profile_destroy(profile);
