@@ -75,4 +75,4 @@ get_directory_property(long_tests TESTS)
 list(FILTER long_tests INCLUDE REGEX "^test_(collect.*|windows.*|packages|damage|limits|repair|short_ways)$")
 set_tests_properties(${long_tests} PROPERTIES COST 100)
 # These hold live recordings against a program's own clocks, and another test would compete for the processors.
-set_tests_properties(test_kernel_sampler test_thread_clocks test_thread_states PROPERTIES RUN_SERIAL ON LABELS alone)
+set_tests_properties(test_kernel_sampler test_thread_clocks test_states_live PROPERTIES RUN_SERIAL ON LABELS alone)

@@ -67,7 +67,7 @@ def frame_counts(stacks):
 
 
 def method_of(frame):
-    return frame.split("!", 1)[-1].split("(")[0]
+    return frame.split("!", 1)[1].split("(")[0]
 
 
 def samples_with(stacks, method):

@@ -13,7 +13,7 @@ import textwrap
 import unittest
 from pathlib import Path
 
-import test_thread_states
+import test_states_shutdown
 from harness import CORPUS, JITSTACK, ROOT, Case, needs_corpus, needs_dotnet, needs_linux
 
 PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md"))]
@@ -152,7 +152,7 @@ class Guides(Walkthrough):
 
     @needs_corpus
     def test_windows_shutdown(self):
-        self.save(test_thread_states.Shutdown().shutdown(), "merged.etl")
+        self.save(test_states_shutdown.Shutdown().shutdown(), "merged.etl")
         shutil.copy(CORPUS / "etl/kernel-shutdown.etl", self.folder / "ShutdownPerfDiagLogger.etl")
         self.follow(GUIDES / "windows-shutdown.md")
 
