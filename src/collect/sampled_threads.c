@@ -304,6 +304,16 @@ static bool forget_thread(struct sampled_threads *threads, size_t index)
     return index == threads->list.count || id_map_put(&threads->by_tid, thread->tid, (uint32_t)index);
 }
 
+/* A wait with a borrowed stack is held for as long as it can be, since its length chooses the stack. */
+static bool write_overdue(struct switch_log *log, struct logged_thread *thread, int64_t age)
+{
+    if (age + thread->summed_ns <= LONGEST_HOLD_NS)
+        return true;
+    return thread->current.flags & SAMPLER_STACK_BORROWED && age <= LONGEST_HOLD_NS
+               ? switch_log_flush_sums(log, thread)
+               : switch_log_flush(log, thread);
+}
+
 bool sampled_threads_end_round(struct sampled_threads *threads, int64_t time)
 {
     size_t reads = 0;
@@ -311,9 +321,7 @@ bool sampled_threads_end_round(struct sampled_threads *threads, int64_t time)
         struct sampled_thread *thread = &threads->list.items[i];
         int64_t age = time - thread->logged.since;
         bool is_found_so = thread->logged.current.flags & SAMPLER_FOUND_SO;
-        if (!use_read_stack(threads, thread, time) ||
-            (age + thread->logged.summed_ns > LONGEST_HOLD_NS &&
-             !switch_log_flush(&threads->log, &thread->logged)) ||
+        if (!use_read_stack(threads, thread, time) || !write_overdue(&threads->log, &thread->logged, age) ||
             (lacks_whole_stack(thread) && !thread->was_read && (age > LASTING_WAIT_NS || is_found_so) &&
              reads++ < READ_STACKS_PER_ROUND && !read_stack(threads, thread, time)) ||
             (state_of(thread) == SWITCH_EXITED && age > (int64_t)8 * DYING_NS && !forget_thread(threads, i)))

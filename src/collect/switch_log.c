@@ -49,6 +49,12 @@ bool switch_log_flush(struct switch_log *log, struct logged_thread *thread)
                           write_state(log, thread, thread->current, thread->since)));
 }
 
+bool switch_log_flush_sums(struct switch_log *log, struct logged_thread *thread)
+{
+    bool ends_running;
+    return write_sums(log, thread, &ends_running);
+}
+
 static bool add_to_sums(struct logged_thread *thread, int64_t ns)
 {
     struct logged_state what = thread->current;

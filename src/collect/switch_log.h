@@ -36,6 +36,8 @@ bool switch_log_enter(struct switch_log *log, struct logged_thread *thread, stru
                       int64_t time);
 /* Writes what is held of the thread. */
 bool switch_log_flush(struct switch_log *log, struct logged_thread *thread);
+/* Writes only what came before the wait that the thread is in. */
+bool switch_log_flush_sums(struct switch_log *log, struct logged_thread *thread);
 /* Gives the wait that the thread is in a stack, at a time within it. */
 bool switch_log_set_stack(struct switch_log *log, struct logged_thread *thread, uint32_t stack,
                           unsigned flags, int64_t time);
