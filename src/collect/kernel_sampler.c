@@ -217,10 +217,14 @@ bool kernel_sampler_offer_stack(struct kernel_sampler *sampler, const struct eve
             sampled_threads_offer_stack(&sampler->threads, sample));
 }
 
-bool kernel_sampler_note_freed(struct kernel_sampler *sampler, const struct clr_event *method)
+bool kernel_sampler_note_unload(struct kernel_sampler *sampler, const struct clr_event *code, int64_t time)
 {
-    lent_stacks_deinit(&sampler->threads.lent); /* any of them may have a frame in it */
-    return freed_frames_add(&sampler->freed, method, kernel_sampler_time(sampler));
+    /* Any lent stack may have a frame in it, and so may one that is still in the rings. */
+    if (time >= kernel_sampler_time(sampler) && !kernel_sampler_read(sampler))
+        return false;
+    lent_stacks_deinit(&sampler->threads.lent);
+    return code->subject != CLR_METHOD ||
+           freed_frames_add(&sampler->freed, code, kernel_sampler_time(sampler));
 }
 
 bool kernel_sampler_amend(struct kernel_sampler *sampler, struct event *event)

@@ -17,7 +17,9 @@ bool late_methods_see(struct late_methods *late, const struct clr_event *method)
 
 void late_methods_forget(struct late_methods *late, const struct clr_event *method)
 {
-    id_map_remove(&late->seen, method->start);
+    /* The event of a later method at that address can come first, from another thread. */
+    if (!late_methods_include(late, method))
+        id_map_remove(&late->seen, method->start);
 }
 
 bool late_methods_include(const struct late_methods *late, const struct clr_event *method)

@@ -241,6 +241,7 @@ bool recorder_await_target(struct recorder *recorder, struct error *error)
         return false;
     if (target->is_new)
         launch_hide_port(&target->launch, &target->endpoint, &recorder->converter);
+    merger->knows_first_methods = target->is_new;
     merger->target_pid = target->own_pid;
     merger->target_origin = target->origin;
     merger->target_origin.has_own_files =
@@ -337,6 +338,7 @@ static bool take_snapshot(struct recorder *recorder, struct error *error)
                  request.buffer_megabytes < MAX_SNAPSHOT_MEGABYTES && session_was_closed(session) &&
                  session->reader->health.events_lost > 0;
         session->is_superseded = is_cut;
+        recorder->merger.knows_first_methods |= !is_cut && session_was_closed(session);
         request.buffer_megabytes =
             (uint32_t)min_u64((uint64_t)request.buffer_megabytes * SNAPSHOT_GROWTH, MAX_SNAPSHOT_MEGABYTES);
     }

@@ -137,16 +137,25 @@ static bool open_reader(struct session_merger *merger, struct session *session, 
 static bool has_seen_all_methods(const struct session_merger *merger)
 {
     struct file_health losses = sum_losses(merger, true);
-    return merger->plan->sessions[SESSION_SNAPSHOT].providers.count > 0 && !health_has_losses(&losses);
+    return merger->plan->has_names && merger->knows_first_methods && !health_has_losses(&losses);
 }
 
-static bool see_dynamic_method(struct session_merger *merger, const struct event *event,
-                               const struct clr_event *method)
+static bool is_dynamic_method(const struct clr_event *code)
 {
-    if (method->kind != CLAIM_UNLOAD || event->type->provider != PROVIDER_CLR)
-        return late_methods_see(&merger->late, method);
-    late_methods_forget(&merger->late, method);
-    return !merger->sampler || kernel_sampler_note_freed(merger->sampler, method);
+    return code->subject == CLR_METHOD && code->flags & METHOD_DYNAMIC;
+}
+
+/* For what gives up its address while the process runs. */
+static bool follow_code(struct session_merger *merger, const struct event *event,
+                        const struct clr_event *code)
+{
+    if (code->kind != CLAIM_UNLOAD || event->type->provider != PROVIDER_CLR)
+        return !is_dynamic_method(code) || late_methods_see(&merger->late, code);
+    if (is_dynamic_method(code))
+        late_methods_forget(&merger->late, code);
+    else if (code->subject != CLR_MODULE)
+        return true;
+    return !merger->sampler || kernel_sampler_note_unload(merger->sampler, code, event->time);
 }
 
 static bool take_event(struct session_merger *merger, struct session *session, struct event *event)
@@ -163,14 +172,13 @@ static bool take_event(struct session_merger *merger, struct session *session, s
     }
     if (!collect_plan_keeps(merger->plan, session->kind, event))
         return true;
-    struct clr_event method;
-    if (decode_clr_event(event, &method) && method.subject == CLR_METHOD && method.flags & METHOD_DYNAMIC) {
-        if (session->kind != SESSION_END_RUNDOWN) {
-            if (!see_dynamic_method(merger, event, &method))
-                return false;
-        } else if (late_methods_include(&merger->late, &method) && has_seen_all_methods(merger)) {
+    struct clr_event code;
+    if (decode_clr_event(event, &code)) {
+        if (session->kind == SESSION_END_RUNDOWN && is_dynamic_method(&code) &&
+            late_methods_include(&merger->late, &code) && has_seen_all_methods(merger))
             return true;
-        }
+        if (session->kind != SESSION_END_RUNDOWN && !follow_code(merger, event, &code))
+            return false;
     }
     merger->latest[0] = max_i64(merger->latest[0], event->time);
     image_watch_notice(&merger->images, event);

@@ -53,6 +53,7 @@ struct session_merger {
     struct image_watch images;
     struct aot_names aot;
     struct late_methods late;
+    bool knows_first_methods; /* the process was new, or a snapshot has listed them */
     struct source_list held_files;
     struct thread_watch threads;
     uint64_t roll_overs;            /* of the journal, when the threads were last looked at */
