@@ -17,6 +17,9 @@ endif()
 if(WIN32) # it sets the time of a file that it has deleted
   list(FILTER unit_tests EXCLUDE REGEX "/pieces_test\\.c$")
 endif()
+if(CMAKE_CROSSCOMPILING OR NOT CMAKE_SYSTEM_NAME STREQUAL Linux) # it needs Linux itself to run its child
+  list(FILTER unit_tests EXCLUDE REGEX "/held_child_test\\.c$")
+endif()
 foreach(source IN LISTS unit_tests)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})

@@ -35,6 +35,12 @@ static bool is_aot(struct source *source)
     return is_open;
 }
 
+bool aot_is_file(const char *path)
+{
+    struct error ignored = {0};
+    return is_aot(source_open(path, &ignored));
+}
+
 bool aot_is_program(uint32_t pid)
 {
     return is_aot(program_open(pid));

@@ -5,7 +5,9 @@
 #include "base/id_map.h"
 #include "collect/launch.h"
 
-/* Whether it runs such a program. */
+/* Whether the file is such a program. */
+bool aot_is_file(const char *path);
+/* Whether the process runs one. */
 bool aot_is_program(uint32_t pid);
 /* Or a program in another language, without CoreCLR, that has loaded such a library. */
 bool aot_is_loaded(uint32_t pid);

@@ -168,7 +168,7 @@ static bool start_command(struct tree_collector *collector, struct error *error)
                                                                 : CHILD_IO_SHARED;
     collector->launch.is_of_tree = collector->port.has_no_target = true;
     if (!launch_start(&collector->launch, options->target.command,
-                      collector->sets_inlines ? INLINES_SETTING : NULL, io, options->target.grace,
+                      collector->sets_inlines ? INLINES_SETTING : NULL, io, NULL, options->target.grace,
                       &collector->port, error))
         return false;
     collector->port.adopt = adopt;

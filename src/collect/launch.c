@@ -50,7 +50,8 @@ static bool serve_port(void *context)
 }
 
 bool launch_start(struct launch *launch, const char *const *command, const char *extra_setting,
-                  enum child_io io, double grace, struct endpoint *endpoint, struct error *error)
+                  enum child_io io, const char *held_program, double grace, struct endpoint *endpoint,
+                  struct error *error)
 {
     launch->grace = grace > 0 ? grace : DEFAULT_GRACE_SECONDS;
     if (!channel_claim_path(&launch->port, error) ||
@@ -67,7 +68,8 @@ bool launch_start(struct launch *launch, const char *const *command, const char 
         buffer_format(&setting, ";%s", buffer_string(&others));
     bool ok = !setting.failed && !others.failed &&
               child_start(&launch->child, command,
-                          (const char *const[]){buffer_string(&setting), extra_setting, NULL}, io, error);
+                          (const char *const[]){buffer_string(&setting), extra_setting, NULL}, io,
+                          held_program, error);
     buffer_deinit(&others);
     buffer_deinit(&setting);
     return ok;

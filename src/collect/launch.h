@@ -24,9 +24,11 @@ struct launch {
     bool was_killed;
 };
 
-/* Makes the endpoint listen. A `grace` of 0 is the default. Call launch_deinit also after a failure. */
+/* Makes the endpoint listen. `held_program` is as for child_start. A `grace` of 0 is the default. Call
+ * launch_deinit also after a failure. */
 bool launch_start(struct launch *launch, const char *const *command, const char *extra_setting,
-                  enum child_io io, double grace, struct endpoint *endpoint, struct error *error);
+                  enum child_io io, const char *held_program, double grace, struct endpoint *endpoint,
+                  struct error *error);
 /* Where there is no helper, takes the port out of the environment of the runtime, which is still suspended.
  */
 void launch_hide_port(struct launch *launch, struct endpoint *endpoint, struct text_converter *converter);

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "collect/discovery.h"
 #include "os/channel.h"
+#include "os/program.h"
 
 #include <string.h>
 
@@ -54,6 +55,22 @@ static bool use_port(struct target *target, const char *port, struct error *erro
     return ok;
 }
 
+/* A NativeAOT program can end in a millisecond, before we would get to look at it. */
+static bool start_command(struct target *target, const struct target_choice *choice, struct error *error)
+{
+    struct buffer program = {0};
+    bool is_held = program_find(choice->command[0], &program) && aot_is_file(buffer_string(&program));
+    bool ok =
+        !program.failed &&
+        launch_start(&target->launch, choice->command, choice->setting, choice->io,
+                     is_held ? buffer_string(&program) : NULL, choice->grace, &target->endpoint, error) &&
+        aot_search_step(&target->aot_search, &target->launch, &target->endpoint);
+    if (ok && is_held && !target->endpoint.stand_in)
+        program_hold(target->launch.child.pid, false);
+    buffer_deinit(&program);
+    return ok;
+}
+
 bool target_init(struct target *target, const struct target_choice *choice, struct waiter waiter,
                  struct error *error)
 {
@@ -61,9 +78,7 @@ bool target_init(struct target *target, const struct target_choice *choice, stru
     target->place = choice->place;
     target->is_new = choice->command || (choice->place && choice->place->is_suspended);
     if (choice->command)
-        return launch_start(&target->launch, choice->command, choice->setting, choice->io, choice->grace,
-                            &target->endpoint, error) &&
-               aot_search_step(&target->aot_search, &target->launch, &target->endpoint);
+        return start_command(target, choice, error);
     if (choice->place)
         return use_member(target, choice, error);
     if (choice->port)

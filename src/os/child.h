@@ -33,9 +33,11 @@ struct child {
     int signal; /* that ended it, or 0 */
 };
 
-/* Each of the settings, which end with NULL, is NAME=VALUE and replaces the variable of that name. */
+/* Each of the settings, which end with NULL, is NAME=VALUE and replaces the variable of that name.
+ * On Linux, `held_program` can be the file that the first word stands for. The child is then stopped before
+ * its first instruction, until program_hold lets it go. */
 bool child_start(struct child *child, const char *const *words, const char *const *settings, enum child_io io,
-                 struct error *error);
+                 const char *held_program, struct error *error);
 /* Runs it to its end, with its output on this process's standard error. False if it cannot be started. */
 bool child_run(const char *const *words, int *status, struct error *error);
 /* Does not wait. */

@@ -4,6 +4,8 @@
 
 #include "os/source.h"
 
+/* Puts the file that a command's first word stands for into `path`. False unless that can be run. */
+bool program_find(const char *word, struct buffer *path);
 /* The file that a process runs, or NULL. */
 struct source *program_open(uint32_t pid);
 /* Stops a child of this process and waits until it has, or lets it go on. */

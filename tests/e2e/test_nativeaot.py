@@ -57,6 +57,17 @@ class Recordings(NativeAot):
         self.assertLess(unexplained, 30e6)
         self.assertEqual(self.jitstack("report", "--strict", recorder.trace).err, "")
 
+    def test_a_short_program_that_is_found_on_the_path(self):
+        self.environment["PATH"] += f":{self.program.parent}"
+        recorder = self.begin("--rate", 5000, "--", self.program.name, 0)
+        self.finish(recorder)
+        self.assertGreater(samples_with(self.folded(recorder.trace), NAMESPACE + "Prices.Hot"), 0)
+
+    def test_a_program_that_cannot_be_loaded_is_explained(self):
+        program = self.copy("app", "Shipped")
+        program.write_bytes(program.read_bytes().replace(b"/ld-linux", b"/no-linux"))
+        self.assertRegex(self.error("collect", "--", program, cwd=self.folder), "cannot run .*No such file")
+
     def test_attaching_shows_the_waits_that_began_before(self):
         target = self.spawn([self.program])
         self.await_ready(target)
@@ -82,7 +93,8 @@ class Recordings(NativeAot):
         program = self.copy("app", "Shipped").rename(self.folder / f"Aot{os.getpid()}")
         target = self.spawn([program])
         self.await_ready(target)
-        recorder = self.begin("-n", program.name)
+        # At this rate the kernel's ring outlasts a recorder that is held up for two seconds.
+        recorder = self.begin("-n", program.name, "--rate", 100)
         self.await_work(recorder.trace, 10)
         target.kill()
         self.assertRegex(self.finish(recorder), "The target died.* no events lost")

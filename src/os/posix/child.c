@@ -4,11 +4,11 @@
 #include "os/channel.h"
 #include "os/file.h"
 #include "os/posix/posix.h"
+#include "os/posix/spawn.h"
 #include "os/running.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -55,40 +55,24 @@ static bool shares_pipe_with_errors(int file)
 }
 
 /* Returns an errno value. */
-static int spawn(struct child *child, const char *const *words, char **environment, enum child_io io,
-                 int input)
+static int spawn(struct child *child, struct spawn_request request, enum child_io io, int input)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawnattr_init(&attributes);
-    if (io == CHILD_IO_HIDDEN) {
-        if (isatty(STDIN_FILENO))
-            posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
-        posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
-    }
-    if (io == CHILD_IO_HIDDEN)
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    if (child->errors.ring)
-        posix_spawn_file_actions_adddup2(&actions, child->errors.input, STDERR_FILENO);
-    if (io == CHILD_IO_TO_STDERR || (io == CHILD_IO_SHARED && shares_pipe_with_errors(STDOUT_FILENO)))
-        posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO);
-    sigset_t ignored; /* by a recorder, so that it outlives a failed write */
-    sigemptyset(&ignored);
-    sigaddset(&ignored, SIGPIPE);
-    sigaddset(&ignored, SIGXFSZ);
-    posix_spawnattr_setsigdefault(&attributes, &ignored);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
-    pid_t pid;
-    int failure = posix_spawnp(&pid, words[0], &actions, &attributes, (char *const *)words, environment);
-    child->pid = failure ? 0 : (uint32_t)pid;
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
+    int nowhere = io == CHILD_IO_HIDDEN ? open("/dev/null", O_WRONLY | O_CLOEXEC) : NO_FILE;
+    if (io == CHILD_IO_HIDDEN && nowhere == NO_FILE)
+        return errno;
+    request.input = io == CHILD_IO_HIDDEN && isatty(STDIN_FILENO) ? input : NO_FILE;
+    request.errors = child->errors.ring ? child->errors.input : nowhere;
+    request.output =
+        io == CHILD_IO_TO_STDERR || (io == CHILD_IO_SHARED && shares_pipe_with_errors(STDOUT_FILENO))
+            ? STDERR_FILENO
+            : nowhere;
+    int failure = spawn_program(&request, &child->pid);
+    file_close(nowhere);
     return failure;
 }
 
 bool child_start(struct child *child, const char *const *words, const char *const *settings, enum child_io io,
-                 struct error *error)
+                 const char *held_program, struct error *error)
 {
     int input[2];
     if (pipe(input) != 0)
@@ -100,7 +84,8 @@ bool child_start(struct child *child, const char *const *words, const char *cons
     struct file_status errors;
     if (io == CHILD_IO_HIDDEN || is_pipe(STDERR_FILENO, &errors))
         error_tap_open(&child->errors, io != CHILD_IO_HIDDEN);
-    int failure = environment ? spawn(child, words, environment, io, input[0]) : ENOMEM;
+    struct spawn_request request = {.words = words, .environment = environment, .held_program = held_program};
+    int failure = environment ? spawn(child, request, io, input[0]) : ENOMEM;
     free((void *)environment);
     close(input[0]);
     if (!failure)
@@ -126,7 +111,8 @@ static bool reap(struct child *child, int options)
 bool child_run(const char *const *words, int *status, struct error *error)
 {
     struct child child = {.input = -1};
-    errno = spawn(&child, words, environ, CHILD_IO_TO_STDERR, -1);
+    errno =
+        spawn(&child, (struct spawn_request){.words = words, .environment = environ}, CHILD_IO_TO_STDERR, -1);
     if (errno != 0)
         return error_from_errno(error, "run", words[0]);
     while (!reap(&child, 0))

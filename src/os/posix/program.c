@@ -1,13 +1,37 @@
 #include "os/program.h"
 
+#include "os/folder.h"
 #include "os/posix/posix.h"
 
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
+
+static bool can_run(struct buffer *path)
+{
+    return path_is_file(buffer_string(path)) && access(buffer_string(path), X_OK) == 0;
+}
+
+bool program_find(const char *word, struct buffer *path)
+{
+    if (strchr(word, '/')) {
+        buffer_text(path, word);
+        return can_run(path);
+    }
+    for (const char *at = getenv("PATH"); at; at = strchr(at, ':') ? strchr(at, ':') + 1 : NULL) {
+        int size = (int)strcspn(at, ":");
+        path->size = 0;
+        buffer_format(path, "%.*s%s/%s", size, at, size == 0 ? "." : "", word);
+        if (can_run(path))
+            return true;
+    }
+    return false;
+}
 
 struct source *program_open(uint32_t pid)
 {

@@ -149,8 +149,9 @@ static bool spawn(struct child *child, const char *const *words, void *environme
 }
 
 bool child_start(struct child *child, const char *const *words, const char *const *settings, enum child_io io,
-                 struct error *error)
+                 const char *held_program, struct error *error)
 {
+    (void)held_program;
     HANDLE input;
     HANDLE other_end;
     if (!succeeded(CreatePipe(&input, &other_end, NULL, 0)))

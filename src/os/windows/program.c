@@ -4,6 +4,13 @@
 
 #include <errno.h>
 
+bool program_find(const char *word, struct buffer *path)
+{
+    (void)word;
+    (void)path;
+    return false;
+}
+
 struct source *program_open(uint32_t pid)
 {
     (void)pid;
