@@ -143,12 +143,10 @@ static void rewrite(struct bundle_mirror *mirror)
 {
     struct output fresh;
     struct error error = {0};
-    bool ok = output_open(
-        &fresh, buffer_string(&mirror->output.path),
-        (struct output_guard){.force = output_is_at_its_path(&mirror->output, mirror->identity)}, &error);
+    bool ok = output_open(&fresh, buffer_string(&mirror->output.path),
+                          (struct output_guard){.predecessor = &mirror->identity}, &error);
     for (size_t i = 0; ok && i < mirror->files.count; i++)
         ok = mirror->files.items[i]->part == 0 || copy_whole_file(&fresh, mirror->files.items[i], &error);
-    fresh.force = output_is_at_its_path(&mirror->output, mirror->identity);
     if (ok && output_commit(&fresh, &error)) {
         output_sync_folder(&fresh);
         output_close(&mirror->output);

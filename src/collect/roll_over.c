@@ -111,9 +111,7 @@ static void start(struct journal *journal, struct window_cut cut)
     struct roll_over *roll = journal->roll_over = calloc(1, sizeof *roll);
     errno = ENOMEM;
     if (roll && output_open(&roll->output, buffer_string(&journal->output.path),
-                            (struct output_guard){
-                                .force = output_is_at_its_path(&journal->output, journal->identity)},
-                            &roll->error)) {
+                            (struct output_guard){.predecessor = &journal->identity}, &roll->error)) {
         roll->cut = cut;
         roll->copy.output = &roll->output;
         roll->copy.file = output_read_back(&journal->output, journal->whole_size, &roll->error);
@@ -148,7 +146,6 @@ static void finish(struct journal *journal)
     background_finish(roll->work);
     roll->work = NULL;
     roll->copy.file->size = journal->whole_size;
-    roll->output.force = output_is_at_its_path(&journal->output, journal->identity);
     if (!roll->is_copied || !window_copy_catch_up(&roll->copy, &roll->error) ||
         !output_commit(&roll->output, &roll->error)) {
         note_failure(journal, roll->output.failure           ? roll->output.failure

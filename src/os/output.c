@@ -50,13 +50,17 @@ static bool link_temporary(struct output *output)
     return output->is_temporary_linked;
 }
 
+static bool is_same_file(struct file_identity a, struct file_identity b)
+{
+    return a.device == b.device && a.inode == b.inode;
+}
+
 static bool is_input(const struct output *output, const struct file_status *status)
 {
     struct file_identity identity = status->identity;
     for (size_t i = 0; status->kind == FILE_KIND_REGULAR && identity.inode != 0 && i < output->inputs.count;
          i++)
-        if (output->inputs.items[i].device == identity.device &&
-            output->inputs.items[i].inode == identity.inode)
+        if (is_same_file(output->inputs.items[i], identity))
             return true;
     return false;
 }
@@ -66,7 +70,8 @@ static const char *find_refusal(struct output *output, const struct file_status 
 {
     if (is_input(output, status))
         return IS_INPUT;
-    if (output->force || output->is_stream || status->kind != FILE_KIND_REGULAR || status->size == 0)
+    if (output->force || output->is_stream || status->kind != FILE_KIND_REGULAR || status->size == 0 ||
+        (output->predecessor && is_same_file(*output->predecessor, status->identity)))
         return NULL;
     struct error error = {0};
     struct source *file = source_open(buffer_string(&output->path), &error);
@@ -84,7 +89,7 @@ static bool explain_refusal(const struct output *output, const char *name, struc
 
 bool output_open(struct output *output, const char *path, struct output_guard guard, struct error *error)
 {
-    *output = (struct output){.descriptor = NO_FILE, .force = guard.force};
+    *output = (struct output){.descriptor = NO_FILE, .force = guard.force, .predecessor = guard.predecessor};
     for (size_t i = 0; i < guard.input_count; i++)
         if (!vector_push(&output->inputs, guard.inputs[i]))
             return false;
@@ -228,12 +233,6 @@ struct file_identity output_identify(struct output *output)
     struct file_status status;
     return path_get_status(buffer_string(&output->path), &status) ? status.identity
                                                                   : (struct file_identity){0};
-}
-
-bool output_is_at_its_path(struct output *output, struct file_identity own)
-{
-    struct file_identity found = output_identify(output);
-    return found.device == own.device && found.inode == own.inode;
 }
 
 void output_sync(struct output *output)

@@ -15,8 +15,9 @@ struct output {
     struct buffer temporary_path;
     bool is_temporary_linked;
     bool is_stream;                      /* a pipe or device, which is written directly */
-    VECTOR(struct file_identity) inputs; /* these two are the guard's */
+    VECTOR(struct file_identity) inputs; /* these three are the guard's */
     bool force;
+    const struct file_identity *predecessor;
     const char *refusal; /* set once output_open or output_commit has found a file that must stay */
     /* If set, it takes the bytes in place of a file, and leaves the cause of a failure in errno. */
     bool (*divert)(void *context, uint64_t offset, struct bytes bytes);
@@ -28,6 +29,8 @@ struct output_guard {
     const struct file_identity *inputs; /* never replaced */
     size_t input_count;
     bool force; /* any other trace may be replaced */
+    /* If set, that one may, from output_identify. Once it was moved away, another trace can have its name. */
+    const struct file_identity *predecessor;
     /* If set, it is called while a FIFO has no reader. It pauses, and returns whether to try again. */
     bool (*awaits_reader)(void *context);
     void *context;
@@ -58,8 +61,6 @@ void output_sync(struct output *output);
 void output_sync_folder(struct output *output);
 /* Of the file that is at the output's path now. Under Wine, a handle tells none once its file was renamed. */
 struct file_identity output_identify(struct output *output);
-/* `own` is what that gave after the commit. If the file was moved away, another trace may have its name. */
-bool output_is_at_its_path(struct output *output, struct file_identity own);
 /* Makes sure that the file can grow to that size. False, with errno, if the disk or a limit says no. */
 bool output_reserve(struct output *output, uint64_t size);
 /* Drops what follows that size, and any failure with it. */
