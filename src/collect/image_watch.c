@@ -5,6 +5,7 @@
 #include "event/origin.h"
 #include "image/load_address.h"
 #include "os/now.h"
+#include "os/threads.h"
 
 enum {
     /* A look holds up the target's own changes to its memory map, so looks get a twentieth of the time. */
@@ -241,8 +242,9 @@ bool image_watch_look(struct image_watch *watch, const struct trace_header *head
         return true;
     watch->is_due = false;
     double since = steady_seconds();
+    double work_before = own_thread_seconds();
     bool ok = mappings_read(&watch->mappings, watch->pid) && forget_unmapped(watch);
-    watch->rests_until = since + (steady_seconds() - since) * REST_PER_LOOK;
+    watch->rests_until = since + (own_thread_seconds() - work_before) * REST_PER_LOOK;
     struct event event = {.type = &watch->type,
                           .time = time,
                           .file_time = time,
