@@ -8,7 +8,12 @@ public static class Dynamic
 {
     static Action anchor, last;
 
-    public static void Nap(int milliseconds) => Thread.Sleep(milliseconds);
+    // In steps, so that a process that is held up does not sleep through its samples.
+    public static void Nap(int milliseconds)
+    {
+        for (int i = 0; i < milliseconds; i += 5)
+            Thread.Sleep(5);
+    }
 
     [MethodImpl(MethodImplOptions.NoInlining)]
     static Action Run(string name, int milliseconds)

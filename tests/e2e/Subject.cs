@@ -45,6 +45,7 @@ static class Subject
         {
             case "warm": Repeat(number, Warm); break;
             case "late": Repeat(number, Late); break;
+            case "until": WorkUntil(words[1]); break;
             case "precompiled": Repeat(number, Precompiled); break;
             case "allocate": Repeat(number, () => kept = new byte[50000]); GC.Collect(); break;
             case "methods": kept = Enumerable.Range(0, number).Select(Emit).ToArray(); break;
@@ -89,10 +90,15 @@ static class Subject
             Repeat(20, Warm);
     }
 
+    // A turn counts as 10 ms at most, so that a process that is held up still gets its samples.
     static void Repeat(int milliseconds, Action action)
     {
-        for (var clock = Stopwatch.StartNew(); clock.ElapsedMilliseconds < milliseconds;)
+        for (long left = milliseconds * Stopwatch.Frequency / 1000; left > 0;)
+        {
+            long before = Stopwatch.GetTimestamp();
             action();
+            left -= Math.Min(Stopwatch.GetTimestamp() - before, Stopwatch.Frequency / 100);
+        }
     }
 
     [MethodImpl(MethodImplOptions.NoInlining)]

@@ -104,11 +104,12 @@ class Recording(Case):
     def await_snapshot(self, recorder):
         self.eventually(lambda: recorder.trace.exists() and self.count(recorder.trace, "rundown:146") > 0)
 
-    def await_samples(self, trace, method):
+    def await_samples(self, trace, method, count=1, work=lambda: None):
         def has_samples():
+            work()
             words = ("--format", "folded", "--metric", "samples", "-o", "-")
             done = self.jitstack("convert", trace, *words, status=(0, 1))
-            return samples_with(parse_folded(done.out), method) > 0
+            return samples_with(parse_folded(done.out), method) >= count
 
         self.eventually(has_samples, pause=0.3)
 

@@ -118,7 +118,8 @@ class ShippedCase(Recording):
 
     def await_work(self, trace, count, method="Prices.Hot"):
         def has_enough():
-            done = self.jitstack("convert", trace, "--format", "folded", "-o", "-", status=(0, 1))
+            words = ("--format", "folded", "--metric", "samples", "-o", "-")
+            done = self.jitstack("convert", trace, *words, status=(0, 1))
             return sum(n for stack, n in parse_folded(done.out).items() if method in ";".join(stack)) >= count
 
         self.eventually(has_enough, pause=0.5)

@@ -347,14 +347,15 @@ class Live(Chains, Recording):
             opener.open((self.folder / "url").read_text() + "/checkout").read()
         pid = self.info(recorder.trace)["processes"][0]["pid"]
         os.kill(pid, signal.SIGTERM)
-        self.eventually(lambda: "Outbox.Flush" in self.text("threads", recorder.trace), pause=0.3)
+        pending = r"Still awaiting.*\n.*Outbox.StopAsync > Outbox.Flush"
+        self.eventually(lambda: re.search(pending, self.text("report", recorder.trace)), pause=0.3)
         os.kill(pid, signal.SIGKILL)
         recorder.wait(timeout=120)
         report = self.text("report", recorder.trace, "-n", 30)
         self.assertRegex(
             report, r"Checkout.Run > Payment.Authorize > Gateway.Call; 3 awaits of ([2-9]\d\d m|\S+ )s"
         )
-        self.assertRegex(report, r"Still awaiting.*\n.*Outbox.StopAsync > Outbox.Flush")
+        self.assertRegex(report, pending)
         self.assertRegex(report, r"Boot.LoadConfig\(\): sleeping")
         self.assertRegex(report, r"Boot.BuildIndex")
         self.assertRegex(report, r"(\d s|9\d\d ms)  .*Warmup.StartAsync")

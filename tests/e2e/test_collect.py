@@ -116,6 +116,7 @@ class Targets(Recording):
                 "--",
                 dotnet(version),
                 self.program,
+                f"until {trace}",  # 3.1 does not wait for the recorder
                 "warm 500",
                 "spawn",
                 "exit 42",

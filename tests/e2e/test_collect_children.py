@@ -201,6 +201,8 @@ class Commands(Trees):
             *RUNTIME, "--", "sh", "-c", "$APP linger stop slow & $APP Alpha stop quick; wait"
         )
         slow, quick = self.marked("slow"), self.marked("quick")
+        self.await_processes(2)
+        self.await_samples(self.trace, "Tree.Alpha")
         recorder.terminate()
         self.assertIn("Stopped on request. Recorded 2 processes, ", self.finish(recorder))
         self.assertGreater(samples_with(self.folded(self.trace, "--process", slow["pid"]), "Tree.Beta"), 0)

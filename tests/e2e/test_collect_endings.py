@@ -55,6 +55,7 @@ class Endings(Recording):
                 )
                 self.tell(target, "step 1")
                 self.tell(target, "precompiled 1000")
+                self.eventually(lambda trace=recorder.trace: self.count(trace, "Subject-Events:Step"))
                 recorder.kill()
                 target.kill()
                 recorder.wait()
@@ -62,7 +63,7 @@ class Endings(Recording):
                 self.assertEqual(self.count(recorder.trace, "Subject-Events:Step"), 1)
 
     def threads(self, target):
-        return [path.read_text() for path in Path(f"/proc/{target.pid}/task").glob("*/comm")]
+        return list(Path(f"/proc/{target.pid}/task").iterdir())
 
     def test_every_way_to_stop_leaves_the_target_running_and_unsampled(self):
         for version, way in zip(
@@ -117,6 +118,7 @@ class Endings(Recording):
             *RUNTIME_SAMPLER,
             preexec_fn=limit,
         )
+        self.await_snapshot(recorder)  # or the limit can be reached before the rundown is whole
         self.eventually(lambda: self.tell(target, "allocate 200") and recorder.poll() is not None)
         self.assertIn("output took no more", self.finish(recorder, status=1))
         self.assertIn("File too large", recorder.err)
@@ -227,6 +229,7 @@ class Endings(Recording):
         target = self.start()
         options = ("-p", target.pid, "--providers", "Subject-Events", "-o", "-")
         recorder = self.spawn([JITSTACK, "collect", *options])
+        self.assertRegex(recorder.stderr.readline(), "^Recording")
         self.eventually(lambda: self.tell(target, "enabled") == "True")
         self.tell(target, "flood 20000")  # more than a pipe holds
         recorder.terminate()
@@ -238,6 +241,7 @@ class Endings(Recording):
         target = self.start()
         options = ("-p", target.pid, "--providers", "Subject-Events", "-o", "-", *options)
         recorder = self.spawn([JITSTACK, "collect", *options])
+        self.assertRegex(recorder.stderr.readline(), "^Recording")
         self.eventually(lambda: self.tell(target, "enabled") == "True")
         self.tell(target, "flood 100000")
         return target, recorder

@@ -48,6 +48,10 @@ class Images(Recording):
                 self.await_image(recorder, "Numerics.dll")
                 self.await_image(recorder, "RegularExpressions.dll")
                 truth = loaded_images(target)
+                # It has waited for input since before the recording, in code that no event describes.
+                waiting = "System.IO.StreamReader.ReadLine"
+                wall = (recorder.trace, "--metric", "wall")
+                self.eventually(lambda waiting=waiting, wall=wall: waiting in str(self.folded(*wall)))
                 recorder.kill()
                 target.kill()
                 recorder.wait()
@@ -57,9 +61,6 @@ class Images(Recording):
                 }
                 self.assertLessEqual(bases.items(), truth.items())
                 self.assertGreater(len(bases.keys() - early.keys()), 1)
-                # It has waited for input since before the recording, in code that no event describes.
-                waiting = "System.IO.StreamReader.ReadLine"
-                wall = (recorder.trace, "--metric", "wall")
                 self.assertNotIn(waiting, str(self.folded(*wall, "--no-symbols")))
                 self.assertIn(waiting, str(self.folded(*wall)))
                 self.assertEqual(self.info(recorder.trace)["grades"]["inferred"], 0)

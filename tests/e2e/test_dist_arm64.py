@@ -84,7 +84,6 @@ class Live(Recording):
         self.assertIn("it needs Linux on x86-64", self.execute([*collect, "--sampler", "kernel"], 1).err)
         recorder = self.spawn(collect)
         self.assertRegex(recorder.stderr.readline(), "^Recording")
-        self.tell(target, "late 300")
-        self.await_samples(trace, "Subject.Late")
+        self.await_samples(trace, "Subject.Late", work=lambda: self.tell(target, "late 300"))
         target.kill()
         self.assertIn("target died", self.finish(recorder))

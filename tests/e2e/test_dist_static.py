@@ -11,7 +11,7 @@ from pathlib import Path
 import test_symbol_servers
 from clr import Method
 from dist_files import STATIC_X64, OtherBuild, needs_dist, needs_program
-from harness import DEMO, Case, needs_runtimes, parse_folded, samples_with
+from harness import DEMO, Case, needs_runtimes, samples_with
 from nettrace_builder import Nettrace
 from recording import Recording, needs_root
 from symbol_cases import cart_etl
@@ -106,12 +106,7 @@ class EmptyRoot(Case):
 @needs_runtimes
 class FromTheHost(Recording):
     def work_until_sampled(self, target, trace):
-        def has_enough():
-            self.tell(target, "late 500")
-            done = self.jitstack("convert", trace, "--format", "folded", "-o", "-", status=(0, 1))
-            return samples_with(parse_folded(done.out), "Subject.Late") >= 200
-
-        self.eventually(has_enough)
+        self.await_samples(trace, "Subject.Late", 200, work=lambda: self.tell(target, "late 500"))
 
     def test_a_killed_process_in_its_own_namespaces(self):
         folder = self.folder / "private"

@@ -24,7 +24,6 @@ from tools import DOTNET_TRACE
 
 MADE = re.compile(r"\bMade([^_]+)_(\d+)")
 SPIN = re.compile(r"Churn\.Spin(\w+)\(")
-SAMPLERS = ("auto", "runtime")  # the first is the kernel's where that is allowed
 
 
 def weight_under(stacks, text):
@@ -146,7 +145,9 @@ class Windows(Rolling):
     @needs_judge
     def test_a_short_soak_keeps_every_name_and_drops_those_of_code_that_is_gone(self):
         target = self.churn(500, 300)
-        recorders = [self.record("-p", target.pid, "--keep-last", 2, "--sampler", name) for name in SAMPLERS]
+        # At this rate the kernel's ring outlasts a recorder that is held up for a second.
+        choices = (("--rate", 250), ("--sampler", "runtime"))
+        recorders = [self.record("-p", target.pid, "--keep-last", 2, *choice) for choice in choices]
         for recorder in recorders:
             self.await_roll_overs(recorder)
             self.eventually(lambda trace=recorder.trace: not self.names_first_methods(trace), pause=0.5)

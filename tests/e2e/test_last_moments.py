@@ -129,13 +129,15 @@ class Launched(Crashing):
         self.assertIn(death["exit_code"], (134,) if KERNEL >= (6, 15) else (134, 0))  # 0 is the script's
 
     def test_shown_output_arrives_whole_and_in_order(self):
-        script = f"echo 1; echo 2 >&2; echo 3; exec {shlex.join(self.command('say 4', 'failfast'))}"
+        script = f"echo 1; echo 2 >&2; echo 3; exec {shlex.join(self.command())}"
         trace = self.folder / "t.nettrace"
         recorder = self.spawn(
             [JITSTACK, "collect", *LIGHT, "--show-child-io", "-o", trace, "--", "sh", "-c", script],
             stderr=subprocess.STDOUT,
         )
-        lines = recorder.stdout.read().splitlines()
+        lines = [recorder.stdout.readline().rstrip("\n") for _ in range(4)]  # one is the recorder's own
+        print("say 4", "failfast", sep="\n", file=recorder.stdin, flush=True)
+        lines += recorder.stdout.read().splitlines()
         self.assertEqual([line for line in lines if len(line) == 1], list("1234"))
         self.assertIn("invariant broken", lines)
         self.assert_death(trace, cause="fail_fast")

@@ -128,10 +128,11 @@ class Runtimes(ThrowsCase):
 
     @needs_windows_sdk
     def test_a_windows_pdb_gives_the_lines_of_the_portable_one(self):
-        _, portable = self.record(self.build(major=8, on_windows=True), major=8)
-        trace, windows = self.record(self.build(major=8, debug="full"), major=8)
+        untiered = {"major": 8, "DOTNET_TC_CallCounting": "0"}
+        _, portable = self.record(self.build(major=8, on_windows=True), **untiered)
+        trace, windows = self.record(self.build(major=8, debug="full"), **untiered)
         self.assertEqual((self.folder / "Throws.pdb").read_bytes()[:9], b"Microsoft")
-        # The first throws come before any code is compiled again, so both runs have the same offsets.
+        # No code is compiled again, so both runs have the same offsets.
         self.check(trace, dict(list(zip(windows, portable.values(), strict=True))[2:19]))
 
 

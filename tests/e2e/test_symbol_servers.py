@@ -174,6 +174,7 @@ class Servers(ServerCase):
         self.addCleanup(released.set)
         self.server.answers[DLL] = lambda _: released.wait(200)
         self.assertRegex(self.warnings("--symbol-timeout", 1), "127.0.0.1.* not asked again: Timeout")
+        self.eventually(lambda: self.server.asked)
         self.assertEqual(self.server.asked, [DLL])
 
     def test_names_in_a_trace_stay_inside_the_cache_and_the_server(self):

@@ -66,7 +66,13 @@ class Triggers(Crashing):
         for commands, name in ((["throw"], "InvalidOperation"), ([message, "abort"], "Format")):
             with self.subTest(name):
                 choice = ("--save-on-exception", "InvalidOperationException,FormatException")
-                recorder = self.record(*LIGHT, *choice, "--", *self.command(*commands))
+                recorder = self.record(*LIGHT, *choice, "--", *self.command())
+                self.eventually(recorder.trace.exists)
+                status = Path(f"/proc/{self.info(recorder.trace)['processes'][0]['pid']}/stat")
+                recorder.send_signal(signal.SIGSTOP)  # or it can save for the event, before the death
+                print(*commands, sep="\n", file=recorder.stdin, flush=True)
+                self.eventually(lambda status=status: ") Z " in status.read_text())
+                recorder.send_signal(signal.SIGCONT)
                 line = recorder.stdout.readline()
                 saved = re.fullmatch(rf"Saved (.*), because System\.{name}Exception was thrown\.\n", line)
                 self.assertTrue(saved, line)
@@ -122,7 +128,7 @@ class Triggers(Crashing):
         path, trigger = self.next_saved(recorder, "the thread pool had been short of threads")
         added = [event["time"] for event in self.events(path, "clr:55")]
         self.assertGreaterEqual(trigger["duration_ns"], 0.9e9)
-        self.assertIn(round(trigger["to"], 4), [round(time, 4) for time in added])
+        self.assertLess(min(abs(time - trigger["to"]) for time in added), 2e-6)
         self.assertNotIn("Saved", self.stop(patient))
 
     def test_cpu_over_the_limit(self):
