@@ -2,7 +2,8 @@
 //
 // A dynamic method "Made<N>_<serial>" calls only "Spin<N>", so a wrong name shows. The threads "locked out" and
 // "sleeper" block at the start, and stay so. Arguments: methods a second (0 for an idle service), microseconds of
-// work in each, the number of sleepers, and how often each thread runs the method that was made first.
+// work in each, the number of sleepers, and how often each thread runs the method that was made first. With a fifth,
+// nothing is freed.
 // A line on its input lets "locked out" go on; the end of it ends the program.
 using System;
 using System.Collections.Generic;
@@ -20,6 +21,7 @@ public static class Churn
     static long workTicks;
     static int serial, oldRuns;
     static Action veteran;
+    static List<Action> kept;
 
     [MethodImpl(Plain)]
     static void Spin()
@@ -71,6 +73,7 @@ public static class Churn
             string name = $"Made{serial % Kinds}_{serial}", callee = $"Spin{serial % Kinds}";
             Action made = serial % PerAssembly == 0 ? MakeCollectible(name, callee) : Make(name, callee, serial % 11);
             made();
+            kept?.Add(made);
             waiting.Enqueue(made);
             if (waiting.Count > 3 * PerCollection)
                 waiting.Dequeue()();
@@ -107,6 +110,7 @@ public static class Churn
         int rate = int.Parse(args[0]);
         workTicks = long.Parse(args[1]) * Stopwatch.Frequency / 1000000;
         oldRuns = args.Length > 3 ? int.Parse(args[3]) : 1;
+        kept = args.Length > 4 ? new List<Action>() : null;
         veteran = Make("MadeOld_0", "SpinOld", 0);
         veteran();
         Monitor.Enter(gate);

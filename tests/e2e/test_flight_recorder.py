@@ -72,9 +72,11 @@ class Rolling(Recording):
     def build(cls, folder):
         return build_program("Churn", folder)
 
-    def churn(self, rate, work=100, sleepers=2):
-        """On .NET 8, since a rundown can crash .NET 10 while it frees dynamic methods."""
-        target = self.spawn([dotnet("8"), self.program, rate, work, sleepers, 10])
+    def churn(self, rate, work=100, sleepers=2, frees=True):
+        """A rundown can crash a runtime that is freeing code, and .NET 8 more seldom than .NET 10."""
+        target = self.spawn(
+            [dotnet("8"), self.program, rate, work, sleepers, 10, *([] if frees else ["keep"])]
+        )
         self.assertEqual(target.stdout.readline(), "ready\n")
         return target
 
@@ -181,7 +183,7 @@ class Windows(Rolling):
             self.assertIn("Churn.SleepForEver", report.out)
 
     def test_methods_that_were_made_after_the_last_event_are_not_listed(self):
-        target = self.churn(5000, 0)
+        target = self.churn(5000, 0, frees=False)
         for number in range(5):
             trace = self.folder / f"short{number}.nettrace"
             self.jitstack("collect", "-p", target.pid, "--duration", 0.3, "-o", trace)
