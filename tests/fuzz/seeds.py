@@ -5,6 +5,7 @@ builders have made by then is kept. So a new kind of event reaches the fuzzers a
 """
 
 import hashlib
+import importlib
 import os
 import shutil
 import subprocess
@@ -35,7 +36,8 @@ from zip_builder import deflate64, without_matches
 FOLDER = Path(sys.argv[1]).resolve()
 MAX_SIZE, MAX_EVENTS = 32 * 1024, 60
 LENDERS = "code_map damage etl events exports image_pdb image_readytorun lines markers merge metrics nettrace"
-LENDERS += " elf_symbols inlines perf_data repair thread_clocks thread_states trim"
+LENDERS += " elf_symbols inlines perf_data repair thread_clocks trim"
+LENDERS += " states_sampled states_schedules states_shutdown states_switches"
 
 
 def keep(target, data):
@@ -89,8 +91,9 @@ def borrow_from_tests():
         mock.patch.object(harness.Case, "execute", stop),
         mock.patch.object(subprocess, "Popen", side_effect=unittest.SkipTest),
     ):
-        names = [f"test_{name}" for name in LENDERS.split()]
-        unittest.defaultTestLoader.loadTestsFromNames(names).run(unittest.TestResult())
+        for name in LENDERS.split():
+            tests = unittest.defaultTestLoader.loadTestsFromModule(importlib.import_module(f"test_{name}"))
+            tests.run(unittest.TestResult())
 
 
 def keep_streams(streams):
