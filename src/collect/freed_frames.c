@@ -33,10 +33,15 @@ bool freed_frames_add(struct freed_frames *freed, const struct clr_event *method
     return true;
 }
 
+void freed_frames_add_all(struct freed_frames *freed, int64_t now)
+{
+    freed->all_until = now + LONGEST_SHIFT_NS;
+}
+
 static bool is_freed(const struct freed_frames *freed, uint64_t address, int64_t time)
 {
     uint32_t until = id_map_get(&freed->pieces, address / PIECE_SIZE);
-    return until != NO_ID && milliseconds_at(freed, time) <= until;
+    return time < freed->all_until || (until != NO_ID && milliseconds_at(freed, time) <= until);
 }
 
 bool freed_frames_cut(struct freed_frames *freed, struct event *event)
@@ -44,8 +49,8 @@ bool freed_frames_cut(struct freed_frames *freed, struct event *event)
     if (freed->pieces.count > 0 && event->time > freed->until)
         id_map_deinit(&freed->pieces);
     struct sampler_event told;
-    if (freed->pieces.count == 0 || !decode_sampler_event(event, &told) ||
-        !(told.flags & (SAMPLER_STACK_BORROWED | SAMPLER_SUMMED)))
+    if ((freed->pieces.count == 0 && event->time >= freed->all_until) ||
+        !decode_sampler_event(event, &told) || !(told.flags & (SAMPLER_STACK_BORROWED | SAMPLER_SUMMED)))
         return true;
     for (uint32_t i = 0; i < event->stack.count; i++) {
         if (!is_freed(freed, raw_stack_address(&event->stack, i) - (i > 0), event->time))

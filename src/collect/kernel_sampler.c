@@ -223,8 +223,10 @@ bool kernel_sampler_note_unload(struct kernel_sampler *sampler, const struct clr
     if (time >= kernel_sampler_time(sampler) && !kernel_sampler_read(sampler))
         return false;
     lent_stacks_deinit(&sampler->threads.lent);
-    return code->subject != CLR_METHOD ||
-           freed_frames_add(&sampler->freed, code, kernel_sampler_time(sampler));
+    if (code->subject == CLR_METHOD)
+        return freed_frames_add(&sampler->freed, code, kernel_sampler_time(sampler));
+    freed_frames_add_all(&sampler->freed, kernel_sampler_time(sampler));
+    return true;
 }
 
 bool kernel_sampler_amend(struct kernel_sampler *sampler, struct event *event)

@@ -39,7 +39,7 @@ bool kernel_sampler_lacks_stacks(const struct kernel_sampler *sampler);
 /* A sample of the runtime's sampler can give them one. */
 bool kernel_sampler_offer_stack(struct kernel_sampler *sampler, const struct event *sample);
 
-/* For each dynamic method or module that is unloaded at that time, as soon as its event comes. */
+/* For each dynamic method or collectible assembly that is freed at that time, as soon as its event comes. */
 bool kernel_sampler_note_unload(struct kernel_sampler *sampler, const struct clr_event *code, int64_t time);
 /* For each event as it leaves the queue. Its type becomes NULL if it is to be left out. */
 bool kernel_sampler_amend(struct kernel_sampler *sampler, struct event *event);

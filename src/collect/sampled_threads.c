@@ -77,6 +77,7 @@ static bool look_at(struct sampled_threads *threads, uint32_t tid, int64_t time)
     if (!thread && !(thread = add(threads, tid, glance.own_tid)))
         return false;
     thread->pointers = (struct stack_pointers){0};
+    thread->own_place = 0;
     thread->was_read = false;
     thread->read_at = 0;
     return runtime_work_name_thread(threads->work, glance.own_tid, bytes_of(glance.name)) &&

@@ -153,7 +153,7 @@ static bool follow_code(struct session_merger *merger, const struct event *event
         return !is_dynamic_method(code) || late_methods_see(&merger->late, code);
     if (is_dynamic_method(code))
         late_methods_forget(&merger->late, code);
-    else if (code->subject != CLR_MODULE)
+    else if (code->subject != CLR_ASSEMBLY || !(code->flags & ASSEMBLY_COLLECTIBLE))
         return true;
     return !merger->sampler || kernel_sampler_note_unload(merger->sampler, code, event->time);
 }

@@ -1,6 +1,7 @@
 /* Which stack a wait gets in a storm of switches, when its own copy was dropped. */
 #include "test.h"
 
+#include "collect/freed_frames.h"
 #include "collect/sampled_threads.h"
 
 enum {
@@ -93,10 +94,40 @@ TEST(a_long_wait_borrows_from_a_long_one_wherever_a_round_ends)
     event_queue_deinit(&storm.queue);
 }
 
+static uint32_t frames_left(struct freed_frames *freed, unsigned flags, int64_t time)
+{
+    static const uint64_t stack[] = {BRIEF_CALLER, LENGTHY_CALLER};
+    struct buffer payload = {0};
+    encode_sampler_event(&stacked_switch_type, &(struct sampler_event){SWITCH_BLOCKED, flags, 0, PID},
+                         &payload);
+    struct event event = {
+        .type = &stacked_switch_type,
+        .time = time,
+        .payload = buffer_bytes(&payload),
+        .stack = raw_stack_over((struct bytes){(const uint8_t *)stack, sizeof stack}, sizeof *stack)};
+    assert_true(freed_frames_cut(freed, &event));
+    buffer_deinit(&payload);
+    return event.stack.count;
+}
+
+TEST(only_stacks_of_another_time_are_left_out_around_an_unloaded_assembly)
+{
+    const int64_t second = 1000000000;
+    struct freed_frames freed = {0};
+    assert_int_equal(frames_left(&freed, SAMPLER_STACK_BORROWED, second), 2);
+    freed_frames_add_all(&freed, 2 * second);
+    assert_int_equal(frames_left(&freed, SAMPLER_STACK_BORROWED, 2 * second), 0);
+    assert_int_equal(frames_left(&freed, SAMPLER_SUMMED, 2 * second), 0);
+    assert_int_equal(frames_left(&freed, 0, 2 * second), 2);
+    assert_int_equal(frames_left(&freed, SAMPLER_STACK_BORROWED, 3 * second), 2);
+    freed_frames_deinit(&freed);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_long_wait_borrows_from_a_long_one_wherever_a_round_ends),
+        cmocka_unit_test(only_stacks_of_another_time_are_left_out_around_an_unloaded_assembly),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
