@@ -47,7 +47,7 @@ void death_watch_look(struct death_watch *watch, const struct child *command)
     if (size != sizes[DEATH_WATCH_SECONDS - 1] && exit_watch_is_dying(&watch->system))
         return;
     watch->last_size_at =
-        now - watch->last_size_at < 2 ? watch->last_size_at + 1 : now; /* so as not to drift */
+        now - watch->last_size_at < 1.5 ? watch->last_size_at + 1 : now; /* so as not to drift */
     for (size_t i = DEATH_WATCH_SECONDS; i-- > 1;)
         sizes[i] = size < sizes[i - 1] ? 0 : sizes[i - 1]; /* the log was rotated */
     sizes[0] = size;
