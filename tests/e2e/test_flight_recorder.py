@@ -141,7 +141,7 @@ class Rolling(Recording):
 class Windows(Rolling):
     def names_first_methods(self, trace):
         """Or the first assembly. The program frees them soon."""
-        events = self.jitstack("events", trace, "--provider", "runtime", "--provider", "rundown").out
+        events = self.jitstack("events", trace, "--provider", "clr", "--provider", "rundown").out
         return "OfMade0_0" in events or min(int(n) for kind, n in MADE.findall(events) if kind != "Old") < 250
 
     @needs_judge

@@ -168,6 +168,11 @@ class KnownTimes(KernelRecording, TimedRecording):
         )
 
     def test_trim_and_merge_keep_the_states(self):
+        # With a rival on its only processor, the program has ready time in any span.
+        processors = os.sched_getaffinity(0)
+        self.addCleanup(os.sched_setaffinity, 0, processors)
+        os.sched_setaffinity(0, {min(processors)})
+        self.spawn(["sh", "-c", "while :; do :; done"])
         trace, _, _ = self.record_work("10", 0.5)
         end = self.threads(trace)["Sleeper 0"]["to"]
         span = ("--from", f"{end - 0.4:.3f}", "--to", f"{end - 0.2:.3f}")

@@ -23,7 +23,7 @@ TEST(a_held_child_waits_before_its_first_instruction)
         assert_true(was_read && child_await(&child, 60));
         assert_int_equal(child.status, 7);
         assert_non_null(strstr(buffer_string(&mappings), "[stack]"));
-        assert_null(strstr(buffer_string(&mappings), "/libc.so"));
+        assert_null(strstr(buffer_string(&mappings), "/libc"));
         buffer_deinit(&mappings);
         child_deinit(&child);
     }
