@@ -125,14 +125,14 @@ class Commands(Trees):
 
     def test_a_death_and_a_failure_do_not_stop_the_others(self):
         script = """$APP Alpha stop victim
-            TMPDIR=/nonexistent $APP Alpha 10 && $APP Beta 100"""
+            TMPDIR=/nonexistent $APP Alpha 10 && $APP Beta 300"""
         recorder = self.begin(*RUNTIME, "--", "sh", "-c", script)
         self.await_processes(1)
         os.kill(self.marked("victim")["pid"], signal.SIGKILL)
         self.finish(recorder, status=3)
         self.assertRegex(recorder.err, r"\(\d+\) was not recorded: .*socket")
         self.assertEqual(sorted(p["ending"] for p in self.info(self.trace)["processes"]), ["died", "exited"])
-        self.assert_work(self.processes()["Beta 100"], "Beta")
+        self.assert_work(self.processes()["Beta 300"], "Beta")
 
     def test_no_crash_is_given_the_message_of_another(self):
         script = "$APP throw first; sh -c 'echo $$ >second; exec $APP throw second'; true"
@@ -210,7 +210,7 @@ class Commands(Trees):
         self.assertEqual([p["ending"] for p in self.info(self.trace)["processes"]], ["stopped", "stopped"])
 
     def test_a_saved_window_has_the_processes_that_run_and_those_that_ended(self):
-        script = """$APP Beta 100 ended; $APP Alpha stop running &
+        script = """$APP Beta 300 ended; $APP Alpha stop running &
             while [ ! -e go ]; do sleep 0.1; done; sh -c 'echo $$ >thrower; exec $APP throw up'; wait"""
         triggers = ("--keep-last", "10m", "--save-on-exception", "InvalidOperationException")
         recorder = self.begin(*RUNTIME, *triggers, "--", "sh", "-c", script)

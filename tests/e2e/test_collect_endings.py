@@ -20,7 +20,8 @@ class Endings(Recording):
         target = self.start(version)
         recorder = self.record("-p", target.pid, *options)
         self.await_snapshot(recorder)
-        for command in ("warm 100", "late 250", "precompiled 2000"):
+        # Long enough to outweigh the few frames without a name that loading an assembly gives.
+        for command in ("warm 100", "late 250", "precompiled 4000"):
             self.tell(target, command)
         return target, recorder
 
@@ -220,7 +221,7 @@ class Endings(Recording):
         recorder.trace = Path(output.name)
         self.eventually(lambda: recorder.trace.stat().st_size > 10000)
         self.await_snapshot(recorder)
-        self.tell(target, "precompiled 500")
+        self.tell(target, "precompiled 4000")
         target.kill()
         self.assertEqual(recorder.wait(60), 0)
         self.assert_all_read_it(recorder.trace)

@@ -147,8 +147,8 @@ class Windows(Rolling):
     @needs_judge
     def test_a_short_soak_keeps_every_name_and_drops_those_of_code_that_is_gone(self):
         target = self.churn(500, 300)
-        # At this rate the kernel's ring outlasts a recorder that is held up for a second.
-        choices = (("--rate", 250), ("--sampler", "runtime"))
+        # At this rate the kernel's ring outlasts a recorder that is held up for half a second.
+        choices = (("--rate", 400), ("--sampler", "runtime"))
         recorders = [self.record("-p", target.pid, "--keep-last", 2, *choice) for choice in choices]
         for recorder in recorders:
             self.await_roll_overs(recorder)

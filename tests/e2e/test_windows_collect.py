@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import unittest
+from functools import partial
 
 from harness import needs_judge, needs_runtimes, samples_with
 from recording import Recording, build_program
@@ -16,7 +17,7 @@ DOTNET = windows_path(os.environ.get("JITSTACK_WINDOWS_DOTNET")) + "\\dotnet.exe
 @unittest.skipUnless("JITSTACK_WINDOWS_DOTNET" in os.environ, "JITSTACK_WINDOWS_DOTNET is not set")
 class Collect(WindowsCase):
     tell, eventually, count = Recording.tell, Recording.eventually, Recording.count
-    await_snapshot = Recording.await_snapshot
+    await_snapshot, await_samples = Recording.await_snapshot, Recording.await_samples
 
     @classmethod
     def setUpClass(cls):
@@ -61,15 +62,10 @@ class Collect(WindowsCase):
         self.assertEqual(listed["command_line"], " ".join(self.command))
         recorder = self.record("-p", listed["pid"])
         self.await_snapshot(recorder)
-        for command in ("warm 2000", "late 2000", "precompiled 2000"):
-            self.tell(target, command)
-        # Under Wine on a busy machine, that work does not always bring a sample into the file in time.
-        for command, method in (("warm 100", "Subject.Warm"), ("late 100", "Subject.Late")):
-            self.eventually(
-                lambda command=command, method=method: (
-                    samples_with(self.folded(self.trace), method) > 0 or not self.tell(target, command)
-                )
-            )
+        # One is compiled before the recording, and one in it. Under Wine, code is sampled where it allocates.
+        methods = {"Subject.Precompiled": "precompiled 2000", "Subject.Late": "late 2000"}
+        for method, command in methods.items():
+            self.await_samples(self.trace, method, 100, work=partial(self.tell, target, command))
         target.kill()
         self.assertIn("The target died", self.finish(recorder))
         self.assertGreaterEqual(self.named_share(self.trace), 0.999)
@@ -87,7 +83,7 @@ class Collect(WindowsCase):
         ]
         words += ["--symbols", os.environ["JITSTACK_WINDOWS_DOTNET"]]
         self.assertTrue(self.windows(*words).out == self.jitstack(*words).out)
-        for method in ("Subject.Warm", "Subject.Late"):
+        for method in methods:
             self.assertGreater(samples_with(self.folded(self.trace), method), 0)
         self.assertGreater(samples_with(self.judge_folded(self.trace), "Subject.Late"), 0)
         self.assertEqual(self.listed(), [])
@@ -135,6 +131,7 @@ class Collect(WindowsCase):
         target = self.start()
         recorder = self.record("-n", self.program.stem)
         self.await_snapshot(recorder)
+        self.await_samples(self.trace, "Subject.Main")
         recorder.kill()
         self.assertEqual(self.tell(target, "warm 200"), "done")
         self.assertGreater(self.info(self.trace)["frames"]["named"], 0)
