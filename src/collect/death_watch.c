@@ -46,8 +46,8 @@ void death_watch_look(struct death_watch *watch, const struct child *command)
     /* A dump can take minutes, during which the message must not grow old. */
     if (size != sizes[DEATH_WATCH_SECONDS - 1] && exit_watch_is_dying(&watch->system))
         return;
-    watch->last_size_at =
-        now - watch->last_size_at < 1.5 ? watch->last_size_at + 1 : now; /* so as not to drift */
+    /* Each look is a little late, which must not add up. */
+    watch->last_size_at = now - watch->last_size_at < 1.5 ? watch->last_size_at + 1 : now;
     for (size_t i = DEATH_WATCH_SECONDS; i-- > 1;)
         sizes[i] = size < sizes[i - 1] ? 0 : sizes[i - 1]; /* the log was rotated */
     sizes[0] = size;
