@@ -120,6 +120,7 @@ class Endings(Recording):
             preexec_fn=limit,
         )
         self.await_snapshot(recorder)  # or the limit can be reached before the rundown is whole
+        self.tell(target, "warm 4000")  # to outweigh a few stubs at the start, which only their DLL names
         self.eventually(lambda: self.tell(target, "allocate 200") and recorder.poll() is not None)
         self.assertIn("output took no more", self.finish(recorder, status=1))
         self.assertIn("File too large", recorder.err)
